@@ -1,0 +1,5 @@
+"""Admin and the management API."""
+
+from django.urls import URLPattern, URLResolver
+
+urlpatterns: list[URLPattern | URLResolver] = []

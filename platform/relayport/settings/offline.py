@@ -1,0 +1,8 @@
+"""Settings for commands that need no database and no secrets."""
+
+from django.core.management.utils import get_random_secret_key
+
+from relayport.settings.base import *  # noqa: F403
+
+SECRET_KEY = get_random_secret_key()
+DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", "NAME": "relayport"}}

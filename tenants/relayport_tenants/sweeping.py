@@ -1,0 +1,43 @@
+"""The sweeper's list of chores. Each app declares its own in a `sweeps` module."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Model, QuerySet
+from django.utils.module_loading import autodiscover_modules
+
+BATCH_SIZE = 1000
+
+# Does one small batch, is safe beside a second sweeper, and returns True while more is waiting.
+Chore = Callable[[], bool | None]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    name: str
+    every: timedelta
+    run: Chore
+
+
+_sweeps: list[Sweep] = []
+
+
+def sweep(*, every: timedelta) -> Callable[[Chore], Chore]:
+    def register(chore: Chore) -> Chore:
+        _sweeps.append(Sweep(f"{chore.__module__}.{chore.__name__}", every, chore))
+        return chore
+
+    return register
+
+
+def all_sweeps() -> list[Sweep]:
+    autodiscover_modules("sweeps")
+    return list(_sweeps)
+
+
+def delete_batch(expired: QuerySet[Model]) -> bool:
+    """Delete some of the rows; True when more may be left."""
+    batch = list(expired.order_by().values_list("pk", flat=True)[:BATCH_SIZE])
+    expired.filter(pk__in=batch).delete()
+    return len(batch) == BATCH_SIZE

@@ -1,0 +1,65 @@
+"""Use cases for tokens. Bad values raise Django's `ValidationError`."""
+
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from relayport_tenants.audit.changes import Staff, apply_change, record_change, snapshot
+from relayport_tenants.models import Tenant, Token
+from relayport_tenants.secrets import hash_secret, new_secret, secret_hint
+
+TOKEN_PREFIX = "rpt"
+DEFAULT_OVERLAP = timedelta(hours=24)
+
+
+class IssuedToken(NamedTuple):
+    token: Token
+    secret: str  # Shown once; only its hash is stored.
+
+
+def mint_token(tenant: Tenant, **terms: Any) -> IssuedToken:
+    """Store a new token without logging a staff change, as the OAuth grant does."""
+    secret = new_secret(TOKEN_PREFIX)
+    token = Token(tenant=tenant, secret_hash=hash_secret(secret), hint=secret_hint(secret), **terms)
+    token.full_clean()
+    token.save()
+    return IssuedToken(token, secret)
+
+
+@transaction.atomic
+def issue_token(by: Staff, tenant: Tenant, *, name: str, **terms: Any) -> IssuedToken:
+    issued = mint_token(tenant, name=name, **terms)
+    after = snapshot(issued.token, (*Token.TERMS, "hint", "expires_at"))
+    record_change(by, "token.issue", tenant=tenant, record_id=issued.token.pk, after=after)
+    return issued
+
+
+@transaction.atomic
+def update_token(by: Staff, token: Token, **changes: Any) -> Token:
+    apply_change(by, "token.update", token, changes, tenant=token.tenant)
+    return token
+
+
+@transaction.atomic
+def revoke_token(by: Staff, token: Token) -> Token:
+    if not token.revoked_at:
+        apply_change(by, "token.revoke", token, {"revoked_at": timezone.now()}, tenant=token.tenant)
+    return token
+
+
+@transaction.atomic
+def rotate_token(by: Staff, token: Token, overlap: timedelta = DEFAULT_OVERLAP) -> IssuedToken:
+    """Issue a successor with the same terms and lifetime; the old one works during the overlap."""
+    if not token.is_live:
+        raise ValidationError(_("This token is revoked or has expired. Issue a new one instead."))
+    now = timezone.now()
+    expires_at = token.expires_at and now + (token.expires_at - token.created_at)
+    terms: dict[str, Any] = token.terms()
+    issued = issue_token(by, token.tenant, expires_at=expires_at, **terms)
+    last_moment = min(now + overlap, token.expires_at or now + overlap)
+    apply_change(by, "token.rotate", token, {"expires_at": last_moment}, tenant=token.tenant)
+    return issued
