@@ -1,0 +1,133 @@
+"""What an API document says, in a form that is stored as JSON and called without the document.
+
+`documents.read_document` makes these; `exchanges.carry_out` calls them. Neither touches the
+database or the network.
+"""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from relayport_tenants.errors import InvalidArguments
+
+Schema = dict[str, Any]
+# Keys that lead from the top of a JSON value to a part of it; empty for the value itself.
+KeyPath = tuple[str, ...]
+# "body" is the whole request body, "field" is one of its properties.
+Location = Literal["path", "query", "header", "cookie", "field", "body", "variable"]
+
+
+class DocumentError(InvalidArguments):
+    """The whole document, or an admin's change to it, is refused. The message says why."""
+
+
+class Unusable(Exception):
+    """One operation cannot be a tool. The rest of its document is not affected."""
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Parameter(Stored):
+    """Where one value travels in a request."""
+
+    name: str  # as the upstream spells it
+    location: Location
+    argument: str = ""  # as the tool spells it; empty when the caller has no say
+    required: bool = False
+    style: str = "form"  # an OpenAPI style, "tabDelimited", or "json"
+    explode: bool = True
+    type: str = "string"  # hidden fixed arguments are typed as text, and converted to this
+    default: Any = None  # sent when a required parameter is given no value
+
+
+class Paging(Stored):
+    """How the upstream hands out a list. Parameters go by `Parameter.name`.
+
+    A `Link` or next-page header is followed whatever the style, as few documents declare theirs.
+    """
+
+    # "whole": the upstream sends everything at once, and we cut it into pages.
+    style: Literal["offset", "page", "token", "last_id", "link", "whole"]
+    start: Parameter | None = None  # takes the offset, page number, token or last id
+    size: Parameter | None = None
+    first: int | None = None  # the first offset or page number, if the document tells
+    min_size: int = 1
+    max_size: int | None = None
+    items: KeyPath | None = None  # None: look for the list in the reply
+
+
+class HttpBinding(Stored):
+    kind: Literal["http"] = "http"
+    method: str
+    path: str  # with {placeholders}, relative to the base URL
+    parameters: tuple[Parameter, ...] = ()
+    media_type: str = ""  # of the request body, if it has one
+    body_required: bool = False
+    accept: str = "application/json"
+
+
+class GraphQLBinding(Stored):
+    kind: Literal["graphql"] = "graphql"
+    root: Literal["query", "mutation"]
+    field: str
+    parameters: tuple[Parameter, ...] = ()
+    variable_types: dict[str, str] = {}
+    # What is asked of the result, or of each node of a connection: "{ id name }". An admin
+    # changes it through `documents.with_selection`.
+    selection: str = ""
+    # For a connection: the selection around each node's, whose place is marked by "%s".
+    connection: str = ""
+    # For a mutation: payload fields that list refusals, each with its selection.
+    error_fields: dict[str, str] = {}
+
+
+class Operation(Stored):
+    identity: str  # "GET /pets/{id}" or "query.products": the same in every import
+    name: str = ""  # "domain.action"
+    access: Literal["read", "write"]
+    title: str
+    description: str
+    deprecated: bool = False
+    tags: tuple[str, ...] = ()
+    operation_id: str = ""  # the document's own name for it, if any
+    # With `paging`, this holds `cursor` and `limit`. Secrets are marked `"x-sensitive": true`.
+    input_schema: Schema
+    # Describes `Result.data`, plus `next_cursor` for a page. It names fields but constrains none,
+    # because upstreams stray from their documents.
+    output_schema: Schema | None = None
+    paging: Paging | None = None
+    idempotency_header: str = ""
+    binding: HttpBinding | GraphQLBinding = Field(discriminator="kind")
+
+    @property
+    def supplied(self) -> list[Parameter]:
+        """Credentials and account selectors, which only a tenant's connection may set."""
+        return [parameter for parameter in self.binding.parameters if not parameter.argument]
+
+
+class SecurityScheme(Stored):
+    """A way to sign in that the document offers: a suggestion for a new connection."""
+
+    name: str
+    kind: Literal["bearer", "basic", "api_key", "oauth"]
+    location: Literal["header", "query", "cookie"] = "header"
+    parameter: str = ""  # for an API key
+    token_url: str = ""
+    scopes: tuple[str, ...] = ()
+
+
+class Skipped(Stored):
+    operation: str  # its identity
+    reason: str
+
+
+class Document(Stored):
+    kind: Literal["openapi", "graphql"]
+    title: str = ""
+    version: str = ""
+    base_url: str = ""  # empty or relative when the document does not say where it is served
+    security_schemes: tuple[SecurityScheme, ...] = ()
+    operations: tuple[Operation, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
