@@ -1,4 +1,7 @@
+from importlib import import_module
+
 from django.apps import AppConfig
+from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
 
 
@@ -7,3 +10,7 @@ class TenantsConfig(AppConfig):
     label = "relayport_tenants"
     verbose_name = _("Tenants")
     default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        row_security = import_module("relayport_tenants.row_security")
+        post_migrate.connect(row_security.restore_access, sender=self)
