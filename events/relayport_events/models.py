@@ -1,0 +1,210 @@
+"""Events, the endpoints that want them, and each try at getting one to the other.
+
+Rows that a tool call writes have no foreign key constraints: checking one would lock the tenant's
+or the endpoint's row, and an endpoint deleted meanwhile would fail the call.
+"""
+
+from typing import Any
+
+import orjson
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models.functions import Now
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from relayport_events.types import MAX_TYPE_LENGTH
+from relayport_tenants.models import Tenant
+from relayport_tenants.secrets import CiphertextField, decrypt
+
+MAX_ID_LENGTH = 200
+
+
+class Event(models.Model):
+    tenant = models.ForeignKey(
+        Tenant,
+        models.CASCADE,
+        related_name="events",
+        verbose_name=_("tenant"),
+        db_constraint=False,
+        db_index=False,
+    )
+    public_id = models.CharField(_("event id"), max_length=MAX_ID_LENGTH, db_collation="C")
+    type = models.CharField(_("type"), max_length=MAX_TYPE_LENGTH)
+    # Text, because jsonb would reorder keys and rewrite numbers.
+    data_json = models.TextField(_("data"))
+    call_id = models.UUIDField(_("call id"), null=True, blank=True)
+    approval_id = models.TextField(_("approval"), blank=True)
+    created_at = models.DateTimeField(_("created"), db_default=Now())
+    erased = models.BooleanField(_("erased"), db_default=False)
+
+    class Meta:
+        verbose_name = _("event")
+        verbose_name_plural = _("events")
+        constraints = [
+            models.UniqueConstraint(fields=["tenant", "public_id"], name="relayport_event_id")
+        ]
+        indexes = [
+            models.Index(fields=["tenant", "created_at"], name="relayport_event_time"),
+            models.Index(fields=["call_id"], name="relayport_event_call"),
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return orjson.loads(self.data_json)
+
+
+class Endpoint(models.Model):
+    class Health(models.TextChoices):
+        UNTRIED = "untried", _("Nothing sent yet")
+        HEALTHY = "healthy", _("Healthy")
+        FAILING = "failing", _("Failing")
+        OFF = "off", _("Off")
+
+    class OffReason(models.TextChoices):
+        BY_STAFF = "by_staff", _("It was switched off by staff.")
+        GONE = "gone", _("It answered 410 Gone.")
+        KEPT_FAILING = "kept_failing", _("Every delivery failed for days.")
+
+    tenant = models.ForeignKey(
+        Tenant, models.CASCADE, related_name="endpoints", verbose_name=_("tenant")
+    )
+    url = models.CharField(_("URL"), max_length=2000)
+    description = models.CharField(_("description"), max_length=200, blank=True)
+    event_types = ArrayField(
+        models.CharField(max_length=MAX_TYPE_LENGTH),
+        verbose_name=_("event types"),
+        default=list,
+        blank=True,
+        help_text=_("Types such as orders.created or orders.*. With none, it gets every type."),
+    )
+    enabled = models.BooleanField(_("on"), default=True)
+    off_reason = models.CharField(
+        _("why it is off"), max_length=16, choices=OffReason, blank=True, editable=False
+    )
+    secret_ciphertext = CiphertextField(editable=False)
+    previous_secret_ciphertext = CiphertextField(blank=True, editable=False)
+    previous_secret_expires_at = models.DateTimeField(
+        _("old secret signs until"), null=True, blank=True, editable=False
+    )
+    headers_ciphertext = CiphertextField(blank=True, editable=False)
+    created_at = models.DateTimeField(_("created"), auto_now_add=True)
+
+    last_success_at = models.DateTimeField(_("last success"), null=True, blank=True, editable=False)
+    failing_since = models.DateTimeField(_("failing since"), null=True, blank=True, editable=False)
+    last_error = models.TextField(_("last error"), blank=True, editable=False)
+    paused_until = models.DateTimeField(_("paused until"), null=True, blank=True, editable=False)
+    # Set by the sweeper and cleared by a worker, so that wake-ups do not pile up unread.
+    woken_at = models.DateTimeField(null=True, blank=True, editable=False)
+
+    class Meta:
+        verbose_name = _("endpoint")
+        verbose_name_plural = _("endpoints")
+
+    def __str__(self) -> str:
+        return self.url
+
+    @property
+    def health(self) -> "Endpoint.Health":
+        if not self.enabled:
+            return self.Health.OFF
+        if self.failing_since:
+            return self.Health.FAILING
+        return self.Health.HEALTHY if self.last_success_at else self.Health.UNTRIED
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return orjson.loads(decrypt(self.headers_ciphertext)) if self.headers_ciphertext else {}
+
+    def signing_secrets(self) -> list[str]:
+        secrets = [decrypt(self.secret_ciphertext)]
+        if self.previous_secret_expires_at and self.previous_secret_expires_at > timezone.now():
+            secrets.append(decrypt(self.previous_secret_ciphertext))
+        return secrets
+
+
+class Delivery(models.Model):
+    class Status(models.TextChoices):
+        PENDING = "pending", _("Waiting")
+        HELD = "held", _("Held for replay")
+        DELIVERED = "delivered", _("Delivered")
+        FAILED = "failed", _("Failed")
+        ERASED = "erased", _("Erased before delivery")
+
+    event = models.ForeignKey(
+        Event,
+        models.CASCADE,
+        related_name="deliveries",
+        verbose_name=_("event"),
+        db_constraint=False,
+        db_index=False,
+    )
+    endpoint = models.ForeignKey(
+        Endpoint,
+        models.CASCADE,
+        related_name="deliveries",
+        verbose_name=_("endpoint"),
+        db_constraint=False,
+        db_index=False,
+    )
+    status = models.CharField(_("status"), max_length=16, choices=Status)
+    # Failures since it was last sent anew: its place in the retry schedule.
+    failures = models.PositiveSmallIntegerField(_("failures in a row"), db_default=0)
+    # While a worker holds the row, this is when its lease runs out.
+    next_attempt_at = models.DateTimeField(_("next attempt"), db_default=Now())
+    lease = models.UUIDField(null=True, blank=True, editable=False)
+
+    class Meta:
+        verbose_name = _("delivery")
+        verbose_name_plural = _("deliveries")
+        constraints = [
+            models.UniqueConstraint(fields=["event", "endpoint"], name="relayport_delivery_once")
+        ]
+        indexes = [
+            models.Index(
+                fields=["endpoint", "next_attempt_at", "id"],
+                condition=models.Q(status="pending"),
+                name="relayport_delivery_due",
+            ),
+            models.Index(fields=["endpoint", "status", "id"], name="relayport_delivery_status"),
+        ]
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"
+
+
+class Attempt(models.Model):
+    delivery = models.ForeignKey(
+        Delivery,
+        models.CASCADE,
+        related_name="attempts",
+        verbose_name=_("delivery"),
+        db_constraint=False,
+    )
+    started_at = models.DateTimeField(_("time"))
+    duration_ms = models.PositiveIntegerField(_("milliseconds"))
+    status_code = models.PositiveSmallIntegerField(_("HTTP status"), null=True, blank=True)
+    error = models.TextField(_("error"), blank=True)
+    reply = models.TextField(_("start of the reply"), blank=True)
+
+    class Meta:
+        verbose_name = _("attempt")
+        verbose_name_plural = _("attempts")
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"
+
+
+class Lease(models.Model):
+    """One worker thread sending to one endpoint. Counting these caps the work in flight."""
+
+    id = models.UUIDField(primary_key=True)
+    endpoint = models.ForeignKey(Endpoint, models.CASCADE, related_name="+", db_constraint=False)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return str(self.id)

@@ -1,0 +1,30 @@
+"""All outbound HTTP: a total deadline, a size cap, no redirects, no proxy and an address check.
+
+`send` makes one request. `async_client` is for libraries that want an `httpx2.AsyncClient`.
+`check_url` is for the moment a URL is saved.
+"""
+
+from relayport_tenants.outbound.addresses import OUTBOUND_ALLOW
+from relayport_tenants.outbound.asynchronous import GuardedAsyncTransport, async_client
+from relayport_tenants.outbound.errors import (
+    DeadlinePassed,
+    OutboundError,
+    Refused,
+    ReplyTooLarge,
+)
+from relayport_tenants.outbound.sending import Reply, check_header, send
+from relayport_tenants.outbound.urls import check_url
+
+__all__ = [
+    "OUTBOUND_ALLOW",
+    "DeadlinePassed",
+    "GuardedAsyncTransport",
+    "OutboundError",
+    "Refused",
+    "Reply",
+    "ReplyTooLarge",
+    "async_client",
+    "check_header",
+    "check_url",
+    "send",
+]

@@ -1,0 +1,105 @@
+import re
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx2
+from django.utils.translation import gettext as _
+
+from relayport_tenants.models import Tenant
+from relayport_tenants.outbound.addresses import rules_for
+from relayport_tenants.outbound.connections import idle_connections
+from relayport_tenants.outbound.errors import (
+    DeadlinePassed,
+    OutboundError,
+    Refused,
+    ReplyTooLarge,
+    as_outbound_errors,
+)
+from relayport_tenants.outbound.limits import DEFAULT_MAX_BYTES, DEFAULT_SECONDS
+from relayport_tenants.outbound.urls import parse_url
+
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+HEADER_VALUE = re.compile(r"([!-~]([\t -~]*[!-~])?)?")
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: httpx2.Headers
+    body: bytes  # Decompressed.
+
+    @property
+    def ok(self) -> bool:
+        return httpx2.codes.is_success(self.status)
+
+    @property
+    def text(self) -> str:
+        headers = [(b"Content-Type", self.headers.get("Content-Type", "").encode())]
+        return httpx2.Response(self.status, headers=headers, content=self.body).text
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds that `Retry-After` asks for, whether it holds a number or a date."""
+        value = self.headers.get("Retry-After", "")
+        if re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?", value):
+            return float(value)
+        with suppress(ValueError, OverflowError):
+            moment = parsedate_to_datetime(value)
+            moment = moment.replace(tzinfo=moment.tzinfo or UTC)
+            return max(0.0, (moment - datetime.now(UTC)).total_seconds())
+        return None
+
+
+def check_header(name: str, value: str) -> None:
+    if not HEADER_NAME.fullmatch(name):
+        raise Refused(_("%(name)r is not a valid header name.") % {"name": name})
+    if not HEADER_VALUE.fullmatch(value):
+        raise Refused(
+            _("The header %(name)s must be one line of ASCII text with no space around it.")
+            % {"name": name}
+        )
+
+
+def send(
+    method: str,
+    url: str | httpx2.URL,
+    *,
+    tenant: Tenant | None,
+    headers: Mapping[str, str] | None = None,
+    seconds: float = DEFAULT_SECONDS,
+    max_bytes: int = DEFAULT_MAX_BYTES,
+    partial: bool = False,
+    **content: Any,
+) -> Reply:
+    """Make one request, and return the reply whatever its status, or raise `OutboundError`.
+
+    `content` is what `httpx2.Request` takes: `params`, `content`, `json`, `data` or `files`.
+    With `partial`, a body that is too large, too slow or broken is cut short, not an error.
+    No cookie is kept, and nothing is retried.
+    """
+    for name, value in (headers or {}).items():
+        check_header(name, value)
+    request = httpx2.Request(method, parse_url(url), headers=headers, **content)
+    request.headers.setdefault("User-Agent", "Relayport")
+    if seconds <= 0:
+        raise DeadlinePassed(_("Could not connect in time."), never_sent=True)
+
+    with idle_connections.borrow(request.url, rules_for(tenant)) as connection:
+        connection.deadline.start(seconds)
+        with as_outbound_errors():
+            response = connection.handle_request(request)
+        body = bytearray()
+        try:
+            with closing(response), as_outbound_errors():
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if len(body) > max_bytes:
+                        raise ReplyTooLarge(max_bytes)
+        except OutboundError:
+            if not partial:
+                raise
+    return Reply(response.status_code, response.headers, bytes(body[:max_bytes]))

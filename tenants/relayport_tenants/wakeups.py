@@ -1,0 +1,61 @@
+"""Celery messages as wake-ups. Postgres holds the work, so a lost one only delays it."""
+
+import logging
+import os
+import time
+from functools import cache
+from queue import Full, Queue
+from threading import Thread
+from typing import Any
+
+from celery import Task
+
+logger = logging.getLogger(__name__)
+
+BROKER_TIMEOUT_SECONDS = 1
+PAUSE_AFTER_FAILURE_SECONDS = 2
+MAX_WAITING = 10_000
+
+
+class _Publisher:
+    """Publishes from one thread, so that no caller ever waits for the broker."""
+
+    def __init__(self) -> None:
+        self.waiting: Queue[tuple[Task[Any, Any], tuple[Any, ...]]] = Queue(MAX_WAITING)
+        self.connection: Any = None
+        self.paused_until = 0.0
+        Thread(target=self.run, name="relayport-wakeups", daemon=True).start()
+
+    def run(self) -> None:
+        while True:
+            task, args = self.waiting.get()
+            if time.monotonic() >= self.paused_until:
+                try:
+                    self.publish(task, args)
+                except Exception as error:
+                    logger.warning("Could not wake %s; the sweeper will: %r", task.name, error)
+                    self.paused_until = time.monotonic() + PAUSE_AFTER_FAILURE_SECONDS
+                    self.connection = None
+
+    def publish(self, task: "Task[Any, Any]", args: tuple[Any, ...]) -> None:
+        self.connection = self.connection or task.app.connection_for_write(
+            connect_timeout=BROKER_TIMEOUT_SECONDS,
+            transport_options={
+                "socket_timeout": BROKER_TIMEOUT_SECONDS,
+                "socket_connect_timeout": BROKER_TIMEOUT_SECONDS,
+                "max_retries": 0,
+            },
+        )
+        task.apply_async(args, connection=self.connection, retry=False, ignore_result=True)
+
+
+_publisher = cache(_Publisher)
+os.register_at_fork(after_in_child=_publisher.cache_clear)
+
+
+def wake(task: "Task[Any, Any]", *args: Any) -> None:
+    """Ask a worker to run the task. Call it after commit. It never waits and never raises."""
+    try:
+        _publisher().waiting.put_nowait((task, args))
+    except Full:
+        logger.warning("Too many wake-ups are waiting; the sweeper will wake %s.", task.name)
