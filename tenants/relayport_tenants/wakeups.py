@@ -56,6 +56,7 @@ os.register_at_fork(after_in_child=_publisher.cache_clear)
 def wake(task: "Task[Any, Any]", *args: Any) -> None:
     """Ask a worker to run the task. Call it after commit. It never waits and never raises."""
     try:
-        _publisher().waiting.put_nowait((task, args))
+        # A shared task finds its app by thread, so find it in this one.
+        _publisher().waiting.put_nowait((task.app.tasks[task.name], args))
     except Full:
         logger.warning("Too many wake-ups are waiting; the sweeper will wake %s.", task.name)
