@@ -21,3 +21,12 @@ LANGUAGES = [
     ("zh-hant", "繁體中文"),
     ("id", "Bahasa Indonesia"),
 ]
+
+RELAYPORT_TOOLSETS = env.list("RELAYPORT_TOOLSETS", default=["relayport_erp.toolsets"])
+
+# A message is only a wake-up: the sweeper sends another for whatever is still due.
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True

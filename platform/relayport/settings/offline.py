@@ -6,3 +6,4 @@ from relayport.settings.base import *  # noqa: F403
 
 SECRET_KEY = get_random_secret_key()
 DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", "NAME": "relayport"}}
+CELERY_BROKER_URL = "memory://"

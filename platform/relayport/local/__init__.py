@@ -1,0 +1,1 @@
+"""One-machine mode: local Postgres and Redis, and the supervisor behind `relayport up`."""
