@@ -119,6 +119,10 @@ class Endpoint(models.Model):
     def headers(self) -> dict[str, str]:
         return orjson.loads(decrypt(self.headers_ciphertext)) if self.headers_ciphertext else {}
 
+    @property
+    def header_names(self) -> list[str]:
+        return sorted(self.headers)
+
     def signing_secrets(self) -> list[str]:
         secrets = [decrypt(self.secret_ciphertext)]
         if self.previous_secret_expires_at and self.previous_secret_expires_at > timezone.now():

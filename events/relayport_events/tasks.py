@@ -1,8 +1,13 @@
 from celery import shared_task
 
+from relayport_events.turns import take_turn
+from relayport_tenants.wakeups import wake
+
 QUEUE = "relayport.deliveries"
 
 
 @shared_task(name="relayport.deliver", queue=QUEUE, ignore_result=True)
 def deliver(endpoint_id: int) -> None:
-    """Deliveries stay stored until sending is built."""
+    # An endpoint with more to send goes to the back of the queue, behind other tenants.
+    for next_id in take_turn(endpoint_id):
+        wake(deliver, next_id)

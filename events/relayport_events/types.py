@@ -31,3 +31,9 @@ def declare(*types: str) -> None:
 def declared_types() -> list[str]:
     declare(*(name.strip() for name in EXTRA_TYPES.value))
     return sorted(_declared)
+
+
+def filter_choices() -> list[str]:
+    """What an endpoint may ask for: everything, a family such as `orders.*`, or one type."""
+    types = declared_types()
+    return sorted({"*", *types, *(f"{name.partition('.')[0]}.*" for name in types)})

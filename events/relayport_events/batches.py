@@ -1,0 +1,139 @@
+"""Claiming deliveries and recording how they went, a batch at a time."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from http import HTTPStatus
+from typing import Any
+from uuid import UUID
+
+import orjson
+from django.db import connection, transaction
+from django.db.models import Value
+from django.db.models.functions import Coalesce, Greatest, Now
+
+from relayport_events.leases import lease_time
+from relayport_events.models import Delivery, Endpoint, Event
+from relayport_events.retries import SWITCH_OFF_AFTER, asked_wait, retry_delay
+from relayport_events.switching import give_up_on
+from relayport_events.webhooks import Outcome
+
+# With these, Retry-After speaks for the whole endpoint, not for one event.
+OVERLOADED = {HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE}
+
+# A claim moves next_attempt_at to the lease's end, so a dead worker's rows simply fall due again.
+CLAIM = """
+WITH renewed AS (
+    UPDATE relayport_events_lease SET expires_at = now() + %(lease_time)s WHERE id = %(lease)s
+), due AS MATERIALIZED (
+    SELECT id, next_attempt_at FROM relayport_events_delivery
+    WHERE endpoint_id = %(endpoint)s AND status = 'pending' AND next_attempt_at <= now()
+    ORDER BY next_attempt_at, id LIMIT %(size)s FOR UPDATE SKIP LOCKED
+), claimed AS (
+    UPDATE relayport_events_delivery delivery
+    SET lease = %(lease)s, next_attempt_at = now() + %(lease_time)s
+    FROM due WHERE delivery.id = due.id
+    RETURNING delivery.id, delivery.event_id, delivery.failures, due.next_attempt_at
+)
+SELECT event.*, claimed.id AS delivery_id, claimed.failures, claimed.next_attempt_at AS due_at
+FROM claimed JOIN relayport_events_event event ON event.id = claimed.event_id
+ORDER BY claimed.next_attempt_at, claimed.id
+"""
+
+# Every attempt is kept, but only the holder of the lease decides what becomes of the delivery.
+RECORD = """
+WITH result AS (
+    SELECT * FROM json_to_recordset(%(results)s) AS result (
+        id bigint, status text, failures smallint, wait float8, due_at timestamptz,
+        started_at timestamptz, duration_ms integer, status_code smallint, error text, reply text
+    )
+), attempts AS (
+    INSERT INTO relayport_events_attempt
+        (delivery_id, started_at, duration_ms, status_code, error, reply)
+    SELECT delivery.id, started_at, duration_ms, status_code, error,
+        CASE WHEN delivery.status = 'erased' THEN '' ELSE reply END
+    FROM result JOIN relayport_events_delivery delivery USING (id)
+    WHERE delivery.id = ANY(%(ids)s) AND started_at IS NOT NULL
+)
+UPDATE relayport_events_delivery delivery
+SET lease = NULL,
+    status = coalesce(result.status, delivery.status),
+    failures = coalesce(result.failures, delivery.failures),
+    next_attempt_at = coalesce(now() + result.wait * interval '1 second', result.due_at)
+FROM result
+WHERE delivery.id = result.id AND delivery.id = ANY(%(ids)s) AND delivery.lease = %(lease)s
+"""
+
+
+@dataclass
+class Claim:
+    delivery_id: int
+    failures: int
+    due_at: datetime
+    event: Event
+    outcome: Outcome | None = None  # None: not tried, so it goes back to its place.
+
+
+def claim(endpoint: Endpoint, lease: UUID, size: int) -> list[Claim]:
+    values = {"endpoint": endpoint.pk, "lease": lease, "lease_time": lease_time(), "size": size}
+    events: list[Any] = list(Event.objects.raw(CLAIM, values))
+    for event in events:
+        event.tenant = endpoint.tenant
+    return [Claim(event.delivery_id, event.failures, event.due_at, event) for event in events]
+
+
+def asks_to_stop(outcome: Outcome) -> bool:
+    return outcome.status_code == HTTPStatus.GONE or _asks_for_pause(outcome)
+
+
+def _asks_for_pause(outcome: Outcome) -> bool:
+    return outcome.status_code in OVERLOADED and bool(outcome.retry_after)
+
+
+@transaction.atomic
+def record(endpoint: Endpoint, lease: UUID, claims: list[Claim]) -> None:
+    outcomes = [claim.outcome for claim in claims if claim.outcome]
+    # Whatever changes many of an endpoint's deliveries locks the endpoint first: no deadlocks.
+    # What an old URL answered says nothing about a new one.
+    unchanged = Endpoint.objects.filter(pk=endpoint.pk, url=endpoint.url)
+    unchanged.update(**_health(outcomes))
+    results = orjson.dumps([_result(claim) for claim in claims]).decode()
+    ids = [claim.delivery_id for claim in claims]
+    with connection.cursor() as cursor:
+        cursor.execute(RECORD, {"results": results, "ids": ids, "lease": lease})
+
+    if outcomes[-1].status_code == HTTPStatus.GONE:
+        reason = Endpoint.OffReason.GONE
+    elif outcomes[-1].error:
+        reason = Endpoint.OffReason.KEPT_FAILING
+        unchanged = unchanged.filter(failing_since__lte=Now() - SWITCH_OFF_AFTER)
+    else:
+        return
+    if lost := unchanged.filter(enabled=True).first():
+        give_up_on(lost, reason)
+
+
+def _health(outcomes: list[Outcome]) -> dict[str, Any]:
+    last = outcomes[-1]
+    health: dict[str, Any] = {"last_error": last.error}
+    if any(not outcome.error for outcome in outcomes):
+        health |= {"last_success_at": Now(), "failing_since": Now() if last.error else None}
+    else:
+        health["failing_since"] = Coalesce("failing_since", Now())
+    if _asks_for_pause(last):
+        health["paused_until"] = Greatest(
+            "paused_until", Now() + Value(asked_wait(last.retry_after))
+        )
+    return health
+
+
+def _result(claim: Claim) -> dict[str, Any]:
+    result: dict[str, Any] = {"id": claim.delivery_id, "due_at": claim.due_at}
+    if not claim.outcome:
+        return result
+    result |= vars(claim.outcome)
+    if not claim.outcome.error:
+        return result | {"status": Delivery.Status.DELIVERED, "failures": 0}
+    result["failures"] = claim.failures + 1
+    if delay := retry_delay(result["failures"], claim.outcome.retry_after):
+        return result | {"wait": delay.total_seconds()}
+    return result | {"status": Delivery.Status.FAILED}

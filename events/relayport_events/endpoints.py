@@ -1,0 +1,179 @@
+"""Use cases for endpoints. Bad values raise Django's `ValidationError`."""
+
+import base64
+import secrets
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import orjson
+from django.core.exceptions import ValidationError
+from django.db import connection, transaction
+from django.db.models.functions import Now
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from relayport_events.models import Delivery, Endpoint
+from relayport_events.switching import forget_failures, lock, switch_off, switch_on
+from relayport_events.types import filter_choices
+from relayport_tenants import outbound
+from relayport_tenants.audit.changes import Staff, apply_change, record_change, snapshot
+from relayport_tenants.models import Tenant
+from relayport_tenants.secrets import encrypt
+from relayport_tenants.tokens import DEFAULT_OVERLAP
+
+EDITABLE = ("url", "description", "event_types")
+MAX_ENDPOINTS = 100
+MAX_HEADER_BYTES = 8 * 1024
+SECRET_BYTES = 32
+OUR_HEADERS = {
+    "connection",
+    "content-length",
+    "host",
+    "transfer-encoding",
+    "webhook-id",
+    "webhook-signature",
+    "webhook-timestamp",
+}
+
+# Django's cascade would load every delivery first.
+DELETE_DELIVERIES = """
+WITH gone AS (DELETE FROM relayport_events_delivery WHERE endpoint_id = %s RETURNING id)
+DELETE FROM relayport_events_attempt WHERE delivery_id IN (SELECT id FROM gone)
+"""
+
+
+class EndpointWithSecret(NamedTuple):
+    endpoint: Endpoint
+    secret: str  # Shown once.
+
+
+def check_endpoint(tenant: Tenant, values: Mapping[str, Any]) -> None:
+    """Check whichever of `url`, `event_types` and `headers` are given."""
+    errors = {}
+    checks = {
+        "url": lambda url: outbound.check_url(url, tenant),
+        "event_types": _check_event_types,
+        "headers": _check_headers,
+    }
+    for field in checks.keys() & values.keys():
+        try:
+            checks[field](values[field])
+        except ValidationError as error:
+            errors[field] = error
+    if errors:
+        raise ValidationError(errors)
+
+
+def _check_event_types(wanted: Iterable[str]) -> None:
+    choices = filter_choices()
+    if unknown := [name for name in wanted if name not in choices]:
+        raise ValidationError(
+            _("No event has the type %(unknown)s. Choose from: %(choices)s.")
+            % {"unknown": ", ".join(unknown), "choices": ", ".join(choices)}
+        )
+
+
+def _check_headers(headers: Mapping[str, str]) -> None:
+    if sum(len(name) + len(value) for name, value in headers.items()) > MAX_HEADER_BYTES:
+        raise ValidationError(
+            _("Fixed headers may take %(limit)d bytes in all.") % {"limit": MAX_HEADER_BYTES}
+        )
+    for name, value in headers.items():
+        if name.lower() in OUR_HEADERS:
+            raise ValidationError(_("Relayport sets the header %(name)s itself.") % {"name": name})
+        try:
+            outbound.check_header(name, value)
+        except outbound.Refused as error:
+            raise ValidationError(error.message) from error
+
+
+def _new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(SECRET_BYTES)).decode()
+
+
+def _encrypt_headers(headers: Mapping[str, str] | None) -> str:
+    return encrypt(orjson.dumps(dict(headers)).decode()) if headers else ""
+
+
+@transaction.atomic
+def create_endpoint(
+    by: Staff, tenant: Tenant, *, url: str, headers: Mapping[str, str] | None = None, **fields: Any
+) -> EndpointWithSecret:
+    check_endpoint(tenant, {"url": url, "headers": headers or {}, **fields})
+    if tenant.endpoints.count() >= MAX_ENDPOINTS:
+        raise ValidationError(
+            _("A tenant may have %(limit)d endpoints.") % {"limit": MAX_ENDPOINTS}
+        )
+    secret = _new_secret()
+    endpoint = Endpoint(
+        tenant=tenant,
+        url=url,
+        secret_ciphertext=encrypt(secret),
+        headers_ciphertext=_encrypt_headers(headers),
+        **fields,
+    )
+    endpoint.off_reason = "" if endpoint.enabled else Endpoint.OffReason.BY_STAFF
+    endpoint.full_clean()
+    endpoint.save()
+    after = snapshot(endpoint, (*EDITABLE, "enabled", "header_names"))
+    record_change(by, "endpoint.create", tenant=tenant, record_id=endpoint.pk, after=after)
+    return EndpointWithSecret(endpoint, secret)
+
+
+@transaction.atomic
+def update_endpoint(by: Staff, endpoint: Endpoint, **changes: Any) -> Endpoint:
+    """Takes the fields in `EDITABLE`, `enabled`, and `headers`, which replace the old ones."""
+    lock(endpoint)
+    changes = {name: value for name, value in changes.items() if getattr(endpoint, name) != value}
+    check_endpoint(endpoint.tenant, changes)
+    enabled, headers = changes.pop("enabled", None), changes.pop("headers", None)
+    apply_change(by, "endpoint.update", endpoint, changes, tenant=endpoint.tenant)
+    if headers is not None:
+        _set_headers(by, endpoint, headers)
+    if "url" in changes or headers is not None:
+        # This may be the repair, so what waits for a retry need wait no longer.
+        forget_failures(endpoint)
+        waiting = endpoint.deliveries.filter(status=Delivery.Status.PENDING, lease=None)
+        waiting.filter(next_attempt_at__gt=Now()).update(next_attempt_at=Now())
+    if enabled is not None:
+        (switch_on if enabled else switch_off)(by, endpoint)
+    return endpoint
+
+
+def _set_headers(by: Staff, endpoint: Endpoint, headers: Mapping[str, str]) -> None:
+    before = snapshot(endpoint, ["header_names"])
+    endpoint.headers_ciphertext = _encrypt_headers(headers)
+    endpoint.save(update_fields=["headers_ciphertext"])
+    after = snapshot(endpoint, ["header_names"])
+    log_change(by, "endpoint.set_headers", endpoint, before=before, after=after)
+
+
+@transaction.atomic
+def rotate_secret(
+    by: Staff, endpoint: Endpoint, overlap: timedelta = DEFAULT_OVERLAP
+) -> EndpointWithSecret:
+    """During the overlap every request is signed with the new secret and with the one before."""
+    lock(endpoint)
+    secret = _new_secret()
+    endpoint.previous_secret_ciphertext = endpoint.secret_ciphertext
+    endpoint.previous_secret_expires_at = timezone.now() + overlap
+    endpoint.secret_ciphertext = encrypt(secret)
+    endpoint.save()
+    after = snapshot(endpoint, ["previous_secret_expires_at"])
+    log_change(by, "endpoint.rotate_secret", endpoint, after=after)
+    return EndpointWithSecret(endpoint, secret)
+
+
+@transaction.atomic
+def delete_endpoint(by: Staff, endpoint: Endpoint) -> None:
+    """Its deliveries go with it. The events stay, and can be replayed to another endpoint."""
+    lock(endpoint)
+    log_change(by, "endpoint.delete", endpoint, before=snapshot(endpoint, EDITABLE))
+    with connection.cursor() as cursor:
+        cursor.execute(DELETE_DELIVERIES, [endpoint.pk])
+    endpoint.delete()
+
+
+def log_change(by: Staff, action: str, endpoint: Endpoint, **change: Any) -> None:
+    record_change(by, action, tenant=endpoint.tenant, record_id=endpoint.pk, **change)

@@ -1,0 +1,75 @@
+"""One turn of one worker thread at one endpoint. Short turns are how tenants share the workers."""
+
+import time
+from uuid import UUID
+
+from django.db import connection
+from django.db.models import Exists, OuterRef, Q
+
+from relayport_events.backlog import due_endpoints
+from relayport_events.batches import Claim, asks_to_stop, claim, record
+from relayport_events.leases import lease_on, live_leases
+from relayport_events.models import Endpoint
+from relayport_events.webhooks import Sender
+
+TURN_SECONDS = 1.0
+# Batches are sized to take about this long, so a slow endpoint gets one delivery at a time.
+BATCH_SECONDS = 0.25
+MAX_BATCH_SIZE = 100
+
+
+def take_turn(endpoint_id: int) -> list[int]:
+    """Send some of what is due to one endpoint. Returns the endpoints to wake next."""
+    endpoint = due_endpoints().select_related("tenant").filter(pk=endpoint_id).first()
+    if endpoint is None or endpoint.woken_at:
+        Endpoint.objects.filter(pk=endpoint_id, woken_at__isnull=False).update(woken_at=None)
+    if endpoint is None:
+        return []
+    with lease_on(endpoint) as lease:
+        if lease is None:
+            return []
+        wants_help = _send_batches(endpoint, lease)
+    return _next_in_line(endpoint) + ([endpoint_id] if wants_help else [])
+
+
+def _send_batches(endpoint: Endpoint, lease: UUID) -> bool:
+    """True when the turn ran out while the endpoint was taking all that we sent."""
+    sender = Sender(endpoint)
+    turn_ends = time.monotonic() + TURN_SECONDS
+    size = 1
+    while claims := claim(endpoint, lease, size):
+        connection.close()  # Back to the pool while we wait for the receiver.
+        started = time.monotonic()
+        go_on = _send(sender, claims, until=started + TURN_SECONDS)
+        seconds_each = (time.monotonic() - started) / len(claims)
+        record(endpoint, lease, claims)
+        if not go_on or len(claims) < size:
+            return False
+        if time.monotonic() >= turn_ends:
+            return not any(each.outcome and each.outcome.error for each in claims)
+        size = max(1, int(BATCH_SECONDS / max(seconds_each, BATCH_SECONDS / MAX_BATCH_SIZE)))
+    return False
+
+
+def _send(sender: Sender, claims: list[Claim], until: float) -> bool:
+    """False when the batch was cut short."""
+    for each in claims:
+        each.outcome = sender.send(each.event)
+        if asks_to_stop(each.outcome):
+            return False
+        if time.monotonic() >= until:
+            break
+    return claims[-1].outcome is not None
+
+
+def _next_in_line(served: Endpoint) -> list[int]:
+    """Who may have found no room while we held the lease: a sibling, then this endpoint."""
+    being_served = Exists(live_leases().filter(endpoint=OuterRef("pk")))
+    waiting = list(
+        due_endpoints()
+        .filter(Q(pk=served.pk) | ~being_served, tenant=served.tenant_id)
+        .order_by("due_since")
+        .values_list("pk", flat=True)
+    )
+    siblings = [pk for pk in waiting if pk != served.pk]
+    return siblings[:1] + ([served.pk] if served.pk in waiting else [])

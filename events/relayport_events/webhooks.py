@@ -1,0 +1,114 @@
+"""One event as one signed request, by the Standard Webhooks specification."""
+
+import logging
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+
+import orjson
+from django.utils.module_loading import import_string
+from django.utils.translation import gettext as _
+from standardwebhooks import Webhook
+
+from relayport_events.models import Endpoint, Event
+from relayport_tenants import outbound
+from relayport_tenants.conf import Setting
+from relayport_tenants.encoding import encode
+
+logger = logging.getLogger(__name__)
+
+# The dotted path of a function that takes an `Event` and returns the request's body as bytes.
+ENCODER: Setting[str] = Setting("RELAYPORT_EVENT_ENCODER", "relayport_events.webhooks.encode_event")
+# How long one attempt may take, from looking up the name to the end of the reply.
+TIMEOUT_SECONDS: Setting[float] = Setting("RELAYPORT_DELIVERY_TIMEOUT_SECONDS", 15.0)
+
+KEPT_REPLY_BYTES = 1024
+# Reading a modest reply to its end keeps the connection alive.
+READ_REPLY_BYTES = 64 * 1024
+
+
+def encode_event(event: Event) -> bytes:
+    body = {
+        "id": event.public_id,
+        "type": event.type,
+        "timestamp": event.created_at,
+        "tenant": event.tenant.slug,
+        "data": orjson.Fragment(event.data_json),
+    }
+    if event.approval_id:
+        body["approval_id"] = event.approval_id
+    return encode(body, event.tenant.zone)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    started_at: datetime
+    duration_ms: int
+    status_code: int | None = None
+    error: str = ""  # Empty when the event was delivered.
+    reply: str = ""
+    retry_after: float | None = None
+
+
+class Sender:
+    """Sends to one endpoint, decrypting its secrets once."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+
+    @cached_property
+    def signers(self) -> list[Webhook]:
+        return [Webhook(secret) for secret in self.endpoint.signing_secrets()]
+
+    @cached_property
+    def fixed_headers(self) -> dict[str, str]:
+        fixed = {name.lower(): value for name, value in self.endpoint.headers.items()}
+        return {"content-type": "application/json", **fixed}
+
+    def send(self, event: Event) -> Outcome:
+        now, started = datetime.now(UTC), time.monotonic()
+        reply = None
+        try:
+            reply = self._post(event, now)
+            error = "" if reply.ok else _refusal(reply)
+        except outbound.OutboundError as failure:
+            error = failure.message
+        except Exception as failure:
+            # A faulty encoder or a missing encryption key. The schedule of retries buys time.
+            logger.exception("Could not build the request for endpoint %s.", self.endpoint.pk)
+            error = _("The request could not be built (%(cause)s). See the worker's log.") % {
+                "cause": type(failure).__name__
+            }
+        duration_ms = round((time.monotonic() - started) * 1000)
+        if reply is None:
+            return Outcome(now, duration_ms, error=error)
+        text = reply.body[:KEPT_REPLY_BYTES].decode(errors="replace").replace("\0", "\ufffd")
+        return Outcome(now, duration_ms, reply.status, error, text, reply.retry_after)
+
+    def _post(self, event: Event, now: datetime) -> outbound.Reply:
+        body = import_string(ENCODER.value)(event)
+        signatures = [signer.sign(event.public_id, now, body) for signer in self.signers]
+        return outbound.send(
+            "POST",
+            self.endpoint.url,
+            tenant=self.endpoint.tenant,
+            headers={
+                **self.fixed_headers,
+                "webhook-id": event.public_id,
+                "webhook-timestamp": str(int(now.timestamp())),
+                "webhook-signature": " ".join(signatures),
+            },
+            content=body,
+            seconds=TIMEOUT_SECONDS.value,
+            max_bytes=READ_REPLY_BYTES,
+            partial=True,
+        )
+
+
+def _refusal(reply: outbound.Reply) -> str:
+    if "Location" in reply.headers:
+        message = _("It answered %(status)d. Redirects are not followed: save the final URL.")
+    else:
+        message = _("It answered %(status)d.")
+    return message % {"status": reply.status}
