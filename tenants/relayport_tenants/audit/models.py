@@ -2,15 +2,84 @@ import uuid
 from typing import Any
 
 import orjson
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Now
+from django.db.models.functions import Length, Now
+from django.db.models.lookups import LessThanOrEqual
 from django.utils.translation import gettext_lazy as _
 
+from relayport_tenants.errors import ERRORS_BY_CODE
 from relayport_tenants.models import Tenant
 
 OK = "ok"
 REPLAYED = "replayed"
+# A failure is our fault and counts towards OrgRelay's breaker; a refusal is the caller's.
+FAILURES = sorted(code for code, error in ERRORS_BY_CODE.items() if error.status >= 500)
+REFUSALS = sorted(ERRORS_BY_CODE.keys() - FAILURES)
+
+MAX_SEARCHABLE_LENGTH = 500
+
+SEALED = Q(sequence__isnull=False)
+UNSEALED = Q(sequence__isnull=True)
+UNAPPROVED_WRITE = Q(kind="call", access="write", approval_id="", outcome=OK)
+
+
+def searchable(field: str) -> Q:
+    """Postgres cannot index a long value, and one such entry would stop all sealing."""
+    return Q(LessThanOrEqual(Length(field), MAX_SEARCHABLE_LENGTH))
+
+
+def _search_index(name: str, *fields: str, only: Q) -> models.Index:
+    return models.Index(
+        fields=[*fields, "at", "id"], condition=SEALED & only, name=f"relayport_audit_{name}"
+    )
+
+
+def _lasting_tenant() -> "models.ForeignKey[Any, Any]":
+    """There is no foreign key constraint: the log outlives its tenant."""
+    return models.ForeignKey(
+        Tenant,
+        models.DO_NOTHING,
+        db_constraint=False,
+        db_index=False,
+        null=True,
+        related_name="+",
+        verbose_name=_("tenant"),
+    )
+
+
+class Chain(models.Model):
+    """The sealed entries of one tenant, or of staff changes with no tenant, and their signature."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    tenant = _lasting_tenant()
+    tenant_slug = models.CharField(_("tenant"), max_length=63, db_index=True)
+
+    # The signed checkpoint.
+    length = models.BigIntegerField(_("entries sealed"), default=0)
+    head = models.CharField(max_length=64)
+    signed_at = models.DateTimeField(_("last sealed"))
+    key = models.TextField(_("public key"))
+    signature = models.TextField()
+
+    # The last entry that retention has removed.
+    expired_through = models.BigIntegerField(_("entries expired"), default=0)
+    expired_hash = models.CharField(max_length=64)
+
+    # The checkpoint does not verify, so nothing more is signed on top of it.
+    halted = models.BooleanField(_("halted"), default=False)
+    fault = models.TextField(_("fault"), blank=True)
+    checked_at = models.DateTimeField(_("last checked"), null=True)
+    check_due_at = models.DateTimeField()
+
+    class Meta:
+        verbose_name = _("audit seal")
+        verbose_name_plural = _("audit seals")
+        constraints = [models.UniqueConstraint(fields=["tenant"], name="relayport_audit_one_chain")]
+
+    def __str__(self) -> str:
+        return self.tenant_slug or str(_("Staff changes with no tenant"))
 
 
 class AuditEntry(models.Model):
@@ -22,16 +91,8 @@ class AuditEntry(models.Model):
         STAFF = "staff", _("Staff change")
         ERASURE = "erasure", _("Erasure")
 
-    # The fixed part. There is no foreign key constraint: the log outlives its tenant.
-    tenant = models.ForeignKey(
-        Tenant,
-        models.DO_NOTHING,
-        db_constraint=False,
-        db_index=False,
-        null=True,
-        related_name="+",
-        verbose_name=_("tenant"),
-    )
+    # The fixed part.
+    tenant = _lasting_tenant()
     tenant_slug = models.CharField(_("tenant"), max_length=63, db_default="")
     call_id = models.UUIDField(_("call id"), default=uuid.uuid4)
     at = models.DateTimeField(_("time"), db_default=Now())
@@ -49,6 +110,8 @@ class AuditEntry(models.Model):
     duration_ms = models.IntegerField(_("duration (ms)"), db_default=0)
     # Above 1 when a flood of refusals was counted rather than stored singly.
     occurrences = models.IntegerField(_("occurrences"), db_default=1)
+    # What an erasure or an expiry removed. It is here so that it cannot be erased in turn.
+    removed_json = models.TextField(db_default="")
 
     # The erasable part. JSON is kept as text, so the bytes that were sealed can be read back.
     salt = models.UUIDField(null=True, db_default=models.Func(function="gen_random_uuid"))
@@ -56,19 +119,43 @@ class AuditEntry(models.Model):
     actor_json = models.TextField(db_default="")
     arguments_json = models.TextField(db_default="")
     result_json = models.TextField(db_default="")
+    erased_by = models.BigIntegerField(_("erased by entry"), null=True)
+
+    # The seal, set once by the sweeper.
+    chain = models.ForeignKey(
+        Chain, models.DO_NOTHING, db_constraint=False, db_index=False, null=True
+    )
+    sequence = models.BigIntegerField(_("number"), null=True)
+    sealed_at = models.DateTimeField(_("sealed"), null=True)
+    details_hash = models.BinaryField(null=True)
+    hash = models.BinaryField(null=True)
+    # An earlier write used the same approval. Worked out while sealing.
+    reuses_approval = models.BooleanField(db_default=False)
 
     class Meta:
         verbose_name = _("audit entry")
         verbose_name_plural = _("audit log")
-        # Every call pays for these, so those that only some entries need are partial.
+        # A call writes to the first two at most. The rest hold sealed entries only and are filled
+        # in batches, so list entries with `search.newest`, which reads both halves.
         indexes = [
-            models.Index(fields=["tenant", "at", "id"], name="relayport_audit_tenant"),
-            models.Index(fields=["at", "id"], name="relayport_audit_time"),
+            models.Index(fields=["at", "id"], condition=UNSEALED, name="relayport_audit_unsealed"),
             models.Index(
-                fields=["approval_id"],
+                fields=["approval_id", "tenant"],
                 condition=~Q(approval_id=""),
                 name="relayport_audit_approval",
             ),
+            models.Index(
+                fields=["chain", "sequence"], condition=SEALED, name="relayport_audit_sequence"
+            ),
+            _search_index("time", only=Q()),
+            _search_index("tenant", "tenant", only=Q()),
+            _search_index("tool", "tool", only=searchable("tool")),
+            _search_index("actor", "actor_id", only=~Q(actor_id="") & searchable("actor_id")),
+            _search_index("record", "record_id", only=~Q(record_id="") & searchable("record_id")),
+            _search_index("outcome", "outcome", only=~Q(outcome=OK)),
+            _search_index("kind", "kind", only=~Q(kind="call")),
+            _search_index("unapproved", only=UNAPPROVED_WRITE),
+            _search_index("reused", only=Q(reuses_approval=True)),
         ]
 
     def __str__(self) -> str:
@@ -85,6 +172,71 @@ class AuditEntry(models.Model):
     @property
     def result(self) -> Any:
         return _decode(self.result_json)
+
+    @property
+    def removed(self) -> Any:
+        return _decode(self.removed_json)
+
+    @property
+    def asked_by(self) -> str:
+        """The person, as the caller named them; the token when it named nobody."""
+        return (self.actor or {}).get("name") or self.actor_id or self.token_name
+
+
+class CallCounts(models.Model):
+    """Calls in one span of time, counted once, as they are sealed."""
+
+    ALL_TENANTS = 0
+
+    tenant_id = models.BigIntegerField()
+    start = models.DateTimeField(db_index=True)
+    calls = models.BigIntegerField()
+    failures = models.BigIntegerField()
+    refusals = models.BigIntegerField()
+    # How many took no longer than each of `rollups.LATENCY_BOUNDS_MS`.
+    latency = ArrayField(models.BigIntegerField())
+    last_call_at = models.DateTimeField()
+
+    class Meta:
+        abstract = True
+
+
+class HourlyCalls(CallCounts):
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["tenant_id", "start"], name="relayport_audit_hour")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.tenant_id} {self.start}"
+
+
+class DailyToolCalls(CallCounts):
+    tool = models.TextField()
+    last_token_name = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant_id", "start", "tool"], name="relayport_audit_tool_day"
+            )
+        ]
+        indexes = [models.Index(fields=["tool", "start"], name="relayport_audit_tool_callers")]
+
+    def __str__(self) -> str:
+        return f"{self.tenant_id} {self.tool} {self.start}"
+
+
+class FailureRun(models.Model):
+    """A tenant's latest failures in a row. Only tenants that have had a failure have one."""
+
+    tenant_id = models.BigIntegerField(primary_key=True)
+    length = models.BigIntegerField(default=0)
+    # When a run was last long enough to trip OrgRelay's breaker.
+    tripped_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.tenant_id} {self.length}"
 
 
 def _decode(text: str) -> Any:

@@ -1,0 +1,192 @@
+"""Gives committed entries their place in a chain, and signs where each chain now ends."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+import orjson
+from django.db import connection, transaction
+from django.db.models import Min, Q, QuerySet
+from django.utils import timezone
+
+from relayport_tenants.audit import keys, rollups
+from relayport_tenants.audit.canonical import (
+    FIXED_FIELDS,
+    Record,
+    entry_hash,
+    first_hash,
+    time_text,
+)
+from relayport_tenants.audit.changes import SYSTEM, change_entry
+from relayport_tenants.audit.models import UNSEALED, AuditEntry, Chain
+from relayport_tenants.audit.stored import as_records, checkpoint_of
+from relayport_tenants.models import Tenant
+
+logger = logging.getLogger(__name__)
+
+BATCH_SIZE = 4000
+CHECK_EVERY = timedelta(days=1)
+LOCK_KEY = int.from_bytes(b"rp-audit")
+
+# A conflict is an attempt at another write under the same key, so it counts as a second use.
+_SEAL = """
+UPDATE relayport_audit_auditentry AS entry
+SET chain_id = seal.chain, sequence = seal.sequence, sealed_at = %(now)s,
+    details_hash = decode(seal.details_hash, 'hex'), hash = decode(seal.hash, 'hex'),
+    reuses_approval = entry.approval_id <> '' AND entry.kind = 'call' AND entry.access = 'write'
+        AND entry.outcome IN ('ok', 'idempotency_conflict')
+        AND EXISTS (
+            SELECT FROM relayport_audit_auditentry AS other
+            WHERE other.approval_id = entry.approval_id AND other.approval_id <> ''
+              AND other.tenant_id = entry.tenant_id AND other.id <> entry.id
+              AND other.kind = 'call' AND other.access = 'write' AND other.outcome = 'ok'
+              AND (other.id < entry.id OR other.sequence IS NOT NULL)
+        )
+FROM json_to_recordset(%(seals)s::json)
+    AS seal (id bigint, chain uuid, sequence bigint, details_hash text, hash text)
+WHERE entry.id = seal.id AND entry.id BETWEEN %(first)s AND %(last)s
+"""
+_SIGN = """
+UPDATE relayport_audit_chain AS chain
+SET length = signed.sequence, head = signed.hash, signed_at = signed.signed_at,
+    key = signed.key, signature = signed.signature
+FROM json_to_recordset(%s::json) AS signed
+    (chain uuid, sequence bigint, hash text, signed_at timestamptz, key text, signature text)
+WHERE chain.id = signed.chain
+"""
+
+
+@contextmanager
+def sealing_lock() -> Iterator[None]:
+    """A transaction in which nobody else seals, erases or expires. Writers never take it."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [LOCK_KEY])
+        yield
+
+
+def seal_batch() -> bool:
+    """Seal the oldest entries that are waiting; True when there may be more."""
+    with sealing_lock():
+        waiting = AuditEntry.objects.filter(UNSEALED)
+        for tenant_id in Chain.objects.filter(halted=True).values_list("tenant_id", flat=True):
+            waiting = waiting.exclude(tenant_id=tenant_id)
+        return _seal(waiting) == BATCH_SIZE
+
+
+def seal_chain(tenant_id: int | None) -> Chain | None:
+    """Seal all that one chain has waiting. None if nothing was ever logged for the tenant."""
+    while True:
+        with sealing_lock():
+            if _seal(AuditEntry.objects.filter(UNSEALED, tenant_id=tenant_id)) < BATCH_SIZE:
+                return Chain.objects.filter(tenant_id=tenant_id).first()
+
+
+def open_chain(tenant: Tenant | None) -> Chain:
+    """A tenant's chain, or the staff chain; begun now if nothing has been sealed in it yet."""
+    tenant_id, slug = (tenant.pk, tenant.slug) if tenant else (None, "")
+    with sealing_lock():
+        chain = Chain.objects.filter(tenant_id=tenant_id).first()
+        if not chain:
+            chain = _new_chain(tenant_id, slug, timezone.now())
+            _extend(chain, [], chain.signed_at)
+            chain.save(force_insert=True)
+    return chain
+
+
+def seal_lag() -> float:
+    """Seconds that the oldest unsealed entry has waited; 0 when there is none."""
+    oldest = AuditEntry.objects.filter(UNSEALED).aggregate(at=Min("at"))["at"]
+    return max(0.0, (timezone.now() - oldest).total_seconds()) if oldest else 0.0
+
+
+def into_chain(chain: Chain, entry: AuditEntry) -> AuditEntry:
+    """Address an unsaved entry to a chain, whose tenant may be gone."""
+    entry.tenant_id, entry.tenant_slug = chain.tenant_id, chain.tenant_slug
+    return entry
+
+
+def follow_key_changes() -> bool:
+    """Resume chains whose key is trusted again, and have idle chains signed by the current key."""
+    trusted = keys.trusted_keys()
+    with sealing_lock():
+        for chain in Chain.objects.filter(halted=True, key__in=trusted):
+            if not keys.signature_fault(checkpoint_of(chain), trusted):
+                Chain.objects.filter(pk=chain.pk).update(
+                    halted=False, fault="", check_due_at=timezone.now()
+                )
+        stale = list(Chain.objects.filter(halted=False, key__in=trusted[1:])[:100])
+        after = {"key": trusted[0]}
+        notes = AuditEntry.objects.bulk_create(
+            into_chain(c, change_entry(SYSTEM, "audit.rekey", before={"key": c.key}, after=after))
+            for c in stale
+        )
+        _seal(AuditEntry.objects.filter(pk__in=[note.pk for note in notes]))
+    return bool(stale)
+
+
+def _seal(waiting: QuerySet[AuditEntry]) -> int:
+    """Chosen by state, never by a range of ids or times, which would skip late commits."""
+    fields = ("id", *FIXED_FIELDS, "hash_of_details")
+    by_tenant: dict[int | None, list[Record]] = defaultdict(list)
+    for entry in as_records(waiting.order_by("at", "id")[:BATCH_SIZE], fields):
+        by_tenant[entry["tenant_id"]].append(entry)
+    if not by_tenant:
+        return 0
+
+    now = timezone.now()
+    chains = _chains_to_extend(by_tenant, now)
+    seals = [seal for chain in chains for seal in _extend(chain, by_tenant[chain.tenant_id], now)]
+    if not seals:
+        return 0
+    ids = [seal["id"] for seal in seals]
+    rollups.count_calls(ids)
+    rollups.follow_failures({chain.tenant_id: by_tenant[chain.tenant_id] for chain in chains})
+    with connection.cursor() as cursor:
+        # The range keeps the join to the end of the table, whatever plan Postgres picks.
+        bounds = {"first": min(ids), "last": max(ids)}
+        cursor.execute(_SEAL, {"now": now, "seals": orjson.dumps(seals).decode(), **bounds})
+        cursor.execute(_SIGN, [orjson.dumps([checkpoint_of(chain) for chain in chains]).decode()])
+    return len(seals)
+
+
+def _chains_to_extend(by_tenant: dict[int | None, list[Record]], now: datetime) -> list[Chain]:
+    """Signing on top of a checkpoint that we did not sign would bless a rewritten history."""
+    trusted = keys.trusted_keys()
+    wanted = Q(tenant_id__in=by_tenant) | (Q(tenant=None) if None in by_tenant else Q())
+    found = {chain.tenant_id: chain for chain in Chain.objects.filter(wanted)}
+    sound = []
+    for chain in found.values():
+        if fault := keys.signature_fault(checkpoint_of(chain), trusted):
+            logger.error("Sealing of audit chain %s is halted: %s", chain.pk, fault)
+            Chain.objects.filter(pk=chain.pk).update(halted=True, fault=fault)
+        else:
+            sound.append(chain)
+    new = [
+        _new_chain(tenant_id, entries[0]["tenant_slug"], now)
+        for tenant_id, entries in by_tenant.items()
+        if tenant_id not in found
+    ]
+    return [*sound, *Chain.objects.bulk_create(new)]
+
+
+def _new_chain(tenant_id: int | None, slug: str, now: datetime) -> Chain:
+    chain = Chain(tenant_id=tenant_id, tenant_slug=slug, signed_at=now)
+    chain.head = chain.expired_hash = first_hash(chain.pk)
+    chain.check_due_at = now + CHECK_EVERY
+    return chain
+
+
+def _extend(chain: Chain, entries: list[Record], now: datetime) -> list[Record]:
+    sealed_at = time_text(now)
+    seals = []
+    for entry in entries:
+        chain.length += 1
+        seal = {"sequence": chain.length, "details_hash": entry["hash_of_details"]}
+        entry.update(seal, sealed_at=sealed_at)
+        chain.head = entry_hash(chain.head, entry)
+        seals.append({"id": entry["id"], "chain": chain.pk, "hash": chain.head, **seal})
+    chain.signed_at, chain.key = now, keys.current_key()
+    chain.signature = keys.sign(checkpoint_of(chain))
+    return seals

@@ -1,0 +1,100 @@
+"""Finds entries, newest first, a page at a time. Nothing here counts or skips rows."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple, Self
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from relayport_tenants.audit.models import (
+    FAILURES,
+    REFUSALS,
+    SEALED,
+    UNAPPROVED_WRITE,
+    UNSEALED,
+    AuditEntry,
+    searchable,
+)
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MICROSECOND = timedelta(microseconds=1)
+
+
+class View(NamedTuple):
+    title: Any
+    # Alternatives, so that each can be read in order from an index of its own.
+    any_of: list[Q]
+
+
+VIEWS = {
+    "unapproved": View(_("Writes without an approval"), [UNAPPROVED_WRITE]),
+    "reused": View(_("Approval used again"), [Q(reuses_approval=True)]),
+    "refused": View(_("Refused calls"), [Q(outcome=code, kind="call") for code in REFUSALS]),
+    "failed": View(_("Failed calls"), [Q(outcome=code, kind="call") for code in FAILURES]),
+    "staff": View(_("Staff changes"), [Q(kind="staff"), Q(kind="erasure")]),
+}
+
+
+class Position(NamedTuple):
+    """Where a page ended."""
+
+    at: datetime
+    id: int
+
+    def __str__(self) -> str:
+        return f"{(self.at - EPOCH) // MICROSECOND}_{self.id}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Raises ValueError or OverflowError."""
+        microseconds, entry_id = map(int, text.split("_"))
+        return cls(EPOCH + microseconds * MICROSECOND, entry_id)
+
+
+@dataclass(frozen=True)
+class Search:
+    """Exact matches; a blank matches everything. `until` is exclusive."""
+
+    view: str = ""
+    kind: str = ""
+    approval_id: str = ""
+    actor_id: str = ""
+    record_id: str = ""
+    tool: str = ""
+    outcome: str = ""
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def within(self, entries: QuerySet[AuditEntry]) -> list[QuerySet[AuditEntry]]:
+        exact = {"kind": self.kind, "approval_id": self.approval_id, "outcome": self.outcome}
+        limits = {"at__gte": self.since, "at__lt": self.until}
+        entries = entries.filter(**{key: value for key, value in (exact | limits).items() if value})
+        for field in ("actor_id", "record_id", "tool"):
+            if value := getattr(self, field):
+                entries = entries.filter(searchable(field), **{field: value})
+        return [entries.filter(q) for q in VIEWS[self.view].any_of] if self.view else [entries]
+
+
+def newest_positions(
+    alternatives: list[QuerySet[AuditEntry]], limit: int, after: Position | None = None
+) -> list[Position]:
+    older = Q(at__lte=after.at) & (Q(at__lt=after.at) | Q(id__lt=after.id)) if after else Q()
+    # Sealed and unsealed entries are in different indexes. One statement reads both, so an entry
+    # that is being sealed is seen exactly once.
+    first, *rest = (
+        entries.filter(half, older).order_by("-at", "-id").values_list("at", "id")[:limit]
+        for entries in alternatives
+        for half in (SEALED, UNSEALED)
+    )
+    return [Position(*row) for row in first.union(*rest, all=True).order_by("-at", "-id")[:limit]]
+
+
+def entries_at(positions: list[Position]) -> QuerySet[AuditEntry]:
+    ids = [position.id for position in positions]
+    return AuditEntry.objects.filter(pk__in=ids).order_by("-at", "-id")
+
+
+def newest(entries: QuerySet[AuditEntry], limit: int) -> QuerySet[AuditEntry]:
+    """The latest of some entries, as `order_by("-at")[:limit]` would give, but from the indexes."""
+    return entries_at(newest_positions([entries], limit))

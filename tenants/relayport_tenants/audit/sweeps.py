@@ -1,0 +1,39 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from relayport_tenants.audit import erasure, sealing
+from relayport_tenants.audit.inspection import Rounds
+from relayport_tenants.audit.models import DailyToolCalls, HourlyCalls
+from relayport_tenants.audit.rollups import ROLLUP_DAYS
+from relayport_tenants.sweeping import delete_batch, sweep
+
+_rounds = Rounds()
+
+
+# Each round signs once for every busy tenant, so sealing more often would cost more per call.
+@sweep(every=timedelta(seconds=3))
+def seal_entries() -> bool:
+    return sealing.seal_batch()
+
+
+@sweep(every=timedelta(minutes=1))
+def follow_key_changes() -> bool:
+    return sealing.follow_key_changes()
+
+
+@sweep(every=timedelta(seconds=2))
+def check_stored_chains() -> None:
+    _rounds.step()
+
+
+@sweep(every=timedelta(hours=1))
+def expire_entries() -> bool:
+    return erasure.expire_due()
+
+
+@sweep(every=timedelta(hours=1))
+def expire_call_counts() -> bool:
+    before = timezone.now() - timedelta(days=ROLLUP_DAYS.value)
+    more_hours = delete_batch(HourlyCalls.objects.filter(start__lt=before))
+    return delete_batch(DailyToolCalls.objects.filter(start__lt=before)) or more_hours
