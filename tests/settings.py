@@ -33,3 +33,4 @@ RELAYPORT_TOOLSETS = [
         for module in pkgutil.iter_modules([str(Path(__file__).parent / "toolsets")])
     ),
 ]
+WHITENOISE_AUTOREFRESH = True  # Otherwise every test client lists all static files first.

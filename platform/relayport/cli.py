@@ -1,11 +1,83 @@
-"""The entry point behind both `relayport` and `python manage.py`."""
+"""The entry point behind both `relayport` and `python manage.py`. It chooses the settings."""
 
 import os
 import sys
+import tempfile
+from contextlib import ExitStack
+from importlib.metadata import version
+from pathlib import Path
 
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
+from django.db import OperationalError
+from django.utils.translation import gettext as _
+
+from relayport.local.data_dir import DATA_DIR_VARIABLE, DataDir
+from relayport.local.environment import environment_for_up
+
+# Commands, by their first words, that need no settings, secrets or running database.
+OFFLINE_COMMANDS = {
+    "audit verify",
+    "backup",
+    "compilemessages",
+    "events listen",
+    "help",
+    "makemessages",
+    "makemigrations",
+    "manifest",
+    "new",
+    "restore",
+    "secrets",
+    "selftest",
+    "version",
+}
+
+
+def works_offline(arguments: list[str]) -> bool:
+    return (
+        not arguments
+        or arguments[0] in OFFLINE_COMMANDS
+        or " ".join(arguments[:2]) in OFFLINE_COMMANDS
+        or (arguments[:2] == ["source", "import"] and "--dry-run" in arguments)
+        or not {"-h", "--help", "--version"}.isdisjoint(arguments)
+    )
+
+
+def choose_settings(arguments: list[str]) -> str:
+    """The name of the settings module. In one-machine mode, also fills the environment for it."""
+    if works_offline(arguments):
+        return "relayport.settings.offline"
+    if arguments[0] == "up":
+        os.environ.update(environment_for_up(arguments[1:]))
+        return "relayport.settings.local"
+    data_dir = DataDir.default()
+    if DATA_DIR_VARIABLE in os.environ or (data_dir.in_use and "SECRET_KEY" not in os.environ):
+        os.environ.update(data_dir.recorded_environment() | os.environ)
+        return "relayport.settings.local"
+    return "relayport.settings.production"
 
 
 def main() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "relayport.settings.offline")
-    execute_from_command_line(sys.argv)
+    arguments = sys.argv[1:]
+    if arguments in (["version"], ["--version"]):
+        print(version("relayport"))
+        return
+    # Toolsets may lie in the current folder. Last, so that nothing there hides a library.
+    sys.path.append(str(Path.cwd()))
+    with ExitStack() as cleanup:
+        if arguments[:1] == ["serve"] and "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+            # prometheus_client reads this when it is first imported.
+            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="relayport-metrics-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        try:
+            if "DJANGO_SETTINGS_MODULE" not in os.environ or arguments[:1] == ["up"]:
+                os.environ.setdefault("DJANGO_SETTINGS_MODULE", choose_settings(arguments))
+            # Django would swallow a fault in the settings and report an unknown command.
+            settings.INSTALLED_APPS  # noqa: B018
+            execute_from_command_line(["relayport", *arguments])
+        except ImproperlyConfigured as error:
+            sys.exit(str(error))
+        except OperationalError as error:
+            advice = _("Postgres did not answer. Is `relayport up` running, or DATABASE_URL right?")
+            sys.exit(f"{advice}\n{error}")

@@ -1,8 +1,22 @@
 """The URLs of a stand-alone deployment."""
 
-from django.urls import include, path
+from django.http import HttpRequest, HttpResponseNotFound
+from django.urls import include, path, re_path
+from django.views.decorators.csrf import csrf_exempt
+
+from relayport import health
+
+
+@csrf_exempt
+def no_discovery(request: HttpRequest) -> HttpResponseNotFound:
+    """After a 401, MCP clients look here for OAuth, and some show the user whatever they get."""
+    return HttpResponseNotFound("Not found", content_type="text/plain")
+
 
 urlpatterns = [
     path("", include("relayport.urls")),
+    re_path(r"^healthz/?$", health.alive),
+    re_path(r"^readyz/?$", health.Readiness().view),
+    re_path(r"^(?:\.well-known/|register/?$)", no_discovery),
     path("", include("relayport.console.urls")),
 ]

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
 import psycopg
 from django.core.management import CommandError
 from django.utils.translation import gettext as _
@@ -53,6 +54,7 @@ class Postgres(Child):
             "max_connections": max_connections,
             # Compiling pays off in long analytic queries and only delays short ones.
             "jit": "off",
+            "timezone": "UTC",
             **({} if durable else NOT_DURABLE),
         }
 
@@ -64,11 +66,20 @@ class Postgres(Child):
     def start(self) -> None:
         if not self.data.exists():
             self._create_cluster()
+        self._clear_stale_lock()
         flags = [f"--{name}={value}" for name, value in self.parameters.items()]
         with _as_server_user(self.data) as (data, options), self.log.open("ab") as log:
             command = [str(self.programs / "postgres"), "-D", data, *flags]
             self.spawn(command, stdout=log, stderr=log, **options)
         self.wait_until_ready(self._create_database, self.log)
+
+    def _clear_stale_lock(self) -> None:
+        """After a crash, Postgres takes any process with the old pid for a running server."""
+        lock = self.data / "postmaster.pid"
+        with suppress(FileNotFoundError, ValueError, psutil.Error):
+            holder = psutil.Process(int(lock.read_text().partition("\n")[0]))
+            if holder.name() != "postgres" or holder.status() == psutil.STATUS_ZOMBIE:
+                lock.unlink()
 
     def _create_cluster(self) -> None:
         # Made aside and renamed, so that an interrupted first start leaves nothing half done.

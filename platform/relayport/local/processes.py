@@ -1,6 +1,7 @@
 """Child processes that end with their parent, and the ports that they listen on."""
 
 import ctypes
+import errno
 import os
 import random
 import signal
@@ -30,13 +31,28 @@ PR_SET_PDEATHSIG = 1
 _libc = ctypes.CDLL(None)
 
 
-def port_is_free(port: int, host: str = LOOPBACK) -> bool:
+def _try_listening(port: int, host: str) -> None:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    socket.create_server((host, port), family=family).close()
+
+
+def port_is_free(port: int) -> bool:
     try:
-        socket.create_server((host, port), family=family).close()
+        _try_listening(port, LOOPBACK)
     except OSError:
         return False
     return True
+
+
+def refuse_busy_port(port: int, host: str = LOOPBACK) -> None:
+    try:
+        _try_listening(port, host)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            message = _("Port %(port)d is already in use. Free it, or choose another with --port.")
+        else:
+            message = _("Cannot listen on port %(port)d of %(host)s: %(reason)s")
+        raise CommandError(message % {"port": port, "host": host, "reason": error}) from error
 
 
 def free_port() -> int:

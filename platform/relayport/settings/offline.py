@@ -5,5 +5,5 @@ from django.core.management.utils import get_random_secret_key
 from relayport.settings.base import *  # noqa: F403
 
 SECRET_KEY = get_random_secret_key()
-DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", "NAME": "relayport"}}
+DATABASES = {"default": {"ENGINE": "django.db.backends.dummy"}}
 CELERY_BROKER_URL = "memory://"

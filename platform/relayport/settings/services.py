@@ -12,6 +12,6 @@ def database(url: str) -> dict[str, Any]:
 
     Django's own defaults already bind on the client and prepare no statements.
     """
-    config = environ.Env.db_url_config(url, engine="django.db.backends.postgresql")
+    config = environ.Env.db_url_config(url, engine="relayport.database")
     config["OPTIONS"] = {"connect_timeout": CONNECT_SECONDS, **config.get("OPTIONS", {})}
     return {**config, "DISABLE_SERVER_SIDE_CURSORS": True}

@@ -1,0 +1,1 @@
+"""Django's Postgres backend, with a pool that notices a restart of the server."""

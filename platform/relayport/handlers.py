@@ -1,0 +1,97 @@
+"""What stands between the web server and Django's views."""
+
+import logging
+import random
+import re
+import tempfile
+from collections.abc import Iterable
+from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from django.core.handlers.wsgi import WSGIHandler
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.utils.translation import gettext as _
+from structlog.contextvars import bind_contextvars
+
+from relayport_tenants.errors import BodyTooLarge, InternalError, NotFound, ToolError
+
+logger = logging.getLogger(__name__)
+
+BARE_PATHS = ("/t/", "/healthz", "/readyz", "/metrics")
+FIT_REQUEST_ID = re.compile(r"[\w.:=/+-]{1,128}", re.ASCII)
+MAX_CHUNKED_BYTES = 64 * 2**20
+CHUNK_BYTES = 2**16
+
+
+def _error_response(error: ToolError) -> HttpResponse:
+    return JsonResponse(error.as_body(), status=error.status)
+
+
+class BareHandler(WSGIHandler):
+    """No middleware and no HTML: tenant calls carry no cookies, and probes no public host name."""
+
+    def load_middleware(self, is_async: bool = False) -> None:
+        self._view_middleware: list[Any] = []
+        self._template_response_middleware: list[Any] = []
+        self._exception_middleware: list[Any] = []
+
+    def get_response(self, request: HttpRequest) -> HttpResponseBase:
+        try:
+            return self._get_response(request)  # type: ignore[attr-defined]
+        except Http404:
+            return _error_response(NotFound(_("There is nothing at this address.")))
+        except Exception:
+            logger.exception("Unexpected error")
+            message = _("Something went wrong on our side. Reference: %(reference)s")
+            reference = request.META["HTTP_X_REQUEST_ID"]
+            return _error_response(InternalError(message % {"reference": reference}))
+
+
+class SiteHandler(WSGIHandler):
+    """The full stack, for admin, the management API and OAuth."""
+
+    def get_response(self, request: HttpRequest) -> HttpResponseBase:
+        if request.META.get("relayport.body_too_large"):
+            message = _("A chunked body may have at most %(limit)d MB.")
+            return _error_response(BodyTooLarge(message % {"limit": MAX_CHUNKED_BYTES >> 20}))
+        return super().get_response(request)
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> HttpResponseBase:
+        if "HTTP_TRANSFER_ENCODING" not in environ or environ.get("CONTENT_LENGTH"):
+            return super().__call__(environ, start_response)
+        # Django takes a body of unknown length for an empty one.
+        with tempfile.SpooledTemporaryFile(CHUNK_BYTES) as body:
+            while body.tell() <= MAX_CHUNKED_BYTES and (
+                chunk := environ["wsgi.input"].read(CHUNK_BYTES)
+            ):
+                body.write(chunk)
+            environ["relayport.body_too_large"] = body.tell() > MAX_CHUNKED_BYTES
+            environ["CONTENT_LENGTH"] = str(body.tell())
+            environ["wsgi.input"] = body
+            body.seek(0)
+            return super().__call__(environ, start_response)
+
+
+class Application:
+    """Gives each request an id and hands it to one of the two handlers."""
+
+    def __init__(self) -> None:
+        self.bare = BareHandler()
+        self.site = SiteHandler()
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        request_id = environ.get("HTTP_X_REQUEST_ID", "")
+        if not FIT_REQUEST_ID.fullmatch(request_id):
+            request_id = environ["HTTP_X_REQUEST_ID"] = f"{random.getrandbits(64):016x}"
+        bind_contextvars(request_id=request_id)
+
+        def start_with_id(status: str, headers: list[tuple[str, str]], *error: Any) -> Any:
+            return start_response(status, [*headers, ("X-Request-ID", request_id)], *error)
+
+        handler = self.bare if environ["PATH_INFO"].startswith(BARE_PATHS) else self.site
+        response: Any = handler(environ, start_with_id)
+        if not isinstance(response, HttpResponse):
+            return response
+        # Closing now frees the database connection, and a list is the server's quickest path.
+        response.close()
+        return [response.content]

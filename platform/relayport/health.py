@@ -1,0 +1,27 @@
+"""Probes for load balancers and orchestrators."""
+
+from django.db import Error, connection
+from django.http import HttpRequest, JsonResponse
+
+from relayport.database.schema import pending_migrations
+
+
+def alive(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"status": "ok"})
+
+
+class Readiness:
+    """Ready means that calls can be served. They can without Redis, so it is not asked."""
+
+    migrated = False
+
+    def view(self, request: HttpRequest) -> JsonResponse:
+        try:
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT 1")
+            self.migrated = self.migrated or not pending_migrations()
+        except Error:
+            return JsonResponse({"status": "database_unavailable"}, status=503)
+        if not self.migrated:
+            return JsonResponse({"status": "migrations_pending"}, status=503)
+        return JsonResponse({"status": "ok"})

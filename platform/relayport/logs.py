@@ -1,0 +1,60 @@
+"""One JSON object a line on standard error, from structlog and from `logging` alike."""
+
+import logging
+import sys
+from typing import Any
+
+import orjson
+import structlog
+from structlog.typing import EventDict, Processor
+
+# These report every request, task or connection at INFO, some with URLs that may hold secrets.
+TALKATIVE_LOGGERS = ("celery", "httpcore2", "httpx", "httpx2", "kombu", "mcp", "psycopg")
+
+_EXTRA = structlog.stdlib.ExtraAdder()
+
+
+def _render_json(logger: Any, method: str, event: EventDict) -> str:
+    try:
+        return orjson.dumps(event, default=str).decode()
+    except orjson.JSONEncodeError:  # Such as a lone surrogate from a caller.
+        return orjson.dumps({name: ascii(value) for name, value in event.items()}).decode()
+
+
+def configure(options: dict[str, str]) -> None:
+    """Django calls this with the LOGGING setting."""
+    level = logging.getLevelNamesMapping()[options["level"]]
+    enrich: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso", key="time"),
+        structlog.processors.format_exc_info,
+    ]
+    render: Processor = _render_json
+    if options["format"] == "text":
+        render = structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty(), timestamp_key="time")
+
+    # structlog writes by itself: a detour through `logging` would cost every call.
+    structlog.configure(
+        processors=[*enrich, render],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        cache_logger_on_first_use=True,
+    )
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            processor=render,
+            foreign_pre_chain=[*enrich, structlog.stdlib.add_logger_name, _add_extra],
+        )
+    )
+    logging.basicConfig(level=level, handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    for name in TALKATIVE_LOGGERS:
+        logging.getLogger(name).setLevel(max(level, logging.WARNING))
+
+
+def _add_extra(logger: Any, method: str, event: EventDict) -> EventDict:
+    """A record's `extra` fields, but not the objects that Django and Celery attach."""
+    extra = _EXTRA(logger, method, {"_record": event["_record"]})
+    return {**{k: v for k, v in extra.items() if isinstance(v, str | int | float)}, **event}

@@ -1,0 +1,122 @@
+import os
+import shutil
+import time
+from argparse import ArgumentParser
+from contextlib import closing, suppress
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
+from shlex import quote
+from typing import Any
+
+from django.contrib.auth import get_user_model
+from django.core.management import BaseCommand, CommandError, call_command
+from django.db import connection
+from django.utils.translation import gettext as _
+
+from relayport.database.pool import POOL_SIZE
+from relayport.database.schema import pending_migrations
+from relayport.local.data_dir import DATA_DIR_VARIABLE, AlreadyRunning, DataDir, write_json
+from relayport.local.environment import (
+    add_up_arguments,
+    is_local_service,
+    own_settings,
+    port_and_password,
+)
+from relayport.local.postgres import Postgres
+from relayport.local.processes import LOOPBACK, POLL_SECONDS, Child, refuse_busy_port
+from relayport.local.redis import Redis
+from relayport.local.supervisor import Supervisor, own_command
+from relayport.management.commands.worker import JOB_PROCESSES, worker_children
+from relayport_tenants.conf import PUBLIC_URL
+
+# For the sweeper, commands and a person with psql.
+SPARE_CONNECTIONS = 100
+
+
+class Command(BaseCommand):
+    help = "Run everything on this machine: Postgres, Redis, web server, workers and sweeper."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_up_arguments(parser)
+
+    def handle(
+        self, *, demo: bool, port: int, workers: int, data_dir: DataDir, **options: Any
+    ) -> None:
+        try:
+            with data_dir.locked(), Supervisor(data_dir.processes_file) as supervisor:
+                refuse_busy_port(port)
+                write_json(data_dir.environment_file, own_settings())
+                supervisor.start(*local_services(data_dir, workers))
+                self.migrate(data_dir)
+                if demo:
+                    call_command("demo", url=PUBLIC_URL.value, output=data_dir.demo_file)
+                elif not get_user_model()._default_manager.exists():
+                    self.explain_first_admin(data_dir)
+                connection.close()
+                web = web_server(data_dir, port, workers)
+                supervisor.start(web)
+                wait_until_serving(web, port)
+                supervisor.start(*worker_children(), own_command("sweeper", "sweeper"))
+                self.say(_("Relayport is ready at %(url)s. Ctrl-C stops it."), url=PUBLIC_URL.value)
+                supervisor.keep_running()
+        except AlreadyRunning:
+            raise CommandError(
+                _("Relayport is already running on %(folder)s. Stop it, or use another --data-dir.")
+                % {"folder": data_dir.path}
+            ) from None
+
+    def say(self, message: str, **values: object) -> None:
+        self.stdout.write(message % values)
+        self.stdout.flush()
+
+    def migrate(self, data_dir: DataDir) -> None:
+        # Roles, grants and permissions come after the last migration, and a crash may come between.
+        finished = data_dir.path / "migrated"
+        if finished.exists() and not pending_migrations():
+            return
+        self.say(_("Preparing the database…"))
+        finished.unlink(missing_ok=True)
+        call_command("migrate", interactive=False, verbosity=0)
+        finished.touch()
+
+    def explain_first_admin(self, data_dir: DataDir) -> None:
+        self.say(
+            _(
+                "There is no admin yet. In another terminal, run\n"
+                "  %(command)s\nand then sign in at %(url)s/admin/"
+            ),
+            command=f"{DATA_DIR_VARIABLE}={quote(str(data_dir.path))} relayport createsuperuser",
+            url=PUBLIC_URL.value,
+        )
+
+
+def local_services(data_dir: DataDir, workers: int) -> list[Child]:
+    services: list[Child] = []
+    if is_local_service(url := os.environ["DATABASE_URL"], data_dir):
+        # One pool for each web process and one for deliveries; a job holds two connections.
+        needed = (workers + 1) * POOL_SIZE.value + 2 * JOB_PROCESSES.value + SPARE_CONNECTIONS
+        services.append(Postgres(data_dir.path, *port_and_password(url), max_connections=needed))
+    if is_local_service(url := os.environ["REDIS_URL"], data_dir):
+        services.append(Redis(data_dir.path, *port_and_password(url)))
+    return services
+
+
+def web_server(data_dir: DataDir, port: int, workers: int) -> Child:
+    counters = data_dir.path / "metrics"
+    shutil.rmtree(counters, ignore_errors=True)
+    counters.mkdir()
+    environment = os.environ | {"PROMETHEUS_MULTIPROC_DIR": str(counters)}
+    return own_command("web", "serve", "--port", port, "--workers", workers, env=environment)
+
+
+def wait_until_serving(web: Child, port: int) -> None:
+    while web.running:
+        with (
+            suppress(OSError, HTTPException),
+            closing(HTTPConnection(LOOPBACK, port, timeout=10)) as probe,
+        ):
+            probe.request("GET", "/healthz")
+            if probe.getresponse().status == HTTPStatus.OK:
+                return
+        time.sleep(POLL_SECONDS)
+    raise CommandError(_("The web server did not start; its own message is above."))

@@ -1,0 +1,60 @@
+import warnings
+from argparse import ArgumentParser
+from typing import Any
+
+from celery.exceptions import SecurityWarning
+from celery.signals import setup_logging
+from django.core.management import BaseCommand
+
+from relayport.celery import app
+from relayport.database.pool import use_connection_pool
+from relayport.local.processes import Child
+from relayport.local.supervisor import Supervisor, own_command
+from relayport_events.leases import THREADS as DELIVERY_THREADS
+from relayport_tenants.conf import Setting
+
+# Jobs that one worker runs at once, each in a process of its own.
+JOB_PROCESSES: Setting[int] = Setting("RELAYPORT_JOB_PROCESSES", 4)
+
+QUEUES = {"deliveries": ("threads", DELIVERY_THREADS), "jobs": ("prefork", JOB_PROCESSES)}
+
+
+def worker_children() -> list[Child]:
+    return [own_command(queue, "worker", "--queue", queue) for queue in QUEUES]
+
+
+def keep_our_logging(**signal: Any) -> None:
+    """Celery leaves logging alone when this signal has a receiver."""
+
+
+class Command(BaseCommand):
+    help = "Run the Celery workers that deliver events and run jobs."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--queue", choices=QUEUES, help="default: both")
+
+    def handle(self, *, queue: str | None, **options: Any) -> None:
+        if queue is None:
+            with Supervisor() as supervisor:
+                supervisor.start(*worker_children())
+                supervisor.keep_running()
+        pool, concurrency = QUEUES[queue]
+        if pool == "threads":
+            use_connection_pool()
+        setup_logging.connect(keep_our_logging)
+        # The warning about root is for pickled messages, which this app refuses.
+        warnings.simplefilter("ignore", SecurityWarning)
+        app.start(
+            [
+                "--quiet",
+                "--skip-checks",
+                "worker",
+                f"--queues=relayport.{queue}",
+                f"--hostname={queue}@%h",
+                f"--pool={pool}",
+                f"--concurrency={concurrency.value}",
+                "--without-gossip",
+                "--without-mingle",
+                "--without-heartbeat",
+            ]
+        )
