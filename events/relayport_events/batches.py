@@ -23,14 +23,16 @@ OVERLOADED = {HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE}
 # A claim moves next_attempt_at to the lease's end, so a dead worker's rows simply fall due again.
 CLAIM = """
 WITH renewed AS (
-    UPDATE relayport_events_lease SET expires_at = now() + %(lease_time)s WHERE id = %(lease)s
+    UPDATE relayport_events_lease SET expires_at = statement_timestamp() + %(lease_time)s
+    WHERE id = %(lease)s
 ), due AS MATERIALIZED (
     SELECT id, next_attempt_at FROM relayport_events_delivery
-    WHERE endpoint_id = %(endpoint)s AND status = 'pending' AND next_attempt_at <= now()
+    WHERE endpoint_id = %(endpoint)s AND status = 'pending'
+        AND next_attempt_at <= statement_timestamp()
     ORDER BY next_attempt_at, id LIMIT %(size)s FOR UPDATE SKIP LOCKED
 ), claimed AS (
     UPDATE relayport_events_delivery delivery
-    SET lease = %(lease)s, next_attempt_at = now() + %(lease_time)s
+    SET lease = %(lease)s, next_attempt_at = statement_timestamp() + %(lease_time)s
     FROM due WHERE delivery.id = due.id
     RETURNING delivery.id, delivery.event_id, delivery.failures, due.next_attempt_at
 )
@@ -58,7 +60,7 @@ UPDATE relayport_events_delivery delivery
 SET lease = NULL,
     status = coalesce(result.status, delivery.status),
     failures = coalesce(result.failures, delivery.failures),
-    next_attempt_at = coalesce(now() + result.wait * interval '1 second', result.due_at)
+    next_attempt_at = coalesce(statement_timestamp() + result.wait * interval '1 s', result.due_at)
 FROM result
 WHERE delivery.id = result.id AND delivery.id = ANY(%(ids)s) AND delivery.lease = %(lease)s
 """

@@ -38,7 +38,8 @@ def _send_batches(endpoint: Endpoint, lease: UUID) -> bool:
     turn_ends = time.monotonic() + TURN_SECONDS
     size = 1
     while claims := claim(endpoint, lease, size):
-        connection.close()  # Back to the pool while we wait for the receiver.
+        if not connection.in_atomic_block:
+            connection.close()  # Back to the pool while we wait for the receiver.
         started = time.monotonic()
         go_on = _send(sender, claims, until=started + TURN_SECONDS)
         seconds_each = (time.monotonic() - started) / len(claims)

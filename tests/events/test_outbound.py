@@ -1,0 +1,169 @@
+import asyncio
+import gzip
+import socket
+import ssl
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+from ipaddress import ip_address
+
+import httpx2
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from django.core.exceptions import ValidationError
+
+from relayport_tenants import outbound
+from relayport_tenants.models import Tenant
+from tests.fixtures.receivers import Receiver, answer, hang, hang_up, stream
+
+LOCAL = Tenant(outbound_allow=["127.0.0.1"])
+HEAD = b"HTTP/1.1 200 OK\r\n\r\n"
+
+
+def get_blocking(url, tenant=LOCAL, **limits):
+    reply = outbound.send("GET", url, tenant=tenant, **limits)
+    return reply.status, reply.body
+
+
+def get_async(url, tenant=LOCAL, **limits):
+    async def fetch():
+        async with outbound.async_client(tenant, **limits) as client:
+            response = await client.get(url, follow_redirects=True)
+            return response.status_code, response.content
+
+    return asyncio.run(fetch())
+
+
+@pytest.fixture(params=[get_blocking, get_async])
+def get(request, settings):
+    settings.RELAYPORT_OUTBOUND_ALLOW = []
+    return request.param
+
+
+def test_a_compressed_reply_is_read_by_name(get, receiver):
+    receiver.default = answer(201, gzip.compress(b"hello"), {"Content-Encoding": "gzip"})
+    assert get(receiver.url.replace("127.0.0.1", "localhost")) == (201, b"hello")
+
+
+@pytest.mark.parametrize(
+    "respond",
+    [hang, stream(b"HTTP/1.1 200 OK\r\nX: ", b"x", 0.02), stream(HEAD, b"x", 0.02)],
+    ids=["silence", "trickled headers", "trickled body"],
+)
+def test_a_slow_reply_is_cut_at_the_deadline(get, receiver, respond):
+    receiver.default = respond
+    with pytest.raises(outbound.DeadlinePassed) as raised:
+        get(receiver.url, seconds=0.4)
+    assert not (raised.value.never_sent and receiver.requests)
+
+
+@pytest.mark.parametrize(
+    "respond",
+    [
+        stream(HEAD, b"x" * 4096),
+        answer(200, gzip.compress(bytes(5_000_000)), {"Content-Encoding": "gzip"}),
+    ],
+    ids=["endless", "small until decompressed"],
+)
+def test_a_large_reply_is_cut_at_the_cap(get, receiver, respond):
+    receiver.default = respond
+    with pytest.raises(outbound.ReplyTooLarge, match="100000 bytes"):
+        get(receiver.url, max_bytes=100_000)
+
+
+def test_redirects_and_proxies_are_not_used(get, receiver, monkeypatch):
+    with Receiver() as other:
+        for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY"):
+            monkeypatch.setenv(name, other.url)
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        receiver.default = answer(307, headers={"Location": other.url})
+        assert get(receiver.url) == (307, b"")
+        assert other.requests == []
+
+
+def test_errors_say_whether_the_request_may_have_arrived(get, receiver):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(outbound.OutboundError) as unreachable:
+            get(f"http://127.0.0.1:{closed.getsockname()[1]}/")
+    receiver.default = hang_up
+    with pytest.raises(outbound.OutboundError) as cut_off:
+        get(receiver.url)
+    assert (unreachable.value.never_sent, cut_off.value.never_sent) == (True, False)
+
+
+def test_an_open_connection_does_not_serve_another_allow_list(get, receiver):
+    get(receiver.url)
+    with pytest.raises(outbound.Refused, match="RELAYPORT_OUTBOUND_ALLOW") as raised:
+        get(receiver.url, tenant=Tenant())
+    assert raised.value.never_sent
+    assert len(receiver.requests) == 1
+
+
+def test_a_header_that_is_not_one_line_is_refused_without_quoting_it(get, receiver):
+    with pytest.raises(outbound.Refused, match="X-Key") as raised:
+        get(receiver.url, headers={"X-Key": "secret\r\nX-Other: 1"})
+    assert "secret" not in str(raised.value)
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=test")
+    signed = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(days=1))
+        .add_extension(
+            x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False
+        )
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    path = tmp_path / "test.pem"
+    path.write_bytes(
+        signed.public_bytes(pem)
+        + key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    )
+    return path
+
+
+def test_certificates_are_checked_and_a_private_authority_can_be_added(get, certificate, settings):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate)
+    with Receiver(tls) as secure:
+        with pytest.raises(outbound.OutboundError, match="CERTIFICATE_VERIFY_FAILED") as raised:
+            get(secure.url)
+        assert raised.value.never_sent
+        settings.RELAYPORT_OUTBOUND_CA_FILE = str(certificate)
+        assert get(secure.url) == (200, b"")
+        with pytest.raises(outbound.OutboundError, match="mismatch"):
+            get(secure.url.replace("127.0.0.1", "localhost"))
+
+
+def test_a_connection_is_kept_but_its_cookies_are_not(receiver):
+    receiver.default = answer(headers={"Set-Cookie": "session=1"})
+    outbound.send("PUT", receiver.url, tenant=LOCAL, json={"a": 1}, params={"b": "2"})
+    outbound.send("GET", receiver.url, tenant=LOCAL)
+    first, second = receiver.requests
+    assert (first.method, first.path, first.json()) == ("PUT", "/hook?b=2", {"a": 1})
+    assert first.client_port == second.client_port
+    assert "cookie" not in second.headers
+
+
+def test_saving_a_private_url_names_the_setting(receiver, settings):
+    settings.RELAYPORT_OUTBOUND_ALLOW = []
+    outbound.check_url(receiver.url, LOCAL)
+    with pytest.raises(ValidationError, match="RELAYPORT_OUTBOUND_ALLOW"):
+        outbound.check_url(receiver.url.replace("127.0.0.1", "localhost"), None)
+
+
+def test_retry_after_is_a_number_or_a_date():
+    def seconds(value):
+        return outbound.Reply(429, httpx2.Headers({"Retry-After": value}), b"").retry_after
+
+    in_an_hour = format_datetime(datetime.now(UTC) + timedelta(hours=1), usegmt=True)
+    assert seconds("120") == 120
+    assert seconds(in_an_hour) == pytest.approx(3600, abs=60)
+    assert seconds("Wed, 21 Oct 2015 07:28:00 GMT") == 0
+    assert {seconds(value) for value in ("", "soon", "-1", "nan", "9" * 400)} == {None}
