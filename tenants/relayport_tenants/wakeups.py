@@ -46,7 +46,10 @@ class _Publisher:
                 "max_retries": 0,
             },
         )
-        task.apply_async(args, connection=self.connection, retry=False, ignore_result=True)
+        options = {"queue": task.wake_queue} if hasattr(task, "wake_queue") else {}
+        task.apply_async(
+            args, connection=self.connection, retry=False, ignore_result=True, **options
+        )
 
 
 _publisher = cache(_Publisher)
@@ -54,7 +57,11 @@ os.register_at_fork(after_in_child=_publisher.cache_clear)
 
 
 def wake(task: "Task[Any, Any]", *args: Any) -> None:
-    """Ask a worker to run the task. Call it after commit. It never waits and never raises."""
+    """Ask a worker to run the task. Call it after commit. It never waits and never raises.
+
+    A task names its queue with `@shared_task(wake_queue=...)`, so a host project needs no routes.
+    Celery's own `queue` attribute is deprecated.
+    """
     try:
         # A shared task finds its app by thread, so find it in this one.
         _publisher().waiting.put_nowait((task.app.tasks[task.name], args))
