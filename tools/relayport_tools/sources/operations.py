@@ -36,7 +36,7 @@ class Parameter(Stored):
     location: Location
     argument: str = ""  # as the tool spells it; empty when the caller has no say
     required: bool = False
-    style: str = "form"  # an OpenAPI style, "tabDelimited", or "json"
+    style: str = "form"  # an OpenAPI style, "tabDelimited" or "json"
     explode: bool = True
     type: str = "string"  # hidden fixed arguments are typed as text, and converted to this
     default: Any = None  # sent when a required parameter is given no value
@@ -48,8 +48,8 @@ class Paging(Stored):
     A `Link` or next-page header is followed whatever the style, as few documents declare theirs.
     """
 
-    # "whole": the upstream sends everything at once, and we cut it into pages.
-    style: Literal["offset", "page", "token", "last_id", "link", "whole"]
+    # "whole": no parameter says where to start, so we cut what the upstream sends into pages.
+    style: Literal["offset", "page", "token", "last_id", "whole"]
     start: Parameter | None = None  # takes the offset, page number, token or last id
     size: Parameter | None = None
     first: int | None = None  # the first offset or page number, if the document tells
@@ -65,6 +65,7 @@ class HttpBinding(Stored):
     parameters: tuple[Parameter, ...] = ()
     media_type: str = ""  # of the request body, if it has one
     body_required: bool = False
+    open_body: bool = False  # arguments that no parameter names are further fields of the body
     accept: str = "application/json"
 
 

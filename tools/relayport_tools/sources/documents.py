@@ -1,0 +1,103 @@
+"""Turns an API document into operations that can be tools."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import graphql
+from django.utils.translation import gettext as _
+
+from relayport_tenants.conf import Setting
+from relayport_tools.sources.graphql import reading
+from relayport_tools.sources.naming import name_operations
+from relayport_tools.sources.openapi.reading import read_openapi
+from relayport_tools.sources.operations import Document, DocumentError, GraphQLBinding, Operation
+from relayport_tools.sources.parsing import as_dict, as_list, parse_json, parse_yaml
+from relayport_tools.sources.refusals import quoted
+
+# The largest API document that is read.
+MAX_DOCUMENT_BYTES: Setting[int] = Setting("RELAYPORT_MAX_DOCUMENT_BYTES", 50_000_000)
+
+# The body of a POST to a GraphQL endpoint whose reply `read_document` reads.
+INTROSPECTION_REQUEST = json.dumps({"query": graphql.get_introspection_query()}).encode()
+
+_OPENAPI_KEY = re.compile(r"""^["']?(openapi|swagger)["']?[ \t]*:""", re.MULTILINE)
+_SDL_DEFINITION = re.compile(
+    r"^[ \t]*(extend +)?(type\s+\w+\s*([{@]|implements\b)|schema\s*[{@])", re.MULTILINE
+)
+
+
+def read_document(
+    content: bytes,
+    *,
+    url: str = "",
+    given: Mapping[str, str] | None = None,
+    taken: Collection[str] = (),
+) -> Document:
+    """Read OpenAPI (JSON or YAML) or GraphQL (SDL or introspection), or raise `DocumentError`.
+
+    `url` is where the document came from, if not from a file. `given` maps identities to the
+    names that they had in an earlier import; `taken` are the names of all other tools.
+    """
+    parsed = _parse(content)
+    if isinstance(parsed, graphql.GraphQLSchema):
+        document = reading.read_graphql(parsed, url)
+    else:
+        document = read_openapi(parsed, url)
+    if not document.operations and not document.skipped:
+        raise DocumentError(_("The document describes no operations."))
+    named = name_operations(document.operations, given or {}, taken)
+    return document.model_copy(update={"operations": tuple(named)})
+
+
+def with_selection(content: bytes, operation: Operation, selection: str) -> Operation:
+    """A GraphQL operation that asks for other fields, checked against the schema in `content`."""
+    schema = _parse(content)
+    if not isinstance(schema, graphql.GraphQLSchema) or not isinstance(
+        operation.binding, GraphQLBinding
+    ):
+        raise DocumentError(_("Only a GraphQL operation has a selection."))
+    return reading.reselect(schema, operation, selection)
+
+
+def _parse(content: bytes) -> graphql.GraphQLSchema | dict[str, Any]:
+    text = _decode(content)
+    start = text.lstrip()[:1]
+    if not start:
+        raise DocumentError(_("The document is empty."))
+    if start == "<":
+        raise DocumentError(
+            _("This is a web page or XML, not an API document. Use the JSON or YAML itself.")
+        )
+    if start in "{[":
+        tree = as_dict(parse_json(text))
+    elif _SDL_DEFINITION.search(text) and not _OPENAPI_KEY.search(text):
+        return reading.schema_from_sdl(text)
+    else:
+        tree = as_dict(parse_yaml(text)) if re.search("openapi|swagger", text) else {}
+    if "openapi" in tree or "swagger" in tree:
+        return tree
+    if "__schema" in (result := as_dict(tree.get("data")) or tree):
+        return reading.schema_from_introspection(result)
+    if errors := as_list(tree.get("errors")):
+        raise DocumentError(
+            _("This is an error, not an API document. %(error)s") % {"error": quoted(errors)}
+        )
+    raise DocumentError(
+        _(
+            "This is not an API document: it has no “openapi” or “swagger” version, "
+            "and is no GraphQL schema."
+        )
+    )
+
+
+def _decode(content: bytes) -> str:
+    if len(content) > (limit := MAX_DOCUMENT_BYTES.value):
+        raise DocumentError(_("The document is larger than %(limit)g MB.") % {"limit": limit / 1e6})
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeError:
+        raise DocumentError(
+            _("This is not an API document, or it is not saved as UTF-8 text.")
+        ) from None

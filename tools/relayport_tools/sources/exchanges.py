@@ -1,0 +1,135 @@
+"""Calls an operation. The caller brings the means of sending, with its credentials and guards."""
+
+import copy
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from relayport_tools.sources.graphql.calls import GraphQLCall
+from relayport_tools.sources.messages import Result, Send
+from relayport_tools.sources.naming import folded
+from relayport_tools.sources.openapi.calls import HttpCall
+from relayport_tools.sources.operations import HttpBinding, Operation, Parameter, Schema
+from relayport_tools.sources.paging.walking import read_page
+from relayport_tools.sources.parsing import as_dict
+from relayport_tools.sources.schemas.inputs import DEFAULT_LIMIT
+
+
+def carry_out(
+    operation: Operation,
+    arguments: Mapping[str, Any],
+    *,
+    base_url: str,
+    send: Send,
+    fixed: Mapping[str, Any] | None = None,
+    position: dict[str, Any] | None = None,
+) -> Result:
+    """Send the request for validated `arguments`, and read the reply.
+
+    `fixed` holds a connection's hidden arguments, which win over the caller's. `position` is the
+    `next_position` of the page before. A write is sent exactly once; a page of a read may take a
+    few requests.
+
+    Raises `InvalidArguments` before anything is sent, `UnsuccessfulReply` for a status other than
+    2xx, and a `ToolError` for a reply that cannot be read or that reports an error in its body.
+    """
+    binding = operation.binding
+    values = _values(operation, arguments, fixed or {})
+    call: HttpCall | GraphQLCall
+    if isinstance(binding, HttpBinding):
+        pinned = {each.name for each in binding.parameters if _fixed_parts(each, fixed or {})}
+        call = HttpCall(binding, values, base_url, send, pinned)
+    else:
+        call = GraphQLCall(binding, values, base_url, send)
+    if (paging := operation.paging) is None:
+        return call.result()
+    return read_page(
+        paging,
+        lambda here: call.page(paging, here),
+        int(arguments.get("limit") or DEFAULT_LIMIT),
+        position,
+        repeatable=operation.access == "read",
+    )
+
+
+def without_fixed(operation: Operation, names: Collection[str]) -> Schema:
+    """The input schema as a tenant sees it whose connection fixes the arguments in `names`."""
+    schema = copy.deepcopy(operation.input_schema)
+    for parameter in operation.binding.parameters:
+        for path in _fixed_parts(parameter, dict.fromkeys(names)):
+            *parents, last = (parameter.argument, *path)
+            holder = schema
+            for key in parents:
+                holder = holder.get("properties", {}).get(key, {})
+                holder = holder.get("items", holder)
+            holder.get("properties", {}).pop(last, None)
+            if last in holder.get("required", ()):
+                holder["required"].remove(last)
+    return schema
+
+
+def _values(
+    operation: Operation, arguments: Mapping[str, Any], fixed: Mapping[str, Any]
+) -> dict[Parameter, Any]:
+    """The value of every parameter that is to be sent."""
+    binding = operation.binding
+    values = {}
+    for parameter in binding.parameters:
+        if parameter.argument and parameter.argument in arguments:
+            values[parameter] = arguments[parameter.argument]
+        elif parameter.default is not None:
+            values[parameter] = parameter.default
+        for path, value in _fixed_parts(parameter, fixed).items():
+            converted = _converted(value, _type_at(operation, parameter, path))
+            values[parameter] = _with(values.get(parameter), path, converted)
+    if isinstance(binding, HttpBinding) and binding.open_body:
+        # Under no spelling may a further field stand in for one that the connection sets.
+        closed = {folded(name) for name in (*fixed, *(each.name for each in operation.supplied))}
+        for name, value in arguments.items():
+            if name not in operation.input_schema["properties"] and folded(name) not in closed:
+                values.setdefault(Parameter(name=name, location="field", style="json"), value)
+    return values
+
+
+def _fixed_parts(parameter: Parameter, fixed: Mapping[str, Any]) -> dict[tuple[str, ...], Any]:
+    """The fixed values for a parameter, by their path inside it; an empty path is all of it."""
+    spellings = {_spelling(name) for name in (parameter.name, parameter.argument) if name}
+    parts: dict[tuple[str, ...], Any] = {}
+    for name, value in fixed.items():
+        head, *path = name.split(".")
+        if _spelling(name) in spellings:
+            parts[()] = value
+        elif _spelling(head) in spellings:
+            parts[tuple(path)] = value
+    return parts
+
+
+def _spelling(name: str) -> str:
+    """One API may write `account_id`, `accountId` and `Account-Id` for the same thing."""
+    return name.lower().replace("_", "").replace("-", "")
+
+
+def _type_at(operation: Operation, parameter: Parameter, path: tuple[str, ...]) -> Any:
+    schema = operation.input_schema["properties"].get(parameter.argument, {})
+    for key in path:
+        schema = schema.get("items", schema).get("properties", {}).get(key, {})
+    return schema.get("type", "string") if path else parameter.type
+
+
+def _converted(value: Any, json_type: Any) -> Any:
+    if isinstance(value, str) and "string" not in json_type:
+        with suppress(ValueError):
+            return orjson.loads(value)
+    return value
+
+
+def _with(holder: Any, path: tuple[str, ...], value: Any) -> Any:
+    if not path:
+        return value
+    if isinstance(holder, list):
+        return [_with(each, path, value) for each in holder]
+    fields, key = as_dict(holder), path[0]
+    others = {name: each for name, each in fields.items() if _spelling(name) != _spelling(key)}
+    return others | {key: _with(fields.get(key), path[1:], value)}

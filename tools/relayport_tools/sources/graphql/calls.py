@@ -1,0 +1,105 @@
+"""One call of a GraphQL query or mutation: its requests, and what their replies mean."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from relayport_tenants.errors import InvalidArguments, NotFound, UpstreamError
+from relayport_tools.sources.messages import Request, Result, Send, UnsuccessfulReply, record_id
+from relayport_tools.sources.operations import GraphQLBinding, Paging, Parameter
+from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
+from relayport_tools.sources.paging.walking import Position, paging_values
+from relayport_tools.sources.parsing import as_dict, as_list, as_text
+from relayport_tools.sources.refusals import quoted, refusal
+
+_HEADERS = {
+    "Content-Type": "application/json",
+    "Accept": "application/graphql-response+json, application/json",
+}
+
+
+def query_text(binding: GraphQLBinding, variables: Iterable[str]) -> str:
+    """The GraphQL document for a call. No value is ever written into it."""
+    names = list(variables)
+    declared = ", ".join(f"${name}: {binding.variable_types[name]}" for name in names)
+    passed = ", ".join(f"{name}: ${name}" for name in names)
+    selection = binding.selection
+    if binding.connection:
+        selection = binding.connection % selection
+    elif binding.error_fields:
+        errors = " ".join(f"{name} {inner}" for name, inner in binding.error_fields.items())
+        selection = f"{selection.removesuffix('}')}{errors} }}"
+    if names:
+        declared, passed = f"({declared})", f"({passed})"
+    return f"{binding.root}{declared} {{ {binding.field}{passed} {selection} }}"
+
+
+@dataclass(frozen=True)
+class GraphQLCall:
+    binding: GraphQLBinding
+    values: dict[Parameter, Any]
+    url: str
+    send: Send
+
+    def result(self) -> Result:
+        value, partial = self._exchange(self.values)
+        if value is None and self.binding.root == "query":
+            raise NotFound(
+                _("The upstream found no %(name)s for these arguments.")
+                % {"name": self.binding.field}
+            )
+        if self.binding.root == "mutation" and isinstance(value, dict):
+            self._raise_refusals(value)
+            value = {
+                key: each for key, each in value.items() if key not in self.binding.error_fields
+            }
+        data = value if isinstance(value, dict) else {} if value is None else {"value": value}
+        if partial:
+            data = {"warning": quoted(partial)} | data
+        given = {each.name: value for each, value in self.values.items()}
+        return Result(data, record_id=record_id(data) or as_text(given.get("id")) or None)
+
+    def page(self, paging: Paging, here: Position) -> Envelope:
+        value, _partial = self._exchange(self.values | paging_values(paging, here))
+        envelope = open_envelope(paging, value, {})
+        if paging.items == ("edges",):
+            return replace(envelope, rows=[as_dict(edge).get("node") for edge in envelope.rows])
+        return envelope
+
+    def _exchange(self, values: dict[Parameter, Any]) -> tuple[Any, list[Any]]:
+        """The value of our field, and the errors about parts of it."""
+        variables = {parameter.name: value for parameter, value in values.items()}
+        body = {"query": query_text(self.binding, variables), "variables": variables}
+        reply = self.send(Request("POST", self.url, dict(_HEADERS), json.dumps(body).encode()))
+        is_success = 200 <= reply.status < 300
+        # Servers that follow the GraphQL-over-HTTP rules explain a bad request under a 4xx.
+        if not is_success and not (
+            reply.status in (400, 422) and "json" in reply.header("content-type")
+        ):
+            raise UnsuccessfulReply(reply)
+        content = as_dict(reply.content())
+        errors = as_list(content.get("errors"))
+        data = as_dict(content.get("data"))
+        value = data.get(self.binding.field)
+        if errors and value is None:
+            paths = [as_list(as_dict(error).get("path")) for error in errors]
+            if self.binding.root == "mutation" and any(len(path) > 1 for path in paths):
+                raise UpstreamError(quoted(errors))  # it ran; only reading its result failed
+            never_ran = not is_success or ("data" not in content and not any(paths))
+            raise refusal(errors, InvalidArguments if never_ran else UpstreamError)
+        if not is_success:
+            raise UnsuccessfulReply(reply)
+        if self.binding.field not in data:
+            raise UpstreamError(_("The upstream's reply is not a GraphQL result."))
+        return value, errors
+
+    def _raise_refusals(self, payload: dict[str, Any]) -> None:
+        for name in self.binding.error_fields:
+            if reported := payload.get(name):
+                raise refusal(as_list(reported) or [reported], InvalidArguments)
+        # The other convention: a union of the record and the ways to fail.
+        if (kind := as_text(payload.get("__typename"))).endswith("Error"):
+            raise refusal([{"code": kind} | payload], InvalidArguments)

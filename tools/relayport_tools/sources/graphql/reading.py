@@ -1,0 +1,195 @@
+"""Reads a GraphQL schema, written as SDL or as the result of introspection."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+import graphql
+from django.utils.translation import gettext as _
+
+from relayport_tools.sources.collecting import Collector
+from relayport_tools.sources.graphql import selections
+from relayport_tools.sources.graphql.calls import query_text
+from relayport_tools.sources.graphql.inputs import InputTypes
+from relayport_tools.sources.naming import prose, singular, words
+from relayport_tools.sources.operations import (
+    Document,
+    DocumentError,
+    GraphQLBinding,
+    Operation,
+    Schema,
+)
+from relayport_tools.sources.paging.detection import detect_paging
+from relayport_tools.sources.schemas.inputs import MAX_LIMIT, describe_inputs
+from relayport_tools.sources.schemas.outputs import page_schema, record_schema
+from relayport_tools.sources.schemas.references import References
+from relayport_tools.sources.schemas.summaries import description_of, title_of
+
+MAX_TOKENS = 1_000_000  # of a schema; the largest public ones have about a tenth of that
+MAX_SELECTION_TOKENS = 2000
+_VERBS = {
+    "get",
+    "list",
+    "all",
+    "find",
+    "search",
+    "create",
+    "add",
+    "update",
+    "delete",
+    "remove",
+    "set",
+}
+
+Root = Literal["query", "mutation"]
+
+
+@contextmanager
+def _building() -> Iterator[None]:
+    """graphql-core reports a malformed schema with whichever error it runs into."""
+    try:
+        yield
+    except RecursionError:
+        raise DocumentError(_("The document is nested too deeply.")) from None
+    except (graphql.GraphQLError, TypeError, KeyError, AttributeError, ValueError) as error:
+        raise DocumentError(
+            _("The GraphQL schema is not valid: %(cause)s") % {"cause": _cause(error)}
+        ) from None
+
+
+def schema_from_sdl(text: str) -> graphql.GraphQLSchema:
+    with _building():
+        # Published schemas often use directives that they do not declare.
+        tree = graphql.parse(text, no_location=True, max_tokens=MAX_TOKENS)
+        return graphql.build_ast_schema(tree, assume_valid=True)
+
+
+def schema_from_introspection(result: Any) -> graphql.GraphQLSchema:
+    with _building():
+        return graphql.build_client_schema(result, assume_valid=True)
+
+
+def read_graphql(schema: graphql.GraphQLSchema, url: str) -> Document:
+    reader, collector = _Reader(schema), Collector()
+    roots: dict[Root, Any] = {"query": schema.query_type, "mutation": schema.mutation_type}
+    for root, holder in roots.items():
+        for name, field in selections.fields_of(holder).items():
+            with collector.attempt(f"{root}.{name}"):
+                collector.add(reader.operation(root, name, field))
+    for name in selections.fields_of(schema.subscription_type):
+        collector.skip(
+            f"subscription.{name}", _("A subscription is a stream, and cannot be called.")
+        )
+    return Document(
+        kind="graphql",
+        title=prose(schema.description, 200),
+        base_url=url,
+        operations=tuple(collector.operations),
+        skipped=tuple(collector.skipped),
+    )
+
+
+def reselect(schema: graphql.GraphQLSchema, operation: Operation, selection: str) -> Operation:
+    binding = operation.binding
+    assert isinstance(binding, GraphQLBinding)
+    text = selection.strip()
+    try:
+        chosen = _parse_selection(text if text.startswith("{") else f"{{{text}\n}}")
+        binding = binding.model_copy(update={"selection": graphql.print_ast(chosen)})
+        faults = graphql.validate(
+            schema, graphql.parse(query_text(binding, binding.variable_types))
+        )
+    except graphql.GraphQLError as error:
+        faults = [error]
+    except RecursionError:
+        faults = [graphql.GraphQLError(_("It is nested too deeply."))]
+    if faults:
+        raise DocumentError(
+            _("The selection is not valid: %(cause)s") % {"cause": prose(faults[0].message, 300)}
+        )
+    output = _output(binding.selection, paged=operation.paging is not None)
+    return operation.model_copy(update={"binding": binding, "output_schema": output})
+
+
+def _parse_selection(text: str) -> graphql.SelectionSetNode:
+    first, *others = graphql.parse(
+        text, no_location=True, max_tokens=MAX_SELECTION_TOKENS
+    ).definitions
+    if others or not isinstance(first, graphql.OperationDefinitionNode):
+        raise graphql.GraphQLError(_("Write one list of fields, such as { id name }."))
+    return first.selection_set
+
+
+def _output(selection: str, *, paged: bool) -> Schema | None:
+    chosen = _parse_selection(selection).selections if selection else ()
+    names = [
+        (each.alias or each.name).value for each in chosen if isinstance(each, graphql.FieldNode)
+    ]
+    record = {"properties": {name: {} for name in names}}
+    return (page_schema if paged else record_schema)(record, References())
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, graphql.GraphQLError) and error.locations:
+        place = _("line %(line)d") % {"line": error.locations[0].line}
+        return f"{prose(error.message, 300)} ({place})"
+    return prose(str(error), 300)
+
+
+class _Reader:
+    def __init__(self, schema: graphql.GraphQLSchema) -> None:
+        self.schema = schema
+        self.input_types = InputTypes()
+        self.nouns = {tuple(map(singular, words(name))) for name in schema.type_map}
+
+    def operation(self, root: Root, name: str, field: graphql.GraphQLField) -> Operation:
+        inputs = self.input_types.inputs(field)
+        result, paging = field.type, None
+        connection = selections.connection_of(result) if root == "query" else None
+        if connection:
+            around, result = connection
+            paging, inputs = detect_paging(
+                inputs, ("nodes",) if "nodes %s" in around else ("edges",)
+            )
+            paging = paging.model_copy(update={"max_size": MAX_LIMIT})
+        elif root == "query" and selections.is_list(result):
+            paging, inputs = detect_paging(inputs, ())
+        paged = paging is not None
+        selection = selections.default_selection(
+            self.schema, result, is_payload=root == "mutation", is_row=paged
+        )
+        parameters, input_schema = describe_inputs(inputs, self.input_types.references, paged=paged)
+        output = _output(selection, paged=paged)
+        title = title_of("", name, name)
+        return Operation(
+            identity=f"{root}.{name}",
+            access="read" if root == "query" else "write",
+            title=title,
+            # The fields are not named here, since an admin may choose others.
+            description=description_of(field.description or title, output=None, paged=paged),
+            deprecated=field.deprecation_reason is not None,
+            tags=(self._subject(name, root),),
+            operation_id=name,
+            input_schema=input_schema,
+            output_schema=output,
+            paging=paging,
+            binding=GraphQLBinding(
+                root=root,
+                field=name,
+                parameters=tuple(parameters),
+                variable_types={key: str(argument.type) for key, argument in field.args.items()},
+                selection=selection,
+                connection=connection[0] if connection else "",
+                error_fields=selections.error_fields(result) if root == "mutation" else {},
+            ),
+        )
+
+    def _subject(self, name: str, root: Root) -> str:
+        """What a field is about: the first of the schema's types that its name spells."""
+        parts = [singular(word) for word in words(name)]
+        for start in range(len(parts)):
+            # A type that is named like a whole mutation is only its payload.
+            for end in range(start + 1, len(parts) + (root == "query" or start > 0)):
+                if tuple(parts[start:end]) in self.nouns and parts[start] not in _VERBS:
+                    return " ".join(parts[start:end])
+        return next((part for part in parts if part not in _VERBS), "api")

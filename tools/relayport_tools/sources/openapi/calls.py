@@ -1,0 +1,113 @@
+"""One call of an HTTP operation: its requests, and what their replies mean."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import quote, unquote, urljoin, urlsplit
+
+from django.utils.translation import gettext as _
+
+from relayport_tenants.errors import InvalidArguments, UpstreamError
+from relayport_tools.sources.messages import (
+    Reply,
+    Request,
+    Result,
+    Send,
+    UnsuccessfulReply,
+    query_without,
+    record_id,
+)
+from relayport_tools.sources.openapi import styles
+from relayport_tools.sources.openapi.requests import Values, build_request
+from relayport_tools.sources.operations import HttpBinding, Paging
+from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
+from relayport_tools.sources.paging.walking import Position, paging_values
+from relayport_tools.sources.parsing import as_dict, as_list
+from relayport_tools.sources.refusals import refusal
+
+_URL_PUNCTUATION = "%/?:@!$&'()*+,;=[]"
+
+
+@dataclass(frozen=True)
+class HttpCall:
+    binding: HttpBinding
+    values: Values
+    base_url: str
+    send: Send
+    pinned: set[str]  # names of the parameters that the connection sets
+
+    def result(self) -> Result:
+        reply, content = self._exchange(build_request(self.binding, self.values, self.base_url))
+        data = (
+            content if isinstance(content, dict) else {} if content is None else {"value": content}
+        )
+        return Result(data, record_id=self._record_id(reply, content))
+
+    def page(self, paging: Paging, here: Position) -> Envelope:
+        request = build_request(
+            self.binding, self.values | paging_values(paging, here), self.base_url
+        )
+        if here.url:
+            request = replace(request, url=self._followed(here.url, request))
+        reply, content = self._exchange(request)
+        envelope = open_envelope(paging, content, reply.headers)
+        follows = envelope.next_url and self.binding.method == "GET"
+        return replace(
+            envelope, next_url=self._local(envelope.next_url, request) if follows else ""
+        )
+
+    def _exchange(self, request: Request) -> tuple[Reply, Any]:
+        reply = self.send(request)
+        if not 200 <= reply.status < 300:
+            raise UnsuccessfulReply(reply)
+        content = reply.content()
+        # Some APIs answer 200 to everything. A record of a failed job has an id, and is no refusal.
+        fields = as_dict(content)
+        if (fields.get("ok") is False or fields.get("success") is False) and "id" not in fields:
+            reported = fields.get("errors") or fields.get("error")
+            if reported:
+                raise refusal(as_list(reported) or [reported], InvalidArguments)
+        return reply, content
+
+    def _local(self, next_url: str, request: Request) -> str:
+        """What we keep of an address from the upstream: never its host, nor our own secrets.
+
+        Its path counts only if it lies under the base URL; behind a proxy it often does not.
+        """
+        try:
+            target = urlsplit(urljoin(request.url, next_url))
+        except ValueError:
+            raise UpstreamError(_("The upstream's link to the next page is not a URL.")) from None
+        base_path = urlsplit(self.base_url).path.rstrip("/")
+        is_inside = target.path.startswith(f"{base_path}/") and ".." not in unquote(
+            target.path
+        ).split("/")
+        own_path = urlsplit(build_request(self.binding, self.values, self.base_url).url).path
+        path = target.path.removeprefix(base_path) if is_inside and target.path != own_path else ""
+        query = "&".join(query_without(target.query, self.pinned))
+        return quote(f"{path}?{query}", safe=_URL_PUNCTUATION, errors="replace")
+
+    def _followed(self, local: str, request: Request) -> str:
+        path, _mark, query = local.partition("?")
+        base, _mark, base_query = self.base_url.partition("?")
+        pairs = query_without(query, set())
+        pairs += [pair for pair in base_query.split("&") if pair and pair not in pairs]
+        for parameter, value in self.values.items():
+            if parameter.location == "query" and parameter.name in self.pinned:
+                pairs += styles.in_query(parameter, value)
+        address = base.rstrip("/") + path if path else request.url.partition("?")[0]
+        return f"{address}?{'&'.join(pairs)}".removesuffix("?")
+
+    def _record_id(self, reply: Reply, content: Any) -> str | None:
+        segments = self.binding.path.removesuffix(".json").strip("/").split("/")
+        noun = next((each for each in reversed(segments) if "{" not in each), "")
+        if found := record_id(content, noun):
+            return found
+        if reply.status == 201 and (location := reply.header("location")):
+            return unquote(location.partition("?")[0].rstrip("/").rpartition("/")[2])
+        # Else the record that the path names, unless that is the tenant's hidden account.
+        named = [
+            (self.binding.path.find(f"{{{each.name}}}"), styles.plain(value))
+            for each, value in self.values.items()
+            if each.location == "path" and each.name not in self.pinned
+        ]
+        return max(named)[1] if named else None

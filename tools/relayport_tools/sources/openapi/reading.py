@@ -1,0 +1,120 @@
+"""Reads OpenAPI 2.0, 3.0 and 3.1."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from relayport_tools.sources.collecting import Collector
+from relayport_tools.sources.naming import prose
+from relayport_tools.sources.openapi import parameters, servers
+from relayport_tools.sources.openapi.bodies import read_body
+from relayport_tools.sources.openapi.responses import read_listing, read_response
+from relayport_tools.sources.operations import Document, DocumentError, HttpBinding, Operation
+from relayport_tools.sources.parsing import as_dict, as_list, as_text
+from relayport_tools.sources.schemas.inputs import describe_inputs
+from relayport_tools.sources.schemas.outputs import page_schema, record_schema
+from relayport_tools.sources.schemas.references import References
+from relayport_tools.sources.schemas.summaries import description_of, title_of
+
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+
+
+def read_openapi(document: dict[str, Any], url: str) -> Document:
+    version = prose(document.get("openapi", document.get("swagger")), 20)
+    if version.partition(".")[0] not in ("2", "3"):
+        raise DocumentError(
+            _("OpenAPI version “%(version)s” is not supported. Use 2.0, 3.0 or 3.1.")
+            % {"version": version}
+        )
+    reader, collector = _Reader(document), Collector()
+    for path, declared in as_dict(document.get("paths")).items():
+        if path.startswith("x-"):
+            continue
+        with collector.attempt(path):
+            item = reader.references.follow(declared)
+            for method, operation in {key.upper(): item[key] for key in item}.items():
+                identity = f"{method} {path}"
+                if method == "TRACE":
+                    collector.skip(identity, _("TRACE would send the tenant's credential back."))
+                elif method in _METHODS:
+                    with collector.attempt(identity):
+                        collector.add(reader.operation(method, path, item, operation))
+    for name in as_dict(document.get("webhooks")):
+        collector.skip(f"webhook {name}", _("A webhook is sent by the API, and cannot be called."))
+    info = as_dict(document.get("info"))
+    return Document(
+        kind="openapi",
+        title=prose(info.get("title"), 200),
+        version=prose(info.get("version"), 50),
+        base_url=servers.base_url(document, url),
+        security_schemes=tuple(reader.schemes),
+        operations=tuple(collector.operations),
+        skipped=tuple(collector.skipped),
+    )
+
+
+class _Reader:
+    def __init__(self, document: dict[str, Any]) -> None:
+        self.document = document
+        self.references = References(document)
+        self.schemes = servers.security_schemes(document, self.references)
+
+    def operation(self, method: str, path: str, item: dict[str, Any], source: Any) -> Operation:
+        identity, references = f"{method} {path}", self.references
+        references.refuse_explosion(source, identity)
+        source = references.follow(source)
+        operation_id = prose(source.get("operationId"), 300)
+        # A fragment is how some documents tell operations on one path apart.
+        path = "/" + path.partition("#")[0].lstrip("/")
+
+        declared = parameters.declared_parameters(references, item, source)
+        body = read_body(source, declared, self._inherited(source, "consumes"), references)
+        response = read_response(method, source, self._inherited(source, "produces"), references)
+        inputs, supplied = [], []
+        for each in (*parameters.read_parameters(declared, path, references), *body.inputs):
+            if parameters.is_supplied(each, self.schemes):
+                supplied.append(parameters.as_supplied(each))
+            else:
+                inputs.append(each)
+
+        if listing := read_listing(method, path, operation_id, response.schema, inputs, references):
+            inputs = listing.inputs
+        paged = listing is not None
+        output = (
+            page_schema(listing.row, references)
+            if listing
+            else record_schema(response.schema, references)
+        )
+        arguments, input_schema = describe_inputs(
+            inputs, references, paged=paged, open_ended=body.open_ended
+        )
+        summary = as_text(source.get("summary") or item.get("summary"))
+        details = as_text(source.get("description"))
+        title = title_of(summary, operation_id, identity)
+        return Operation(
+            identity=identity,
+            access="read" if method in ("GET", "HEAD") else "write",
+            title=title,
+            description=description_of(
+                summary, details or summary or title, output=output, paged=paged
+            ),
+            deprecated=source.get("deprecated") is True,
+            tags=tuple(filter(None, (prose(tag, 100) for tag in as_list(source.get("tags"))))),
+            operation_id=operation_id,
+            input_schema=input_schema,
+            output_schema=output,
+            paging=listing.paging if listing else None,
+            idempotency_header=parameters.idempotency_header(supplied),
+            binding=HttpBinding(
+                method=method,
+                path=path,
+                parameters=(*arguments, *supplied),
+                media_type=body.media_type,
+                body_required=body.required,
+                open_body=body.open_ended,
+                accept=response.accept,
+            ),
+        )
+
+    def _inherited(self, operation: dict[str, Any], key: str) -> list[Any]:
+        return as_list(operation.get(key) or self.document.get(key))

@@ -1,0 +1,118 @@
+"""Reads what an operation answers with, and whether that is a list to page through."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from relayport_tools.sources.naming import folded, words
+from relayport_tools.sources.openapi.bodies import JSON, bare_media_type, is_file
+from relayport_tools.sources.operations import KeyPath, Paging, Schema, Unusable
+from relayport_tools.sources.paging.detection import detect_paging
+from relayport_tools.sources.paging.envelopes import choose_list, is_about_the_list
+from relayport_tools.sources.parsing import as_dict
+from relayport_tools.sources.schemas.inputs import Input
+from relayport_tools.sources.schemas.references import References
+
+_SEARCHING = {"search", "query", "list", "find", "filter"}
+_READABLE = re.compile(
+    r"text/(?!html|event-stream)[\w.+-]+|application/([\w.+-]*(json|xml|yaml)|jwt)"
+)
+
+
+@dataclass(frozen=True)
+class Response:
+    accept: str
+    schema: Schema
+
+
+@dataclass(frozen=True)
+class Listing:
+    paging: Paging
+    inputs: list[Input]  # those that paging has not taken over
+    row: Any  # the schema of one row
+
+
+def read_response(
+    method: str, operation: dict[str, Any], produces: list[Any], references: References
+) -> Response:
+    responses = as_dict(operation.get("responses"))
+    statuses = sorted(status for status in responses if status.startswith("2"))
+    response = references.follow(responses.get(statuses[0] if statuses else "default"))
+    content = as_dict(response.get("content"))
+    if "content" not in response and (produces or "schema" in response):
+        content = dict.fromkeys(map(str, produces or [JSON]), response)
+    offered = {
+        bare_media_type(name): as_dict(media).get("schema") for name, media in content.items()
+    }
+    offered = {JSON if "*" in name else name: schema for name, schema in offered.items()}
+    readable = sorted(
+        filter(_READABLE.fullmatch, offered), key=lambda name: (name != JSON, "json" not in name)
+    )
+    schema = references.united(offered[readable[0]]) if readable else {}
+    if method == "GET" and statuses and offered and (not readable or is_file(schema, references)):
+        raise Unusable(
+            _("It downloads a file or a stream (%(type)s).") % {"type": next(iter(offered))}
+        )
+    accept = readable[0] if readable else f"{JSON}, */*;q=0.5"
+    # A `default` response is as often the error.
+    return Response(accept, schema if statuses and "json" in accept else {})
+
+
+def read_listing(
+    method: str,
+    path: str,
+    operation_id: str,
+    schema: Schema,
+    inputs: list[Input],
+    references: References,
+) -> Listing | None:
+    last_segment = path.partition("?")[0].removesuffix(".json").rstrip("/").rpartition("/")[2]
+    is_search = method == "POST" and _SEARCHING & {*words(last_segment), *words(operation_id)[:1]}
+    if method != "GET" and not is_search:
+        return None
+    lists = _lists(schema, references)
+    items = () if () in lists else choose_list(lists, last_segment)
+    paging, others = detect_paging(inputs, items)
+    fields = as_dict(schema.get("properties"))
+    if items is None:
+        # Where the document does not describe the reply, the parameters must speak for it.
+        is_undescribed = not lists and all(map(is_about_the_list, fields))
+        is_undescribed &= references.types(schema) in ([], ["object"])
+        is_list = is_undescribed and bool(
+            paging.start and (paging.size or paging.style != "offset")
+        )
+    elif paging.start:
+        # A record with a paged list inside would lose its own fields.
+        is_list = not (items and "id" in fields and last_segment.endswith("}"))
+    else:
+        beside = _beside(schema, items, references)
+        names_one = bool(items) and last_segment.endswith("}") and not paging.size
+        is_list = (
+            method == "GET" and not names_one and all(is_about_the_list(name) for name in beside)
+        )
+    if not is_list:
+        return None
+    return Listing(paging, others, None if items is None else lists[items].get("items"))
+
+
+def _lists(schema: Schema, references: References, path: KeyPath = ()) -> dict[KeyPath, Schema]:
+    if references.types(schema) == ["array"]:
+        return {path: schema}
+    lists: dict[KeyPath, Schema] = {}
+    if len(path) < 2:
+        for name, field in as_dict(schema.get("properties")).items():
+            if not path or not folded(path[0]).startswith(("meta", "links", "pag")):
+                lists |= _lists(references.flat(field), references, (*path, name))
+    return lists
+
+
+def _beside(schema: Schema, path: KeyPath, references: References) -> list[str]:
+    """The fields that are left out if only the list at `path` is passed on."""
+    names: list[str] = []
+    for key in path:
+        fields = as_dict(schema.get("properties"))
+        names += [name for name in fields if name != key]
+        schema = references.flat(fields[key])
+    return names

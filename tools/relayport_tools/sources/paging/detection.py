@@ -1,0 +1,127 @@
+"""Tells from an operation's parameters how it hands out a list."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from relayport_tools.sources.naming import folded
+from relayport_tools.sources.operations import KeyPath, Paging
+from relayport_tools.sources.parsing import as_text
+from relayport_tools.sources.schemas.inputs import Input
+
+# Parameter names, folded, with the likeliest first.
+_SIZES = "pagesize perpage pagelimit limit maxresults maxresultcount maxitems maxrecords pagelen"
+_SIZES += " resultsperpage itemsperpage paginationpagesize paginationlimit top take first"
+_VAGUE_SIZES = "size count rows max"
+_TOKENS = "pagetoken nextpagetoken nexttoken cursor pagecursor startcursor nextcursor pageafter"
+_TOKENS += " continuationtoken paginationtoken continue continuation skiptoken pageinfo marker"
+_VAGUE_TOKENS = "after next token page offset start"
+_LAST_IDS = "startingafter startafter afterid"
+_OFFSETS = "offset pageoffset skip skipcount startat startindex paginationstart"
+_VAGUE_OFFSETS = "start from"
+_PAGES = "page pagenumber pagenum pageno pageindex currentpage paginationpage"
+_BACKWARDS = "endingbefore pagebefore beforeid"
+
+_ABOUT_TOKENS = re.compile(r"cursor|token|opaque", re.IGNORECASE)
+_FROM_ZERO = re.compile(
+    r"\b(zero|0)[- ](based|index)|\b(start\w*|begin\w*) (at|from|with) (0|zero)\b", re.I
+)
+_FROM_ONE = re.compile(
+    r"\b(one|1)[- ](based|index)|\b(start\w*|begin\w*) (at|from|with) (1|one)\b|page=1\b", re.I
+)
+
+
+def detect_paging(inputs: Sequence[Input], items: KeyPath | None) -> tuple[Paging, list[Input]]:
+    """The paging of a list, and the inputs that are left for the caller to set."""
+    by_name = {
+        folded(each.parameter.name): each
+        for each in inputs
+        if each.parameter.location in ("query", "field", "variable")
+        and each.parameter.type in ("integer", "number", "string")
+        and each.schema.get("format") not in ("date", "date-time")
+    }
+
+    def named(names: str) -> list[Input]:
+        return [by_name[name] for name in names.split() if name in by_name]
+
+    sizes = named(_SIZES)
+    tokens = named(_TOKENS) + [
+        each for each in named(_VAGUE_TOKENS) if _is_token(each, bool(sizes))
+    ]
+    offsets = [each for each in named(_OFFSETS) if _counts_rows(each)]
+    if sizes or named("size rows"):
+        offsets += [
+            each for each in named(_VAGUE_OFFSETS) if _is_numeric(each) and _counts_rows(each)
+        ]
+    starts: dict[Any, list[Input]] = {
+        "token": tokens,
+        "last_id": named(_LAST_IDS),
+        "offset": offsets,
+        "page": named(_PAGES),
+    }
+    style = next((style for style, found in starts.items() if found), "whole")
+    start = starts[style][0] if style in starts else None
+    if start:
+        sizes += named(_VAGUE_SIZES)
+    size = next((each for each in sizes if "enum" not in each.schema), None)
+    paging = Paging(
+        style=style,
+        start=start.parameter if start else None,
+        size=size.parameter if size else None,
+        first=_first(start, style) if start else None,
+        min_size=(size and _whole_number(size.schema.get("minimum"))) or 1,
+        max_size=(size and _whole_number(size.schema.get("maximum"))) or None,
+        items=items,
+    )
+    # Any other way to move through the list would fight with ours.
+    rivals = [each for found in starts.values() for each in found] + named(_BACKWARDS)
+    if start and folded(start.parameter.name) == "after":
+        rivals += named("before last")
+    hidden = [start, size, *(each for each in rivals if start and not each.parameter.required)]
+    return paging, [each for each in inputs if not any(each is other for other in hidden)]
+
+
+def _is_token(candidate: Input, has_size: bool) -> bool:
+    if candidate.parameter.type != "string" or candidate.parameter.required:
+        return False
+    name, description = candidate.parameter.name, _description(candidate)
+    if folded(name) == "token":  # as likely a credential
+        return name == "_token" or "pag" in description.lower()
+    is_relay = name == "after" and candidate.parameter.location == "variable" and has_size
+    return is_relay or bool(_ABOUT_TOKENS.search(description))
+
+
+def _counts_rows(candidate: Input) -> bool:
+    """Not so an offset that is a time, or a record's number, which may have gaps."""
+    about = re.search(r"time|date|epoch|greater than", _description(candidate), re.IGNORECASE)
+    return not about or "pag" in _description(candidate).lower()
+
+
+def _is_numeric(candidate: Input) -> bool:
+    return candidate.parameter.type != "string"
+
+
+def _first(start: Input, style: str) -> int | None:
+    if style not in ("offset", "page"):
+        return None
+    schema, description = start.schema, _description(start)
+    if (default := _whole_number(schema.get("default"))) in (0, 1):
+        return default
+    if _FROM_ZERO.search(description):
+        return 0
+    if schema.get("minimum") == 1 or _FROM_ONE.search(description):
+        return 1
+    if style == "offset":
+        return 0
+    if start.parameter.required:
+        return 0 if schema.get("minimum") == 0 else 1
+    return 1 if schema.get("example") == 1 and "minimum" not in schema else None
+
+
+def _description(candidate: Input) -> str:
+    return candidate.description or as_text(candidate.schema.get("description"))
+
+
+def _whole_number(value: Any) -> int | None:
+    digits = re.fullmatch(r"([0-9]{1,9})(\.0)?", as_text(value))
+    return int(digits[1]) if digits else None

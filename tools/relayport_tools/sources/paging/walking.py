@@ -1,0 +1,149 @@
+"""Cuts an upstream's pages into ours, so that every row is given once.
+
+The upstream may send more or fewer rows than it was asked for, and the caller may change `limit`
+at any page. So a position names one upstream page, the size that was asked of it, and how many of
+its rows have been given already.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from relayport_tenants.errors import UpstreamError
+from relayport_tools.sources.messages import Result, UnsuccessfulReply, record_id
+from relayport_tools.sources.operations import Paging, Parameter
+from relayport_tools.sources.paging.envelopes import Envelope
+
+MAX_FETCHES = 4
+# How upstreams answer a request for the page after their last.
+_PAST_THE_END = (400, 404, 416, 422)
+
+
+@dataclass(frozen=True)
+class Position:
+    start: str | int | None = None  # the offset, page number, token or last id
+    url: str = ""  # or the address that the upstream gave for this page
+    size: int = 0
+    skip: int = 0
+    rows_before: int = 0
+    previous: str = ""  # a digest of the page before, to notice an upstream that repeats it
+    guessed: bool = False  # nothing said that this page exists
+
+
+Fetch = Callable[[Position], Envelope]
+
+
+def read_page(
+    paging: Paging, fetch: Fetch, limit: int, position: dict[str, Any] | None, *, repeatable: bool
+) -> Result:
+    """Up to `limit` rows. Only a `repeatable` request is made more than once."""
+    here: Position | None = Position(**position) if position else Position(start=paging.first)
+    items: list[Any] = []
+    total, repeats = None, 0
+    for attempt in range(MAX_FETCHES if repeatable else 1):
+        assert here is not None
+        wanted = limit - len(items)
+        here = replace(here, size=_size(paging, here, wanted))
+        page = _fetch(fetch, here, just_guessed=attempt > 0)
+        if page.total is not None and page.total >= here.rows_before + len(page.rows):
+            total = page.total
+        elif paging.style == "whole" and not (paging.size or page.more or here.url):
+            total = len(page.rows)
+        if page.rows and not here.skip and _digest(page.rows) == here.previous:
+            repeats += 1
+            here = replace(here, skip=len(page.rows), rows_before=here.rows_before - len(page.rows))
+        items += page.rows[here.skip : here.skip + wanted]
+        if here.skip + wanted < len(page.rows):
+            here = replace(here, skip=here.skip + wanted, guessed=False)
+            break
+        here = _after(paging, here, page, fetch if repeatable else None) if repeats < 2 else None
+        # A short page may be the last, or the most that the upstream gives: the next one tells.
+        if here is None or len(items) == limit or (items and not here.guessed):
+            break
+    data = {"items": items} if total is None else {"total": total, "items": items}
+    return Result(
+        data,
+        here
+        and {key: value for key, value in asdict(here).items() if value != getattr(Position, key)},
+    )
+
+
+def _size(paging: Paging, here: Position, wanted: int) -> int:
+    if paging.style == "whole" and not here.url:
+        wanted += here.skip  # the list can only be asked for from its top
+    elif here.size and (here.skip or here.url or paging.style == "page"):
+        return here.size  # another size would make it another page
+    return max(paging.min_size, min(wanted, paging.max_size or wanted))
+
+
+def _fetch(fetch: Fetch, here: Position, *, just_guessed: bool) -> Envelope:
+    try:
+        return fetch(here)
+    except UnsuccessfulReply as error:
+        # In a later call, a 400 may as well be about arguments that the caller has changed.
+        if here.guessed and error.reply.status in (_PAST_THE_END if just_guessed else (404, 416)):
+            return Envelope([], more=False)
+        raise
+
+
+def _after(paging: Paging, here: Position, page: Envelope, fetch: Fetch | None) -> Position | None:
+    """Where the upstream's next page is, if there may be one."""
+    if page.more is False or not (page.rows or page.more):
+        return None
+    count = len(page.rows)
+    following = Position(
+        size=here.size, rows_before=here.rows_before + count, previous=_digest(page.rows)
+    )
+    if page.next_url:
+        return None if page.next_url == here.url else replace(following, url=page.next_url)
+    if here.url:
+        return None
+    if page.next_token is not None:
+        return None if page.next_token == here.start else replace(following, start=page.next_token)
+    # On a full first page, a total equal to its length might count that page alone.
+    if (
+        not page.more
+        and page.total == following.rows_before
+        and (here.rows_before or count < here.size)
+    ):
+        return None
+    following = replace(following, guessed=not page.more)
+    if paging.style == "page":
+        number = _first_page_number(here, page, fetch) if here.start is None else int(here.start)
+        return replace(following, start=number + 1)
+    if paging.style == "offset" and count:
+        return replace(following, start=int(here.start or 0) + count)
+    last_id = record_id(page.rows[-1]) if count else None
+    if last_id and (paging.style == "last_id" or (paging.style == "token" and page.more)):
+        return replace(following, start=last_id)
+    if paging.style == "whole" and paging.size and count == here.size != paging.max_size:
+        return replace(here, skip=count, guessed=True)
+    if page.more and paging.style != "whole":
+        raise UpstreamError(_("The upstream says that there are more rows, but not where."))
+    return None
+
+
+def _first_page_number(here: Position, first: Envelope, fetch: Fetch | None) -> int:
+    """Whether pages count from 0 or 1, when the document is silent: is page 1 the first?"""
+    if fetch is None or not first.rows:
+        return 1
+    one = _fetch(fetch, replace(here, start=1, guessed=True), just_guessed=True)
+    return 1 if _digest(one.rows[:1]) == _digest(first.rows[:1]) else 0
+
+
+def _digest(rows: list[Any]) -> str:
+    return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:12]
+
+
+def paging_values(paging: Paging, here: Position) -> dict[Parameter, Any]:
+    """The values of the upstream's paging parameters that ask for the page at `here`."""
+    pairs = ((paging.start, here.start), (paging.size, here.size))
+    return {
+        parameter: str(value) if parameter.type == "string" else value
+        for parameter, value in pairs
+        if parameter and value is not None
+    }

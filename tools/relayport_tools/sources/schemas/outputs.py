@@ -1,0 +1,44 @@
+"""A tool's output schema. It names the upstream's fields but constrains none of them.
+
+Clients that validate results throw away a good reply over a null or a number sent as text, and
+upstreams send both, whatever their documents say.
+"""
+
+from itertools import islice
+from typing import Any
+
+from relayport_tools.sources.naming import prose
+from relayport_tools.sources.operations import Schema
+from relayport_tools.sources.parsing import as_dict
+from relayport_tools.sources.schemas.references import References
+
+MAX_FIELDS = 60
+
+
+def record_schema(record: Any, references: References) -> Schema | None:
+    fields = _fields(record, references)
+    return {"type": "object", "properties": fields} if fields else None
+
+
+def page_schema(record: Any, references: References) -> Schema:
+    fields = _fields(record, references)
+    return {
+        "type": "object",
+        "properties": {
+            "next_cursor": {"type": ["string", "null"]},
+            "total": {"type": "integer"},
+            "items": {"type": "array", "items": {"properties": fields} if fields else {}},
+        },
+        "required": ["items"],
+    }
+
+
+def _fields(record: Any, references: References) -> Schema:
+    declared = as_dict(references.united(record).get("properties"))
+    fields = {}
+    for name, field in islice(declared.items(), MAX_FIELDS):
+        schema = references.flat(field)
+        if schema.get("writeOnly") is not True:
+            description = prose(schema.get("description"), 80)
+            fields[name] = {"description": description} if description else {}
+    return fields

@@ -1,0 +1,235 @@
+"""Follows `$ref` inside one document, and folds `allOf` and its kin into plain schemas."""
+
+import math
+from typing import Any
+from urllib.parse import unquote
+
+from django.utils.translation import gettext as _
+
+from relayport_tools.sources.operations import DocumentError, Schema, Unusable
+from relayport_tools.sources.parsing import as_dict, as_list
+
+MAX_EXPANSION = 10_000_000  # values in one operation, were every `$ref` written out
+MAX_WORK = 5_000_000  # schemas and properties looked at, for the whole document
+_LITERALS = {"example", "examples", "default", "enum", "const"}
+
+
+class References:
+    def __init__(self, document: Any = None) -> None:
+        self.document = document
+        self._work = 0
+        self._sizes: dict[int, float] = {}
+        # By id(); each entry keeps its source alive so that the id is not used again.
+        self._flat: dict[int, tuple[Schema, Schema]] = {}
+        self._anchors: dict[str, Any] | None = None
+
+    def follow(self, node: Any) -> dict[str, Any]:
+        """The object that `node` stands for. What is written beside a `$ref` wins."""
+        node, seen = as_dict(node), set()
+        while isinstance(reference := node.get("$ref"), str):
+            if reference in seen:
+                raise Unusable(_("The $ref %(ref)s leads only to itself.") % {"ref": reference})
+            seen.add(reference)
+            self.spend(1)
+            beside = {key: value for key, value in node.items() if key != "$ref"}
+            target = as_dict(self._target(reference))
+            node = {**target, **beside} if beside else target
+        return node
+
+    def flat(self, node: Any) -> Schema:
+        """`node` with no `$ref` or `allOf` at its top, and any real choice under `anyOf`.
+
+        The same node always gives the same object, which is how callers notice a cycle.
+        """
+        self.spend(1)
+        if not isinstance(node, dict):
+            return {}
+        if id(node) not in self._flat:
+            self._flat[id(node)] = node, {}  # a schema that includes itself adds nothing
+            try:
+                self._flat[id(node)] = node, self._flatten(node)
+            except BaseException:
+                del self._flat[id(node)]
+                raise
+        return self._flat[id(node)][1]
+
+    def united(self, node: Any) -> Schema:
+        """Like `flat`, but a choice between objects is one object with all of their fields."""
+        schema = self.flat(node)
+        branches = [self.flat(branch) for branch in schema.get("anyOf", [])]
+        if not branches or any(set(self.types(branch)) - {"object"} for branch in branches):
+            return schema
+        branches = [self.united(branch) for branch in branches]
+        options: dict[str, dict[int, Any]] = {}
+        for branch in branches:
+            for name, field in self._fields(branch).items():
+                options.setdefault(name, {})[id(self.flat(field))] = field
+        required = [_required(branch) for branch in branches]
+        common = {
+            "properties": {name: {"anyOf": [*fields.values()]} for name, fields in options.items()},
+            "required": [name for name in required[0] if all(name in other for other in required)],
+        }
+        if any(branch.get("additionalProperties") for branch in branches):
+            common["additionalProperties"] = True
+        return self._merged([common, {key: schema[key] for key in schema if key != "anyOf"}])
+
+    def types(self, schema: Schema, depth: int = 0) -> list[str]:
+        """The JSON types that a flat schema allows, null aside; empty if it does not say."""
+        declared = schema.get("type")
+        names = [str(name).lower() for name in as_list(declared) or [declared]]
+        if known := [_TYPES[name] for name in names if name in _TYPES]:
+            return list(dict.fromkeys(known))
+        if "properties" in schema or "additionalProperties" in schema:
+            return ["object"]
+        if "items" in schema or "prefixItems" in schema:
+            return ["array"]
+        if "anyOf" in schema and depth < 4:
+            each = [self.types(self.flat(branch), depth + 1) for branch in schema["anyOf"]]
+            return (
+                list(dict.fromkeys(name for names in each for name in names)) if all(each) else []
+            )
+        values = [schema["const"]] if "const" in schema else as_list(schema.get("enum"))
+        return list(dict.fromkeys(json_type(value) for value in values if value is not None))
+
+    def refuse_explosion(self, node: Any, identity: str) -> None:
+        try:
+            size = self._expanded_size(node)
+        except RecursionError:
+            return  # only a long chain, of which we read no more than the start
+        if size > MAX_EXPANSION:
+            raise DocumentError(
+                _("The $ref links of %(operation)s expand to more than %(limit)d values.")
+                % {"operation": identity, "limit": MAX_EXPANSION}
+            )
+
+    def spend(self, work: int) -> None:
+        self._work += work
+        if self._work > MAX_WORK:
+            raise DocumentError(
+                _("The document's schemas and $ref links expand too far to import.")
+            )
+
+    def _expanded_size(self, node: Any) -> float:
+        """Not a number if there is a cycle: recursive models are usual, and are cut short."""
+        if not isinstance(node, dict | list):
+            return 1
+        if id(node) not in self._sizes:
+            self._sizes[id(node)] = math.nan
+            children = node
+            if isinstance(node, dict):
+                children = [value for key, value in node.items() if key not in _LITERALS]
+                if str(node.get("$ref")).startswith("#/"):
+                    children.append(self._pointed_at(node["$ref"]))
+            self._sizes[id(node)] = sum(map(self._expanded_size, children), 1.0)
+        return self._sizes[id(node)]
+
+    def _target(self, reference: str) -> Any:
+        if reference == "#" or reference.startswith("#/"):
+            target = self._pointed_at(reference)
+        else:
+            target = self._anchored().get(reference)
+            if target is None and ("/" in reference or "." in reference):
+                raise DocumentError(
+                    _(
+                        "The $ref %(ref)s points to a remote address or another file, which is "
+                        "never read. Bundle the document into one file."
+                    )
+                    % {"ref": ascii(reference[:200])}
+                )
+        if target is None:
+            raise Unusable(_("The $ref %(ref)s points to nothing.") % {"ref": reference})
+        return target
+
+    def _pointed_at(self, reference: str) -> Any:
+        node = self.document
+        for step in reference.split("/")[1:]:
+            key = unquote(step).replace("~1", "/").replace("~0", "~")
+            if isinstance(node, list) and key.isdecimal() and len(key) < 9:
+                node = node[int(key)] if int(key) < len(node) else None
+            else:
+                node = as_dict(node).get(key)
+        return node
+
+    def _anchored(self) -> dict[str, Any]:
+        """Schemas that have a name of their own to be referred to by."""
+        if self._anchors is None:
+            self._anchors = dict(as_dict(as_dict(self.document).get("definitions")))
+            waiting = [self.document]
+            while waiting:
+                node = waiting.pop()
+                for keyword, prefix in (("$id", ""), ("$anchor", "#")):
+                    if isinstance(name := as_dict(node).get(keyword), str):
+                        self._anchors[prefix + name] = node
+                waiting.extend(as_dict(node).values() or as_list(node))
+        return self._anchors
+
+    def _flatten(self, node: Schema) -> Schema:
+        own = {key: node[key] for key in node if key not in ("$ref", "allOf", "oneOf", "anyOf")}
+        parts = [self.flat(part) for part in as_list(node.get("allOf"))]
+        if isinstance(node.get("$ref"), str):
+            self.follow(node)  # refuses a loop of references
+            parts.append(self.flat(self._target(node["$ref"])))
+        # `oneOf` is read as `anyOf`: once shortened, two branches may both match.
+        choices = as_list(node.get("oneOf")) or as_list(node.get("anyOf"))
+        branches = [
+            each for each in choices if self.flat(each).get("type") not in ("null", ["null"])
+        ]
+        if len(branches) < len(choices) or any(allows_null(self.flat(each)) for each in branches):
+            own["nullable"] = True
+        if len(branches) == 1:
+            parts.append(self.flat(branches[0]))
+        elif branches:
+            own["anyOf"] = branches
+        return self._merged([part for part in (*parts, own) if part])
+
+    def _merged(self, parts: list[Schema]) -> Schema:
+        if len(parts) == 1:
+            return parts[0]
+        merged: Schema = {}
+        fields: dict[str, Any] = {}
+        for part in parts:
+            self.spend(len(part))
+            merged |= part
+            for name, field in self._fields(part).items():
+                again = name in fields and fields[name] is not field
+                fields[name] = {"allOf": [fields[name], field]} if again else field
+        if fields:
+            merged["properties"] = fields
+        merged["required"] = list(dict.fromkeys(name for part in parts for name in _required(part)))
+        if merged.get("additionalProperties") is False and "anyOf" in merged:
+            del merged["additionalProperties"]
+        return merged
+
+    def _fields(self, schema: Schema) -> dict[str, Any]:
+        fields = as_dict(schema.get("properties"))
+        self.spend(len(fields))
+        return fields
+
+    def writable_fields(self, schema: Schema) -> dict[str, tuple[Schema, bool]]:
+        """The flat schema of each property that a request may hold, and whether it must."""
+        required = set(_required(schema))
+        fields = {name: self.flat(field) for name, field in self._fields(schema).items()}
+        return {
+            name: (field, name in required or field.get("required") is True)
+            for name, field in fields.items()
+            if field.get("readOnly") is not True
+        }
+
+
+_TYPES = {name: name for name in ("string", "integer", "number", "boolean", "array", "object")}
+_TYPES |= {"int": "integer", "long": "integer", "float": "number", "double": "number"}
+_TYPES |= {"bool": "boolean", "file": "string"}
+
+
+def json_type(value: Any) -> str:
+    names = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array"}
+    return "null" if value is None else names.get(type(value), "object")
+
+
+def allows_null(schema: Schema) -> bool:
+    flagged = schema.get("nullable") is True or schema.get("x-nullable") is True
+    return flagged or "null" in as_list(schema.get("type")) or None in as_list(schema.get("enum"))
+
+
+def _required(schema: Schema) -> list[str]:
+    return [name for name in as_list(schema.get("required")) if isinstance(name, str)]

@@ -1,0 +1,30 @@
+"""What a tool says about itself."""
+
+from relayport_tools.sources.naming import prose, words
+from relayport_tools.sources.operations import Schema
+
+MAX_TITLE, MAX_DESCRIPTION = 80, 800
+_FIELDS_NAMED = 12
+
+
+def title_of(summary: str, operation_id: str, identity: str) -> str:
+    spelled_out = " ".join(words(operation_id)).capitalize()
+    return prose(summary, MAX_TITLE).rstrip(".") or prose(spelled_out or identity, MAX_TITLE)
+
+
+def description_of(*parts: str, output: Schema | None, paged: bool) -> str:
+    """The document's own words, then what comes back: an AI chooses tools by this text alone."""
+    sentences: list[str] = []
+    for text in filter(None, (prose(part, MAX_DESCRIPTION) for part in parts)):
+        sentences = [each for each in sentences if not text.startswith(each.rstrip("."))]
+        sentences.append(text if text[-1] in ".!?…。" else f"{text}.")
+    record = output["properties"]["items"]["items"] if output and paged else output or {}
+    fields = list(record.get("properties", ()))
+    named = ", ".join(fields[:_FIELDS_NAMED]) + (" and more" if fields[_FIELDS_NAMED:] else "")
+    if paged:
+        sentences.append(
+            f"Returns a page of items with {named}." if named else "Returns a page of items."
+        )
+    elif named:
+        sentences.append(f"Returns {named}.")
+    return prose(" ".join(sentences), MAX_DESCRIPTION * 2)
