@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from relayport_tenants.audit import canonical, keys, sealing, sweeps
 from relayport_tenants.audit.changes import record_change
-from relayport_tenants.audit.inspection import Rounds, check_chain
+from relayport_tenants.audit.inspection import check_chain
 from relayport_tenants.audit.models import AuditEntry, Chain, HourlyCalls
 from relayport_tenants.audit.verification import Fault
 from tests.audit.logbook import (
@@ -193,9 +193,7 @@ class TestOwnerWhoDisablesTheTriggers:
         with as_owner_without_triggers():
             entry(2).update(tool="orders.search")
         Chain.objects.update(check_due_at=timezone.now())
-        rounds = Rounds()
-        for _ in range(3):
-            rounds.step()
+        assert [sweeps.check_stored_chains(), sweeps.check_stored_chains()] == [True, False]
         assert Chain.objects.get().fault.startswith("Entry 2:")
 
 

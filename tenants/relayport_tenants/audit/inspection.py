@@ -1,7 +1,6 @@
 """Verifies chains where they are stored, and keeps what it finds for admin to show."""
 
 import logging
-from collections.abc import Iterator
 
 from django.db.models import F, Q
 from django.utils import timezone
@@ -18,9 +17,29 @@ logger = logging.getLogger(__name__)
 
 def check_chain(chain: Chain) -> str:
     """The first fault; empty when the chain is whole."""
-    for _step in _check(chain):
-        pass
-    return chain.fault
+    chain.refresh_from_db()
+    verifier, fault = Verifier(trusted_keys()), ""
+    try:
+        for batch in records_of(chain):
+            for record in batch:
+                verifier.add(record)
+        _refuse_strays(chain)
+    except Overtaken:
+        return check_chain(chain)
+    except Fault as found:
+        fault = str(found)
+    record_fault(chain, fault)
+    return fault
+
+
+def check_next_due() -> bool:
+    due = Chain.objects.filter(check_due_at__lte=timezone.now())
+    if chain := due.order_by("check_due_at").first():
+        # Put off first, so that a second sweeper takes another and an error holds up no other.
+        if due.filter(pk=chain.pk).update(check_due_at=timezone.now() + CHECK_EVERY):
+            check_chain(chain)
+        return True
+    return False
 
 
 def record_fault(chain: Chain, fault: str) -> None:
@@ -29,39 +48,6 @@ def record_fault(chain: Chain, fault: str) -> None:
     chain.fault, chain.checked_at = fault, timezone.now()
     chain.check_due_at = chain.checked_at + CHECK_EVERY
     chain.save(update_fields=["fault", "checked_at", "check_due_at"])
-
-
-class Rounds:
-    """Checks the chains that are due, a batch at a step, so that sealing is never kept waiting."""
-
-    def __init__(self) -> None:
-        self.steps: Iterator[bool] = iter(())
-
-    def step(self) -> None:
-        if next(self.steps, False):
-            return
-        due = Chain.objects.filter(check_due_at__lte=timezone.now()).order_by("check_due_at")
-        if chain := due.first():
-            self.steps = _check(chain)
-            next(self.steps, False)
-
-
-def _check(chain: Chain) -> Iterator[bool]:
-    chain.refresh_from_db()
-    verifier = Verifier(trusted_keys())
-    try:
-        for batch in records_of(chain):
-            for record in batch:
-                verifier.add(record)
-            if len(batch) > 1:
-                yield True
-        _refuse_strays(chain)
-    except Overtaken:
-        yield from _check(chain)
-    except Fault as fault:
-        record_fault(chain, str(fault))
-    else:
-        record_fault(chain, "")
 
 
 def _refuse_strays(chain: Chain) -> None:

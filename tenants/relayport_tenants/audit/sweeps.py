@@ -2,13 +2,10 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from relayport_tenants.audit import erasure, sealing
-from relayport_tenants.audit.inspection import Rounds
+from relayport_tenants.audit import erasure, inspection, sealing
 from relayport_tenants.audit.models import DailyToolCalls, HourlyCalls
 from relayport_tenants.audit.rollups import ROLLUP_DAYS
 from relayport_tenants.sweeping import delete_batch, sweep
-
-_rounds = Rounds()
 
 
 # Each round signs once for every busy tenant, so sealing more often would cost more per call.
@@ -22,9 +19,9 @@ def follow_key_changes() -> bool:
     return sealing.follow_key_changes()
 
 
-@sweep(every=timedelta(seconds=2))
-def check_stored_chains() -> None:
-    _rounds.step()
+@sweep(every=timedelta(minutes=1))
+def check_stored_chains() -> bool:
+    return inspection.check_next_due()
 
 
 @sweep(every=timedelta(hours=1))
