@@ -22,7 +22,8 @@ PER_ENDPOINT: Setting[int] = Setting("RELAYPORT_DELIVERIES_PER_ENDPOINT", 8)
 LEASE_MARGIN = timedelta(seconds=10)
 ADVISORY_LOCK_CLASS = 0x52504556
 
-_held_here: set[UUID] = set()
+# The leases of this process, with their endpoints' ids.
+_held_here: dict[UUID, int] = {}
 
 
 def lease_time() -> timedelta:
@@ -50,6 +51,12 @@ def has_room(endpoint: Endpoint, tenant_in_flight: list[int], threads_in_use: in
     return len(set(tenant_in_flight)) < threads / 2
 
 
+def is_surely_full(endpoint_id: int) -> bool:
+    """The part of `has_room` that needs no query, so that a flood of wake-ups drains quickly."""
+    served_here = list(_held_here.values())
+    return endpoint_id in served_here and len(served_here) >= THREADS.value / 2
+
+
 @contextmanager
 def lease_on(endpoint: Endpoint) -> Iterator[UUID | None]:
     """Yields the lease's id, or None when there is no room."""
@@ -63,7 +70,7 @@ def lease_on(endpoint: Endpoint) -> Iterator[UUID | None]:
         else:
             yield None
     finally:
-        _held_here.discard(lease)
+        _held_here.pop(lease, None)
 
 
 @transaction.atomic
@@ -76,6 +83,6 @@ def _take(lease: UUID, endpoint: Endpoint) -> bool:
     of_tenant = live_leases().filter(endpoint__tenant_id=endpoint.tenant_id)
     if not has_room(endpoint, list(of_tenant.values_list("endpoint", flat=True)), len(_held_here)):
         return False
-    _held_here.add(lease)
+    _held_here[lease] = endpoint.pk
     Lease.objects.create(id=lease, endpoint=endpoint, expires_at=Now() + lease_time())
     return True

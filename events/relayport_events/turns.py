@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from relayport_events.backlog import due_endpoints
 from relayport_events.batches import Claim, asks_to_stop, claim, record
-from relayport_events.leases import lease_on, live_leases
+from relayport_events.leases import is_surely_full, lease_on, live_leases
 from relayport_events.models import Endpoint
 from relayport_events.webhooks import Sender
 
@@ -20,6 +20,8 @@ MAX_BATCH_SIZE = 100
 
 def take_turn(endpoint_id: int) -> list[int]:
     """Send some of what is due to one endpoint. Returns the endpoints to wake next."""
+    if is_surely_full(endpoint_id):
+        return []
     endpoint = due_endpoints().select_related("tenant").filter(pk=endpoint_id).first()
     if endpoint is None or endpoint.woken_at:
         Endpoint.objects.filter(pk=endpoint_id, woken_at__isnull=False).update(woken_at=None)

@@ -15,7 +15,7 @@ CREATE FUNCTION relayport_store_events(tenant_id bigint, call_id uuid, approval_
 RETURNS bigint[] LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
-    backlog CONSTANT integer := 8;
+    backlog CONSTANT integer := 2;
     to_wake bigint[];
 BEGIN
     IF events IS NULL OR events = '[]' THEN
