@@ -38,6 +38,7 @@ def test_each_term_finds_sealed_and_unsealed_entries():
         {"tool": "inventory.adjust"},
         {"outcome": "conflict"},
         {"view": "refused"},
+        *({"q": text} for text in ("apr_1", "u_sari", "ADJ-1", "inventory.adjust")),
         {"since": sealed.at},
     ):
         assert found(**terms) == both, terms

@@ -63,8 +63,8 @@ def export_csv(
 ) -> Iterator[bytes]:
     """What a search finds, newest first. It is logged under `tenant`."""
     terms = {name: value for name, value in asdict(search).items() if value}
-    if search.actor_id:
-        terms["actor_id"] = "…"  # Erasing that person would not reach this entry.
+    # These may hold a person's id, and erasing that person would not reach this entry.
+    terms |= dict.fromkeys(terms.keys() & {"actor_id", "q"}, "…")
     record_change(by, EXPORT, tenant=tenant, after={"format": "csv", "search": terms})
     return _csv_lines(search.within(entries))
 

@@ -23,6 +23,9 @@ MAX_SEARCHABLE_LENGTH = 500
 SEALED = Q(sequence__isnull=False)
 UNSEALED = Q(sequence__isnull=True)
 UNAPPROVED_WRITE = Q(kind="call", access="write", approval_id="", outcome=OK)
+# The contract asks for an answer within this at the 95th percentile.
+TARGET_MS = 2000
+SLOW_CALL = Q(kind="call", duration_ms__gt=TARGET_MS)
 
 
 def searchable(field: str) -> Q:
@@ -155,6 +158,7 @@ class AuditEntry(models.Model):
             _search_index("outcome", "outcome", only=~Q(outcome=OK)),
             _search_index("kind", "kind", only=~Q(kind="call")),
             _search_index("unapproved", only=UNAPPROVED_WRITE),
+            _search_index("slow", only=SLOW_CALL),
             _search_index("reused", only=Q(reuses_approval=True)),
         ]
 

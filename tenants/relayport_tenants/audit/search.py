@@ -11,6 +11,7 @@ from relayport_tenants.audit.models import (
     FAILURES,
     REFUSALS,
     SEALED,
+    SLOW_CALL,
     UNAPPROVED_WRITE,
     UNSEALED,
     AuditEntry,
@@ -32,6 +33,7 @@ VIEWS = {
     "reused": View(_("Approval used again"), [Q(reuses_approval=True)]),
     "refused": View(_("Refused calls"), [Q(outcome=code, kind="call") for code in REFUSALS]),
     "failed": View(_("Failed calls"), [Q(outcome=code, kind="call") for code in FAILURES]),
+    "slow": View(_("Slow calls"), [SLOW_CALL]),
     "staff": View(_("Staff changes"), [Q(kind="staff"), Q(kind="erasure")]),
 }
 
@@ -56,6 +58,8 @@ class Position(NamedTuple):
 class Search:
     """Exact matches; a blank matches everything. `until` is exclusive."""
 
+    # Tried as each of the things that people paste in.
+    q: str = ""
     view: str = ""
     kind: str = ""
     approval_id: str = ""
@@ -73,7 +77,14 @@ class Search:
         for field in ("actor_id", "record_id", "tool"):
             if value := getattr(self, field):
                 entries = entries.filter(searchable(field), **{field: value})
-        return [entries.filter(q) for q in VIEWS[self.view].any_of] if self.view else [entries]
+        views = VIEWS[self.view].any_of if self.view else [Q()]
+        return [entries.filter(view, guess) for view in views for guess in self._guesses()]
+
+    def _guesses(self) -> list[Q]:
+        if not self.q:
+            return [Q()]
+        fields = ("actor_id", "record_id", "tool")
+        return [Q(approval_id=self.q), *(searchable(f) & Q(**{f: self.q}) for f in fields)]
 
 
 def newest_positions(
@@ -87,7 +98,7 @@ def newest_positions(
         for entries in alternatives
         for half in (SEALED, UNSEALED)
     )
-    return [Position(*row) for row in first.union(*rest, all=True).order_by("-at", "-id")[:limit]]
+    return [Position(*row) for row in first.union(*rest).order_by("-at", "-id")[:limit]]
 
 
 def entries_at(positions: list[Position]) -> QuerySet[AuditEntry]:
