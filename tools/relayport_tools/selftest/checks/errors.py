@@ -1,0 +1,163 @@
+"""How the connector refuses."""
+
+import re
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from relayport_tenants.errors import ERRORS_BY_CODE
+from relayport_tools.selftest.checks.rules import Findings, Rules, answer_to, fail, needed, warn
+from relayport_tools.selftest.clients import INVALID_PARAMS, OLD_PROTOCOL, Outcome
+from relayport_tools.selftest.survey import Evidence
+
+rules = Rules()
+
+# A shorter token may turn up in an innocent sentence.
+_MIN_TELLING_TOKEN = 8
+_LEAKS = [
+    (
+        gettext_lazy("a stack trace"),
+        r"Traceback \(most recent|File \"[^\"]{1,200}\", line \d|goroutine \d+ \["
+        r"|\bat [^\n]{1,200}\.(?:[cm]?js|ts|java|kt|cs|php):(?:line )?\d",
+    ),
+    (
+        gettext_lazy("SQL"),
+        r"\bSELECT\b.{1,300}\bFROM\b|\bINSERT INTO\b|\bUPDATE \S{1,80} SET\b|\bDELETE FROM\b"
+        r"|SQLSTATE|violates (?:unique|foreign key|not-null|check) constraint",
+    ),
+    (
+        gettext_lazy("a file path"),
+        r"(?<![\w/.:])/(?:home|usr|var|opt|srv|app|etc|tmp|root|Users)/[\w./-]{0,200}\.\w"
+        r"|\b[A-Z]:\\\w{1,80}\\|site-packages/|node_modules/",
+    ),
+]
+
+
+def statuses_for(code: str) -> tuple[int, ...]:
+    return (400, 422) if code == "invalid_arguments" else (ERRORS_BY_CODE[code].status,)
+
+
+def refuses_with(evidence: Evidence, outcome: Outcome, code: str) -> bool:
+    if evidence.transport == "mcp":
+        return outcome.is_error_result and outcome.code == code
+    return outcome.code == code and outcome.reply.status in statuses_for(code)
+
+
+def _is_invalid_params(outcome: Outcome) -> bool:
+    return outcome.rpc_error.get("code") == INVALID_PARAMS
+
+
+@rules.check(
+    "unknown tool",
+    gettext_lazy(
+        "Answer a call of a tool that does not exist with JSON-RPC error -32602 over MCP, and "
+        "with 404 and the code unknown_tool over REST."
+    ),
+)
+def unknown_tool(evidence: Evidence) -> Findings:
+    outcome = answer_to(evidence.unknown_tool)
+    if evidence.transport == "mcp":
+        right = _is_invalid_params(outcome)
+    else:
+        right = refuses_with(evidence, outcome, "unknown_tool")
+    if not right:
+        yield fail(outcome.tool, _("got %(answer)s"), answer=outcome.summary)
+
+
+@rules.check(
+    "invalid arguments",
+    gettext_lazy(
+        "Validate arguments against inputSchema. Refuse with JSON-RPC error -32602 or isError "
+        "over MCP, and with 422 or 400 over REST; the code is invalid_arguments."
+    ),
+)
+def invalid_arguments(evidence: Evidence) -> Findings:
+    answered = [outcome for outcome in evidence.invalid if not outcome.reply.redirected]
+    for outcome in needed(answered, _("No read tool has an argument that can be given wrongly.")):
+        if _is_invalid_params(outcome) or refuses_with(evidence, outcome, "invalid_arguments"):
+            continue
+        finding = warn if outcome.is_error_result and not outcome.code else fail
+        problem = (
+            _("an argument of the wrong type got %(answer)s")
+            if outcome.arguments
+            else _("a missing argument got %(answer)s")
+        )
+        yield finding(outcome.tool, problem, answer=outcome.summary)
+
+
+def _refusals(evidence: Evidence) -> list[Outcome]:
+    probes = [evidence.unknown_tool, evidence.wrong_token, evidence.no_token, *evidence.invalid]
+    probes += [call for write in evidence.writes for call in (write.replay, write.conflict)]
+    return [call for call in [*probes, *evidence.calls] if call and not call.succeeded]
+
+
+@rules.check(
+    "error shapes",
+    gettext_lazy(
+        'Give every error as {"error": {"code", "message"}} with one of the contract\'s codes: '
+        "over MCP in the structuredContent of a result with isError true, over REST with the "
+        "status that belongs to the code."
+    ),
+)
+def error_shapes(evidence: Evidence) -> Findings:
+    refusals = [
+        call
+        for call in evidence.calls
+        if call.is_error_result or call.rpc_error or 400 <= call.reply.status < 500
+    ]
+    disguised = [call for call in evidence.results if _is_error_body(call.result)]
+    for call in disguised:
+        yield fail(call.tool, _("an error was sent as a successful result"))
+    for call in needed(refusals, _("No call was refused; a --sample can provoke a refusal.")):
+        if evidence.transport == "rest":
+            yield from _body_faults(call)
+            if call.code in ERRORS_BY_CODE and not refuses_with(evidence, call, call.code):
+                yield fail(call.tool, _("wrong status for the code: %(got)s"), got=call.summary)
+        elif call.is_error_result:
+            yield from _result_faults(evidence, call)
+        elif not _is_invalid_params(call) and call.reply.status != 403:
+            yield fail(call.tool, _("got %(answer)s, not isError"), answer=call.summary)
+
+
+def _is_error_body(result: object) -> bool:
+    return (
+        isinstance(result, dict) and result.keys() <= {"error", "ok"} and bool(result.get("error"))
+    )
+
+
+def _result_faults(evidence: Evidence, call: Outcome) -> Findings:
+    if "structuredContent" in call.envelope:
+        yield from _body_faults(call)
+    elif evidence.greeting.get("protocolVersion") != OLD_PROTOCOL:
+        yield fail(call.tool, _("no structuredContent"))
+    elif not call.code:
+        yield warn(call.tool, _("the error has no code"))
+
+
+def _body_faults(call: Outcome) -> Findings:
+    message = call.error.get("message")
+    if not (isinstance(call.error.get("code"), str) and isinstance(message, str) and message):
+        yield fail(call.tool, _("no code and message in %(answer)s"), answer=call.summary)
+    elif call.code not in ERRORS_BY_CODE:
+        yield warn(call.tool, _("%(code)s is not one of the contract's codes"), code=call.code)
+
+
+@rules.check(
+    "error messages",
+    gettext_lazy(
+        "People read these messages. Keep stack traces, SQL, file paths and tokens in your log, "
+        "and answer with a plain sentence."
+    ),
+)
+def error_messages(evidence: Evidence) -> Findings:
+    for call in needed(_refusals(evidence), _("Not tried.")):
+        said = [call.error.get("message"), call.rpc_error.get("message"), *call.texts]
+        text = "\n".join(map(str, filter(None, said))) or call.reply.content.decode(
+            errors="replace"
+        )
+        for leak, pattern in _LEAKS:
+            if re.search(pattern, text[:100_000]):
+                yield fail(call.tool, _("the message holds %(leak)s"), leak=leak)
+        for token in (evidence.token, evidence.made_up_token):
+            if len(token) >= _MIN_TELLING_TOKEN and token.encode() in call.reply.content:
+                yield fail(call.tool, _("the answer repeats the token"))

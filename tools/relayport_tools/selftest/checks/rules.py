@@ -1,0 +1,79 @@
+"""A rule reads the evidence and yields findings: none is a pass."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django.utils.functional import Promise
+from django.utils.translation import gettext as _
+
+from relayport_tools.selftest.catalogue import Tool
+from relayport_tools.selftest.clients import Outcome
+from relayport_tools.selftest.survey import Evidence
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Finding:
+    fails: bool
+    text: str
+
+
+Findings = Iterator[Finding]
+Examine = Callable[[Evidence], Findings]
+
+
+class Skip(Exception):
+    """There is nothing to judge by. The message says why."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    mend: str | Promise
+    examine: Examine
+    needs_connection: bool
+
+
+class Rules(list[Rule]):
+    def check(
+        self, name: str, mend: str | Promise, *, needs_connection: bool = True
+    ) -> Callable[[Examine], Examine]:
+        def register(examine: Examine) -> Examine:
+            self.append(Rule(name, mend, examine, needs_connection))
+            return examine
+
+        return register
+
+
+def fail(subject: Any, problem: str, **facts: Any) -> Finding:
+    text = problem % facts if facts else problem
+    return Finding(True, f"{subject}: {text}" if subject else text)
+
+
+def warn(subject: Any, problem: str, **facts: Any) -> Finding:
+    return Finding(False, fail(subject, problem, **facts).text)
+
+
+def needed(value: T | None, reason: str) -> T:
+    if not value:
+        raise Skip(reason)
+    return value
+
+
+def only_mcp(evidence: Evidence) -> None:
+    needed(evidence.transport == "mcp", _("Applies to MCP only."))
+
+
+def declared_tools(evidence: Evidence) -> list[Tool]:
+    return needed(list(evidence.tools.values()), _("The manifest gave no tools."))
+
+
+def successes(evidence: Evidence) -> list[Outcome]:
+    return needed(evidence.results, _("No call succeeded."))
+
+
+def answer_to(probe: Outcome | None) -> Outcome:
+    """A redirect is reported once, by its own check."""
+    return needed(None if probe and probe.reply.redirected else probe, _("Not tried."))

@@ -1,0 +1,223 @@
+"""Makes every request of a run and keeps what came back. The checks only read the evidence."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx2
+
+from relayport_tools.contract import MAX_PAGE_SIZE
+from relayport_tools.selftest import arguments
+from relayport_tools.selftest.arguments import Arguments
+from relayport_tools.selftest.catalogue import Tool, read_catalogue
+from relayport_tools.selftest.clients import Client, McpClient, Outcome, RestClient
+from relayport_tools.selftest.wire import Limits, Reply, Stopped, Wire, as_object
+
+
+@dataclass
+class Paging:
+    first: Outcome
+    second: Outcome | None = None
+
+
+@dataclass
+class Write:
+    first: Outcome
+    replay: Outcome | None = None
+    conflict: Outcome | None = None
+
+
+@dataclass
+class Evidence:
+    token: str = field(repr=False)
+    write: bool
+    samples: Mapping[str, Arguments]
+    limits: Limits
+    replies: list[Reply]
+    made_up_token: str = field(default_factory=lambda: f"selftest-{secrets.token_hex(16)}")
+    stopped: str = ""
+    transport: str = ""
+    greeting: dict[str, Any] = field(default_factory=dict)
+    acknowledgement: Reply | None = None
+    listed: list[Any] | None = None
+    listing_trouble: str = ""
+    manifest_reply: Reply | None = None
+    manifest: Any = None
+    logo: Reply | None = None
+    tools: dict[str, Tool] = field(default_factory=dict)
+    wrong_token: Outcome | None = None
+    no_token: Outcome | None = None
+    manifest_with_wrong_token: Reply | None = None
+    unknown_tool: Outcome | None = None
+    invalid: list[Outcome] = field(default_factory=list)
+    reads: list[Outcome] = field(default_factory=list)
+    uncalled: list[str] = field(default_factory=list)
+    pagings: list[Paging] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+
+    @property
+    def calls(self) -> list[Outcome]:
+        """The calls with valid arguments, each write counted once."""
+        return self.reads + [write.first for write in self.writes]
+
+    @property
+    def results(self) -> list[Outcome]:
+        return [call for call in self.calls if call.succeeded]
+
+
+def survey(evidence: Evidence, wire: Wire, url: httpx2.URL, *, download_logo: bool) -> None:
+    try:
+        if client := _connect(evidence, wire, url):
+            _Survey(evidence, client).run()
+    except Stopped as reason:
+        evidence.stopped = str(reason)
+    if download_logo and not evidence.stopped and (logo := logo_url(evidence.manifest)):
+        evidence.logo = wire.send_once("logo", logo, {})
+
+
+def logo_url(manifest: Any) -> httpx2.URL | None:
+    try:
+        url = httpx2.URL(str(as_object(manifest).get("logo")))
+        return url if url.scheme == "https" and url.host else None
+    except (httpx2.InvalidURL, UnicodeError):
+        return None
+
+
+def _connect(evidence: Evidence, wire: Wire, url: httpx2.URL) -> Client | None:
+    """MCP if the URL answers `initialize`, else REST if a manifest lies under it."""
+    mcp = McpClient(wire, url, evidence.token)
+    mcp.initialize()
+    if mcp.greeting:
+        evidence.transport = mcp.transport
+        evidence.greeting, evidence.acknowledgement = mcp.greeting, mcp.acknowledgement
+        evidence.listed, evidence.listing_trouble = mcp.list_tools()
+        evidence.manifest_reply, evidence.manifest = mcp.read_manifest()
+        return mcp
+    probes = len(wire.replies)
+    rest = RestClient(wire, url, evidence.token)
+    reply, manifest = rest.read_manifest()
+    if not as_object(manifest).keys() & {"spec", "tools"}:
+        return None
+    del wire.replies[:probes]  # A REST connector may answer a POST to its base in any way.
+    evidence.transport, evidence.manifest_reply, evidence.manifest = rest.transport, reply, manifest
+    return rest
+
+
+class _Survey:
+    def __init__(self, evidence: Evidence, client: Client) -> None:
+        self.evidence, self.client = evidence, client
+        evidence.tools = read_catalogue(evidence.manifest, evidence.listed)
+        self.callable = {name: tool for name, tool in evidence.tools.items() if tool.well_named}
+        # Sampled tools first, then those that need no arguments: their results supply the rest's.
+        self.readers = sorted(
+            (tool for tool in self.callable.values() if tool.read_only),
+            key=lambda tool: (tool.name not in evidence.samples, bool(arguments.required(tool))),
+        )
+        self.no_such_tool = f"selftest.missing_{secrets.token_hex(4)}"
+
+    def run(self) -> None:
+        self.try_bad_tokens()
+        self.evidence.unknown_tool = self.client.call(self.no_such_tool, {})
+        self.try_invalid_arguments()
+        self.read()
+        self.try_missing_record()
+        if self.evidence.write:
+            self.write()
+
+    def try_bad_tokens(self) -> None:
+        wrong = self.evidence.made_up_token
+        name, given = self.no_such_tool, {}
+        if self.readers:
+            name, given = self.readers[0].name, self.arguments_for(self.readers[0], {}) or {}
+        self.evidence.wrong_token = self.client.call(name, given, token=wrong)
+        self.evidence.no_token = self.client.call(name, given, token="")
+        self.evidence.manifest_with_wrong_token = self.client.read_manifest(wrong)[0]
+
+    def try_invalid_arguments(self) -> None:
+        tried = set()
+        for tool in self.readers[: self.evidence.limits.read_tools]:
+            for fault, given in arguments.invalid(tool):
+                if fault not in tried:
+                    outcome = self.client.call(tool.name, given)
+                    if not is_forbidden(outcome):
+                        tried.add(fault)
+                        self.evidence.invalid.append(outcome)
+
+    def arguments_for(self, tool: Tool, seen: Mapping[str, Any]) -> Arguments | None:
+        sample = self.evidence.samples.get(tool.name)
+        return arguments.valid(tool, seen) if sample is None else sample
+
+    def read(self) -> None:
+        seen: dict[str, dict[str, Any]] = {"": {}}
+        for position, tool in enumerate(self.readers):
+            in_domain = seen.setdefault(tool.name.partition(".")[0], {})
+            within_limit = position < self.evidence.limits.read_tools
+            given = self.arguments_for(tool, seen[""] | in_domain) if within_limit else None
+            if given is None:
+                self.evidence.uncalled.append(tool.name)
+                continue
+            outcome = self.call_reader(tool, given)
+            for key, value, _holder in arguments.leaves(outcome.result):
+                if value is not None:
+                    in_domain.setdefault(key, value)
+                    seen[""].setdefault(key, value)
+            if outcome.succeeded and {"cursor", "limit"} <= tool.properties.keys():
+                self.turn_pages(tool, given)
+
+    def call_reader(self, tool: Tool, given: Arguments) -> Outcome:
+        outcome = self.call(tool, given)
+        self.evidence.reads.append(outcome)
+        return outcome
+
+    def turn_pages(self, tool: Tool, given: Arguments) -> None:
+        sizes = [n for n in range(1, MAX_PAGE_SIZE + 1) if tool.accepts({**given, "limit": n})]
+        if not sizes or len(self.evidence.pagings) >= self.evidence.limits.paged_tools:
+            return
+        smallest = {**given, "limit": sizes[0]}
+        paging = Paging(self.call_reader(tool, smallest))
+        self.evidence.pagings.append(paging)
+        cursor = as_object(paging.first.result).get("next_cursor")
+        if cursor and isinstance(cursor, str):
+            paging.second = self.call_reader(tool, {**smallest, "cursor": cursor})
+            self.call_reader(tool, {**given, "limit": sizes[-1]})
+
+    def try_missing_record(self) -> None:
+        """Asks for a record that cannot exist, to see a business error."""
+        for tool in self.readers[: self.evidence.limits.read_tools]:
+            given = arguments.valid(tool, {}) or {}
+            if arguments.NO_SUCH_RECORD in given.values() and "cursor" not in tool.properties:
+                self.call_reader(tool, given)
+                return
+
+    def write(self) -> None:
+        for name, sample in self.evidence.samples.items():
+            tool = self.callable.get(name)
+            if tool is None or tool.read_only:
+                continue
+            approval_id = f"selftest_{secrets.token_hex(8)}"
+            write = Write(self.call(tool, sample, approval_id))
+            self.evidence.writes.append(write)
+            if write.first.succeeded:
+                write.replay = self.call(tool, sample, approval_id)
+                if (changed := arguments.altered(tool, sample)) is not None:
+                    write.conflict = self.call(tool, changed, approval_id)
+
+    def call(self, tool: Tool, given: Arguments, approval_id: str = "") -> Outcome:
+        outcome = self.client.call(tool.name, given, approval_id)
+        if self.client.transport == "rest":
+            outcome.result = _unwrapped(tool, outcome.result)
+        return outcome
+
+
+def is_forbidden(outcome: Outcome) -> bool:
+    return outcome.reply.status == 403 or outcome.code == "forbidden"
+
+
+def _unwrapped(tool: Tool, body: Any) -> Any:
+    """The contract does not show a REST result's body: take it bare, or in `result` or `data`."""
+    declared = as_object(as_object(tool.declared("outputSchema")).get("properties"))
+    for key in {"result", "data"} - declared.keys():
+        if as_object(body).keys() <= {key, "ok"} and isinstance(as_object(body).get(key), dict):
+            return body[key]
+    return body
