@@ -6,7 +6,7 @@ from relayport_tenants.wakeups import wake
 QUEUE = "relayport.deliveries"
 
 
-@shared_task(name="relayport.deliver", wake_queue=QUEUE, ignore_result=True)
+@shared_task(name="relayport.deliver", wake_queue=QUEUE, ignore_result=True)  # type: ignore[call-overload]
 def deliver(endpoint_id: int) -> None:
     # An endpoint with more to send goes to the back of the queue, behind other tenants.
     for next_id in take_turn(endpoint_id):

@@ -46,10 +46,10 @@ class _Publisher:
                 "max_retries": 0,
             },
         )
-        options = {"queue": task.wake_queue} if hasattr(task, "wake_queue") else {}
-        task.apply_async(
-            args, connection=self.connection, retry=False, ignore_result=True, **options
-        )
+        options: dict[str, Any] = {"connection": self.connection}
+        if hasattr(task, "wake_queue"):
+            options["queue"] = task.wake_queue
+        task.apply_async(args, retry=False, ignore_result=True, **options)
 
 
 _publisher = cache(_Publisher)
