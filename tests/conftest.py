@@ -1,12 +1,15 @@
 import pkgutil
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
     f"tests.fixtures.{module.name}"
     for module in pkgutil.iter_modules([str(Path(__file__).parent / "fixtures")])
 ]
+# Fixture modules import one another, so some load before pytest gets to them.
+pytest.register_assert_rewrite(*pytest_plugins)
 
 settings.register_profile(
     "repeatable",

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponseNotFound
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from relayport import health
+from relayport import health, metrics
 
 
 @csrf_exempt
@@ -17,6 +17,7 @@ urlpatterns = [
     path("", include("relayport.urls")),
     re_path(r"^healthz/?$", health.alive),
     re_path(r"^readyz/?$", health.Readiness().view),
+    re_path(r"^metrics/?$", metrics.scrape),
     re_path(r"^(?:\.well-known/|register/?$)", no_discovery),
     path("", include("relayport.console.urls")),
 ]

@@ -71,6 +71,7 @@ class DataDir:
         self.environment_file = self.path / "environment.json"
         self.processes_file = self.path / "processes.json"
         self.demo_file = self.path / "demo.json"
+        self.lock_file = self.path / "lock"
 
     @classmethod
     def default(cls) -> "DataDir":
@@ -106,7 +107,7 @@ class DataDir:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The kernel frees the lock when its holder dies, so it is never stale."""
-        with (self.path / "lock").open("w") as lock:
+        with self.lock_file.open("w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:

@@ -30,6 +30,14 @@ def own_command(role: str, *arguments: object, **options: Any) -> Child:
     return Child(role, [sys.executable, "-P", "-m", "relayport", *map(str, arguments)], **options)
 
 
+class Interrupted(SystemExit):
+    """A stop signal came. Left uncaught, it ends the process with a shell's code for it."""
+
+
+def _interrupt(number: int, frame: object) -> NoReturn:
+    raise Interrupted(128 + number)
+
+
 class Supervisor:
     """A context manager: a stop signal ends the block, and the block's end stops the children."""
 
@@ -41,7 +49,7 @@ class Supervisor:
     def __enter__(self) -> Self:
         for number in STOP_SIGNALS:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                signal.signal(number, lambda *_: sys.exit(0))
+                signal.signal(number, _interrupt)
         if self.record and self.record.exists():
             _end_leftovers(read_json(self.record))
         return self

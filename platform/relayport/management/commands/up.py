@@ -25,7 +25,7 @@ from relayport.local.environment import (
 from relayport.local.postgres import Postgres
 from relayport.local.processes import LOOPBACK, POLL_SECONDS, Child, refuse_busy_port
 from relayport.local.redis import Redis
-from relayport.local.supervisor import Supervisor, own_command
+from relayport.local.supervisor import Interrupted, Supervisor, own_command
 from relayport.management.commands.worker import JOB_PROCESSES, worker_children
 from relayport_tenants.conf import PUBLIC_URL
 
@@ -59,6 +59,8 @@ class Command(BaseCommand):
                 supervisor.start(*worker_children(), own_command("sweeper", "sweeper"))
                 self.say(_("Relayport is ready at %(url)s. Ctrl-C stops it."), url=PUBLIC_URL.value)
                 supervisor.keep_running()
+        except Interrupted:
+            return
         except AlreadyRunning:
             raise CommandError(
                 _("Relayport is already running on %(folder)s. Stop it, or use another --data-dir.")

@@ -1,5 +1,6 @@
 import warnings
 from argparse import ArgumentParser
+from contextlib import suppress
 from typing import Any
 
 from celery.exceptions import SecurityWarning
@@ -9,7 +10,7 @@ from django.core.management import BaseCommand
 from relayport.celery import app
 from relayport.database.pool import use_connection_pool
 from relayport.local.processes import Child
-from relayport.local.supervisor import Supervisor, own_command
+from relayport.local.supervisor import Interrupted, Supervisor, own_command
 from relayport_events.leases import THREADS as DELIVERY_THREADS
 from relayport_tenants.conf import Setting
 
@@ -35,9 +36,10 @@ class Command(BaseCommand):
 
     def handle(self, *, queue: str | None, **options: Any) -> None:
         if queue is None:
-            with Supervisor() as supervisor:
+            with suppress(Interrupted), Supervisor() as supervisor:
                 supervisor.start(*worker_children())
                 supervisor.keep_running()
+            return
         pool, concurrency = QUEUES[queue]
         if pool == "threads":
             use_connection_pool()

@@ -1,4 +1,5 @@
 import logging
+import os
 import signal
 import time
 from datetime import timedelta
@@ -16,6 +17,8 @@ logger = logging.getLogger(__name__)
 KEEP_CONNECTION = timedelta(seconds=30)
 RETRY_AFTER_FAILURE = timedelta(seconds=30)
 FINISH_SECONDS = 10
+# How `relayport doctor` and an operator know its connections in pg_stat_activity.
+APPLICATION_NAME = "relayport sweeper"
 
 
 def repeat(sweep: Sweep, stopping: Event) -> None:
@@ -46,6 +49,7 @@ class Command(BaseCommand):
     help = "Run the periodic chores: wake what is due, seal the log, remove what has expired."
 
     def handle(self, **options: Any) -> None:
+        os.environ["PGAPPNAME"] = APPLICATION_NAME
         stopping = Event()
         # A thread each, so that a slow or failing chore delays no other.
         threads = [

@@ -1,0 +1,31 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from django.utils.translation import gettext as _
+
+from relayport.diagnosis import CHECKS, Finding
+
+
+class Command(BaseCommand):
+    help = "Say what is wrong with this deployment, and how to mend it."
+    requires_system_checks = []
+
+    def handle(self, **options: Any) -> None:
+        not_passed = set()
+        for check in CHECKS:
+            if not_passed.intersection(check.needs):
+                not_passed.add(check.run)
+                self.stdout.write(f"{_('skipped'):8} {check.title}")
+                continue
+            findings = list(check.run())
+            if not all(finding.warning for finding in findings):
+                not_passed.add(check.run)
+            self.report(str(check.title), findings, failed=check.run in not_passed)
+        if not_passed:
+            raise CommandError(_("The deployment needs attention."))
+
+    def report(self, title: str, findings: list[Finding], *, failed: bool) -> None:
+        verdict = _("FAILED") if failed else _("warning") if findings else _("ok")
+        self.stdout.write(f"{verdict:8} {title}")
+        for finding in findings:
+            self.stdout.write(f"{'':8} {finding.problem}\n{'':8} -> {finding.remedy}")

@@ -1,0 +1,222 @@
+"""What `relayport doctor` examines. Each check yields what is wrong and how to mend it."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+
+import redis
+from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
+from django.db import Error, connection
+from django.utils import timezone
+from django.utils.functional import Promise
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from relayport.database.schema import pending_migrations
+from relayport.local.binaries import OLDEST_POSTGRES
+from relayport_events.backlog import oldest_waiting_age
+from relayport_tenants.audit.keys import trusted_keys
+from relayport_tenants.audit.models import Chain
+from relayport_tenants.audit.sealing import seal_lag
+from relayport_tenants.conf import PUBLIC_URL, REDIS_URL
+from relayport_tenants.management.commands.sweeper import APPLICATION_NAME
+from relayport_tenants.rekeying import key_use
+from relayport_tenants.scope import ROLE
+from relayport_tenants.secrets import encrypt
+from relayport_tenants.tasks import answer_probe
+
+QUEUES = ("relayport.deliveries", "relayport.jobs")
+PATIENCE_SECONDS = 5
+LATE_SECONDS = 60
+CLOCK_DRIFT_SECONDS = 5
+CONNECTIONS_IN_USE = 0.9
+
+
+@dataclass(frozen=True)
+class Finding:
+    problem: str
+    remedy: str
+    # A warning does not fail the run.
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Check:
+    title: Promise
+    run: Callable[[], Iterator[Finding]]
+    # Skipped when one of these has failed.
+    needs: tuple[Callable[[], Iterator[Finding]], ...] = ()
+
+
+def _value(query: str, *parameters: Any) -> Any:
+    with connection.cursor() as cursor:
+        cursor.execute(query, parameters)
+        return cursor.fetchone()[0]
+
+
+def _soon(condition: Callable[[], Any], deadline: float) -> bool:
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.1)
+    return True
+
+
+def _redis() -> redis.Redis:
+    return redis.from_url(REDIS_URL.value, socket_timeout=2, socket_connect_timeout=2)
+
+
+def configuration() -> Iterator[Finding]:
+    for message in checks.run_checks():
+        if message.is_serious() and not message.is_silenced():
+            yield Finding(str(message.msg), message.hint or _("Correct it and restart."))
+    address = urlsplit(PUBLIC_URL.value)
+    if address.scheme != "https" and address.hostname not in ("127.0.0.1", "localhost"):
+        yield Finding(
+            _("RELAYPORT_PUBLIC_URL is not an https:// address."),
+            _("Put a TLS proxy in front and set it to the address that tenants call."),
+            warning=True,
+        )
+
+
+def keys() -> Iterator[Finding]:
+    for use_key in (lambda: encrypt(""), trusted_keys):
+        try:
+            use_key()
+        except ImproperlyConfigured as error:
+            yield Finding(str(error), _("`relayport secrets` prints keys of the right form."))
+
+
+def postgres() -> Iterator[Finding]:
+    try:
+        version = connection.get_database_version()
+    except Error as error:
+        yield Finding(str(error).strip(), _("Start Postgres, or correct DATABASE_URL."))
+        return
+    if version[0] < OLDEST_POSTGRES:
+        yield Finding(
+            _("Postgres %(version)s is too old.") % {"version": version[0]},
+            _("Upgrade to %(version)s or later.") % {"version": OLDEST_POSTGRES},
+        )
+
+
+def postgres_health() -> Iterator[Finding]:
+    for name in ("fsync", "synchronous_commit"):
+        if _value("SELECT current_setting(%s)", name) == "off":
+            yield Finding(
+                _("%(name)s is off: a crash can lose acknowledged writes.") % {"name": name},
+                _("Switch it on in postgresql.conf."),
+                warning=True,
+            )
+    in_use = _value(
+        "SELECT count(datid)::float / current_setting('max_connections')::int FROM pg_stat_activity"
+    )
+    if in_use > CONNECTIONS_IN_USE:
+        yield Finding(
+            _("Postgres has almost no connections left."),
+            _("Raise max_connections, lower RELAYPORT_DATABASE_POOL_SIZE, or use PgBouncer."),
+            warning=True,
+        )
+    drift = abs((_value("SELECT clock_timestamp()") - timezone.now()).total_seconds())
+    if drift > CLOCK_DRIFT_SECONDS:
+        yield Finding(
+            _("This machine's clock is %(seconds)d s off that of Postgres.") % {"seconds": drift},
+            _("Run NTP on both: leases, expiry and signatures depend on the time."),
+        )
+
+
+def schema() -> Iterator[Finding]:
+    remedy = _("Run `relayport migrate`.")
+    if pending := pending_migrations():
+        yield Finding(_("Migrations not yet applied: %(count)d") % {"count": len(pending)}, remedy)
+    elif not _value(
+        "SELECT bool_or(pg_has_role(oid, 'MEMBER')) FROM pg_roles WHERE rolname = %s", ROLE
+    ):
+        yield Finding(_("Tools cannot take on the role %(role)s.") % {"role": ROLE}, remedy)
+
+
+def stored_secrets() -> Iterator[Finding]:
+    use = key_use()
+    if use.unreadable:
+        yield Finding(
+            _("Stored secrets that no key opens: %(count)d") % {"count": len(use.unreadable)},
+            _("Put the key that encrypted them back into RELAYPORT_ENCRYPTION_KEYS."),
+        )
+    if use.older:
+        yield Finding(
+            _("Stored secrets under an older key: %(count)d") % {"count": use.older},
+            _("Run `relayport keys rotate` before you drop that key."),
+            warning=True,
+        )
+
+
+def redis_server() -> Iterator[Finding]:
+    try:
+        with _redis() as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        yield Finding(
+            str(error),
+            _("Start Redis, or correct REDIS_URL. Until then events and jobs wait."),
+        )
+
+
+def workers() -> Iterator[Finding]:
+    probes = {queue: f"relayport:probe:{secrets.token_hex(8)}" for queue in QUEUES}
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    with _redis() as client:
+        for queue, key in probes.items():
+            answer_probe.apply_async([key], queue=queue, retry=False)
+        for queue, key in probes.items():
+            if not _soon(partial(client.getdel, key), deadline):
+                yield Finding(
+                    _("No worker answered on the queue %(queue)s.") % {"queue": queue},
+                    _("Start `relayport worker`; if it runs, it is busy: start another."),
+                )
+
+
+def sweeper() -> Iterator[Finding]:
+    query = (
+        "SELECT count(*) FROM pg_stat_activity"
+        " WHERE datname = current_database() AND application_name = %s"
+    )
+    if not _soon(lambda: _value(query, APPLICATION_NAME), time.monotonic() + PATIENCE_SECONDS):
+        yield Finding(_("No sweeper is connected to Postgres."), _("Start `relayport sweeper`."))
+
+
+def backlogs() -> Iterator[Finding]:
+    if (seconds := oldest_waiting_age()) > LATE_SECONDS:
+        yield Finding(
+            _("An event has waited %(seconds)d s to be sent.") % {"seconds": seconds},
+            _("Start another `relayport worker --queue deliveries`."),
+        )
+
+
+def audit_log() -> Iterator[Finding]:
+    if (seconds := seal_lag()) > LATE_SECONDS:
+        yield Finding(
+            _("An entry has waited %(seconds)d s to be sealed.") % {"seconds": seconds},
+            _("Read the sweeper's log, and check that it has the right RELAYPORT_AUDIT_KEY."),
+        )
+    for chain in Chain.objects.exclude(fault=""):
+        yield Finding(f"{chain}: {chain.fault}", _("Run `relayport audit check`."))
+
+
+CHECKS = [
+    Check(gettext_lazy("Settings and toolsets"), configuration),
+    Check(gettext_lazy("Keys"), keys),
+    Check(gettext_lazy("Postgres"), postgres),
+    Check(gettext_lazy("Durability, connections and clock"), postgres_health, (postgres,)),
+    Check(gettext_lazy("Migrations"), schema, (postgres,)),
+    Check(gettext_lazy("Stored secrets"), stored_secrets, (keys, schema)),
+    Check(gettext_lazy("Redis"), redis_server),
+    Check(gettext_lazy("Workers"), workers, (redis_server,)),
+    Check(gettext_lazy("Sweeper"), sweeper, (postgres,)),
+    Check(gettext_lazy("Backlogs"), backlogs, (schema,)),
+    Check(gettext_lazy("Audit log"), audit_log, (schema,)),
+]

@@ -1,0 +1,131 @@
+"""One file that holds a whole one-machine deployment: the database and the keys that open it."""
+
+import os
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psycopg
+from django.core.management import CommandError
+from django.utils.translation import gettext as _
+
+from relayport.local.data_dir import (
+    AlreadyRunning,
+    DataDir,
+    private_draft,
+    read_json,
+    write_json,
+)
+from relayport.local.environment import is_local_service, port_and_password
+from relayport.local.postgres import DATABASE, USER, Postgres
+from relayport.local.processes import LOOPBACK, free_port
+from relayport.local.supervisor import Supervisor
+from relayport_tenants.scope import ROLE
+
+DUMP, SECRETS, DEMO = "database.dump", "secrets.json", "demo.json"
+# These may have come from the environment, or be missing from the generated ones.
+KEYS_IN_FORCE = (
+    "SECRET_KEY",
+    "RELAYPORT_ENCRYPTION_KEYS",
+    "RELAYPORT_AUDIT_KEY",
+    "RELAYPORT_AUDIT_RETIRED_KEYS",
+)
+
+
+def back_up(data_dir: DataDir, target: Path) -> None:
+    """One consistent snapshot, whether `up` is running or not."""
+    environment = data_dir.recorded_environment()
+    if not is_local_service(environment["DATABASE_URL"], data_dir):
+        raise CommandError(
+            _(
+                "This deployment uses a Postgres of yours. Back that up with pg_dump, "
+                "and keep a copy of %(file)s."
+            )
+            % {"file": data_dir.secrets_file}
+        )
+    keys = {name: environment[name] for name in KEYS_IN_FORCE if name in environment}
+    with private_draft(target) as draft, tempfile.TemporaryDirectory(dir=target.parent) as name:
+        parts = Path(name)
+        write_json(parts / SECRETS, read_json(data_dir.secrets_file) | keys)
+        if data_dir.demo_file.exists():
+            shutil.copy(data_dir.demo_file, parts / DEMO)
+        with _reachable(data_dir, environment["DATABASE_URL"]) as postgres:
+            _run_client(postgres, "pg_dump", "--format=custom", f"--file={parts / DUMP}")
+        with draft.open("wb") as file:
+            with tarfile.open(fileobj=file, mode="w") as archive:
+                for part in sorted(parts.iterdir(), reverse=True):
+                    archive.add(part, part.name)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+
+
+def restore(source: Path, data_dir: DataDir) -> None:
+    """Into an empty folder, which is empty again if anything goes wrong."""
+    if any(path != data_dir.lock_file for path in data_dir.path.glob("*")):
+        raise CommandError(
+            _("%(folder)s is not empty. Restore into a new folder, with --data-dir.")
+            % {"folder": data_dir.path}
+        )
+    data_dir.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with data_dir.locked(), tempfile.TemporaryDirectory(dir=data_dir.path) as name:
+        staging = Path(name)
+        secrets = _unpack(source, staging)
+        postgres = Postgres(staging, free_port(), secrets["POSTGRES_PASSWORD"])
+        with Supervisor() as supervisor:
+            supervisor.start(postgres)
+            with psycopg.connect(postgres.url) as connection:
+                # Policies and grants name this role, but a dump holds no roles.
+                connection.execute(f"CREATE ROLE {ROLE} NOLOGIN")
+            _run_client(postgres, "pg_restore", "--single-transaction", str(staging / DUMP))
+            _run_client(postgres, "vacuumdb", "--analyze-only")
+        postgres.data.rename(data_dir.path / postgres.data.name)
+        if (staging / DEMO).exists():
+            write_json(data_dir.demo_file, read_json(staging / DEMO))
+        write_json(data_dir.secrets_file, secrets)
+
+
+def _unpack(source: Path, folder: Path) -> dict[str, str]:
+    """Writes only names of our own choosing. Returns the secrets."""
+    try:
+        with tarfile.open(source) as archive:
+            for member in archive:
+                if member.isfile() and member.name in (DUMP, SECRETS, DEMO):
+                    archive.makefile(member, folder / member.name)
+    except (tarfile.TarError, EOFError):
+        pass
+    else:
+        if (folder / DUMP).exists() and (folder / SECRETS).exists():
+            return read_json(folder / SECRETS)
+    raise CommandError(
+        _("%(file)s was not written by `relayport backup`, or is cut short.") % {"file": source}
+    )
+
+
+@contextmanager
+def _reachable(data_dir: DataDir, url: str) -> Iterator[Postgres]:
+    """The Postgres of a running `up`, or else one started for the occasion."""
+    port, password = port_and_password(url)
+    with ExitStack() as stack:
+        postgres = Postgres(data_dir.path, port, password)
+        with suppress(AlreadyRunning):
+            stack.enter_context(data_dir.locked())
+            postgres = Postgres(data_dir.path, free_port(), password)
+            stack.enter_context(Supervisor(data_dir.processes_file)).start(postgres)
+        yield postgres
+
+
+def _run_client(postgres: Postgres, program: str, *arguments: str) -> None:
+    address = [f"--host={LOOPBACK}", f"--port={postgres.port}", f"--username={USER}"]
+    done = subprocess.run(
+        [str(postgres.programs / program), *address, f"--dbname={DATABASE}", *arguments],
+        env={"PGPASSWORD": postgres.password},
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise CommandError(done.stderr.strip())

@@ -1,0 +1,66 @@
+"""`/metrics`: the counters of all web processes, and backlogs read from Postgres."""
+
+import logging
+import os
+from collections.abc import Iterator
+
+from django.db import Error
+from django.http import HttpRequest, HttpResponse
+from django.utils.crypto import constant_time_compare
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, CollectorRegistry, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from relayport_events.backlog import oldest_waiting_age
+from relayport_tenants.audit.models import Chain
+from relayport_tenants.audit.sealing import seal_lag
+from relayport_tenants.conf import Setting
+
+logger = logging.getLogger(__name__)
+
+# The bearer token that a scraper must send. Without one, nobody is let in.
+METRICS_TOKEN: Setting[str] = Setting("RELAYPORT_METRICS_TOKEN", "")
+
+GAUGES = {
+    "relayport_outbox_age_seconds": (
+        "How long the most overdue event delivery has waited for a worker.",
+        oldest_waiting_age,
+    ),
+    "relayport_seal_lag_seconds": (
+        "How long the oldest unsealed audit entry has waited.",
+        seal_lag,
+    ),
+    "relayport_audit_faulty_chains": (
+        "Audit chains that failed their last check.",
+        lambda: Chain.objects.exclude(fault="").count(),
+    ),
+}
+
+
+class StoredState(Collector):
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        answered = True
+        try:
+            for name, (description, read) in GAUGES.items():
+                yield GaugeMetricFamily(name, description, read())
+        except Error as error:
+            logger.warning("Metrics could not read the database: %s", error)
+            answered = False
+        yield GaugeMetricFamily("relayport_database_up", "Whether Postgres answered.", answered)
+
+
+def scrape(request: HttpRequest) -> HttpResponse:
+    scheme, _space, token = request.headers.get("Authorization", "").partition(" ")
+    expected = METRICS_TOKEN.value
+    if not (expected and scheme.lower() == "bearer" and constant_time_compare(token, expected)):
+        return HttpResponse(
+            status=401, headers={"WWW-Authenticate": "Bearer"}, content_type="text/plain"
+        )
+    registry = CollectorRegistry()
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        MultiProcessCollector(registry)
+    else:
+        registry.register(REGISTRY)
+    registry.register(StoredState())
+    return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)

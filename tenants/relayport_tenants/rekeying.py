@@ -1,0 +1,108 @@
+"""Moves every stored secret to the newest encryption key, so that older keys can be dropped."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.apps import apps
+from django.core.exceptions import ImproperlyConfigured
+from django.db.models import Model, QuerySet
+
+from relayport_tenants.audit.changes import Staff, record_change
+from relayport_tenants.secrets import ENCRYPTION_KEYS, CiphertextField, decrypt, encrypt
+from relayport_tenants.sweeping import BATCH_SIZE
+
+
+@dataclass(frozen=True)
+class SecretColumn:
+    model: type[Model]
+    field: str
+    # For a JSON column of a model that is not ours: the key whose value is ciphertext.
+    json_key: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.model._meta.label}.{self.field}"
+
+    @property
+    def rows(self) -> QuerySet[Model]:
+        return self.model._base_manager.order_by("pk")
+
+    def stored(self) -> Iterator[tuple[Any, Any, str]]:
+        """The id, column value and ciphertext of each row that holds a secret."""
+        rows = self.rows.values_list("pk", self.field)
+        batch = list(rows[:BATCH_SIZE])
+        while batch:
+            for pk, value in batch:
+                if ciphertext := value.get(self.json_key) if self.json_key else value:
+                    yield pk, value, ciphertext
+            batch = list(rows.filter(pk__gt=batch[-1][0])[:BATCH_SIZE])
+
+    def replace(self, pk: Any, value: Any, ciphertext: str) -> bool:
+        """Leaves alone a row that has changed since it was read."""
+        new = {**value, self.json_key: ciphertext} if self.json_key else ciphertext
+        return bool(self.rows.filter(pk=pk, **{self.field: value}).update(**{self.field: new}))
+
+
+# An app that keeps ciphertext anywhere but in a `CiphertextField` adds the place here.
+OTHER_COLUMNS: list[SecretColumn] = []
+
+
+def secret_columns() -> list[SecretColumn]:
+    return OTHER_COLUMNS + [
+        SecretColumn(model, field.name)
+        for model in apps.get_models()
+        for field in model._meta.local_fields
+        if isinstance(field, CiphertextField)
+    ]
+
+
+@dataclass
+class KeyUse:
+    """How many stored secrets the newest key opens, how many an older one, and which none does."""
+
+    newest: int
+    older: int
+    unreadable: list[str]
+
+
+def key_use() -> KeyUse:
+    use = KeyUse(0, 0, [])
+    for column in secret_columns():
+        for pk, _value, ciphertext in column.stored():
+            if _is_under_newest_key(ciphertext):
+                use.newest += 1
+            elif _plain_text(ciphertext) is None:
+                use.unreadable.append(f"{column} #{pk}")
+            else:
+                use.older += 1
+    return use
+
+
+def rekey_secrets(by: Staff) -> int:
+    """Safe while serving and safe to repeat. Returns how many secrets were encrypted anew."""
+    count = 0
+    for column in secret_columns():
+        for pk, value, ciphertext in column.stored():
+            if (
+                not _is_under_newest_key(ciphertext)
+                and (text := _plain_text(ciphertext)) is not None
+            ):
+                count += column.replace(pk, value, encrypt(text))
+    record_change(by, "keys.rotate", after={"secrets": count})
+    return count
+
+
+def _is_under_newest_key(ciphertext: str) -> bool:
+    try:
+        Fernet(ENCRYPTION_KEYS.value[0]).decrypt(ciphertext)
+    except (InvalidToken, IndexError, ValueError):
+        return False
+    return True
+
+
+def _plain_text(ciphertext: str) -> str | None:
+    try:
+        return decrypt(ciphertext)
+    except ImproperlyConfigured:
+        return None
