@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations, product
 from typing import Any
 from urllib.parse import unquote
 
@@ -144,3 +145,42 @@ def with_targets(value: Any, root: Schema) -> tuple[Any, dict[str, Any]]:
                 targets[reference] = resolve(reference, root)
                 pending.append(targets[reference])
     return value, targets
+
+
+def undeclared(branch: Branch, name: str | None = None) -> list[Schema]:
+    """The schemas for `name`, or for any name, in the parts that do not declare it."""
+    rest = [
+        part["additionalProperties"]
+        for part in branch.parts
+        if "additionalProperties" in part and name not in part.get("properties", ())
+    ]
+    return rest if name else rest + branch.all("unevaluatedProperties")
+
+
+def choices(branch: Branch) -> dict[int, list[Schema]]:
+    return {id(options): options for options in branch.all("oneOf")}
+
+
+def overlapping(options: list[Schema], root: Schema) -> Iterator[tuple[int, int]]:
+    """The pairs of options that one value might both match."""
+    ways = [branches([option], root) for option in options]
+    for first, second in combinations(range(len(options)), 2):
+        if any(_may_overlap(one, other) for one, other in product(ways[first], ways[second])):
+            yield first, second
+
+
+def _may_overlap(first: Branch, second: Branch, *, look_inside: bool = True) -> bool:
+    for one, other in ((first, second), (second, first)):
+        if (values := one.values()) is not None:
+            return any(map(other.accepts, values))
+    shared = set(first.kinds()) & set(second.kinds())
+    if shared != {"object"} or not look_inside:
+        return bool(shared)
+    return all(
+        any(
+            _may_overlap(one, other, look_inside=False)
+            for one in branches(first.property(name) + undeclared(first, name), first.root)
+            for other in branches(second.property(name) + undeclared(second, name), second.root)
+        )
+        for name in first.names("required") + second.names("required")
+    )

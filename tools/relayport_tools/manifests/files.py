@@ -1,9 +1,10 @@
 """Reads a saved manifest, checking only what a comparison relies on."""
 
 import json
+import math
 from collections import Counter
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -52,13 +53,15 @@ def _load(path: Path) -> Any:
     if len(content) > MAX_FILE_MB * 2**20:
         raise ValueError(_("the file is larger than %(limit)s MB") % {"limit": MAX_FILE_MB})
     try:
-        return json.loads(content, parse_constant=_refuse)
+        return json.loads(content, parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:
         raise ValueError(_("not readable as JSON (%(reason)s)") % {"reason": error}) from error
 
 
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(constant)
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
 
 
 def _check(manifest: Any) -> None:

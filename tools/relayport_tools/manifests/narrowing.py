@@ -8,12 +8,20 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import combinations
 from typing import Any, Literal
 
 from django.utils.translation import gettext as _
 
-from relayport_tools.manifests.branches import Branch, Schema, Undecidable, branches, with_targets
+from relayport_tools.manifests.branches import (
+    Branch,
+    Schema,
+    Undecidable,
+    branches,
+    choices,
+    overlapping,
+    undeclared,
+    with_targets,
+)
 
 MAX_STEPS = 200_000
 
@@ -67,10 +75,13 @@ def _under(step: str, found: list[Narrowing]) -> list[Narrowing]:
 
 
 class _Comparison:
-    def __init__(self, old_root: Schema, new_root: Schema) -> None:
+    def __init__(
+        self, old_root: Schema, new_root: Schema, reverse: "_Comparison | None" = None
+    ) -> None:
         self.old_root, self.new_root = old_root, new_root
         self.known: dict[tuple, list[Narrowing]] = {}
         self.steps = 0
+        self.reverse: _Comparison = reverse or _Comparison(new_root, old_root, self)
 
     def schemas(self, old: Sequence[Schema], new: Sequence[Schema]) -> list[Narrowing]:
         olds, news = branches(old, self.old_root), branches(new, self.new_root)
@@ -78,10 +89,32 @@ class _Comparison:
         if key not in self.known:
             self.known[key] = []  # A recursive schema meets itself here, and adds nothing new.
             found = [narrowing for branch in olds for narrowing in self.branch(branch, news)]
-            if _overlaps(news) > _overlaps(olds):
+            if olds and self.has_new_overlap(olds, news):
                 found.append(_narrowed(_("has new oneOf options that may overlap")))
             self.known[key] = list(dict.fromkeys(found))
         return self.known[key]
+
+    def has_new_overlap(self, olds: list[Branch], news: list[Branch]) -> bool:
+        """`oneOf` refuses a value that two options match, so a wider option can narrow it."""
+        before = [
+            options
+            for key, options in choices(olds[0]).items()
+            if all(key in choices(old) for old in olds)
+        ]
+        after = {key: options for new in news for key, options in choices(new).items()}
+        return any(
+            not any(self.was_refused(options, pair, earlier) for earlier in before)
+            for options in after.values()
+            for pair in overlapping(options, self.new_root)
+        )
+
+    def was_refused(self, options: list[Schema], pair: tuple[int, int], old: list[Schema]) -> bool:
+        """Whether both options lie within the old options in the same places."""
+        return pair[1] < len(old) and all(
+            narrowing.kind == "argument_removed"
+            for place in pair
+            for narrowing in self.reverse.schemas([options[place]], [old[place]])
+        )
 
     def branch(self, old: Branch, news: list[Branch]) -> Iterator[Narrowing]:
         listed = old.values()
@@ -133,7 +166,9 @@ class _Comparison:
         declared, required = old.names("properties"), old.names("required")
         for name in declared:
             if kept := new.property(name):
-                yield from _under(name, self.schemas(old.property(name), kept + _rest(new, name)))
+                yield from _under(
+                    name, self.schemas(old.property(name), kept + undeclared(new, name))
+                )
             else:
                 yield Narrowing("argument_removed", _("was removed"), (name,))
         for name in new.names("required"):
@@ -141,13 +176,13 @@ class _Comparison:
                 yield Narrowing("argument_required", _("is newly required"), (name,))
         # A new optional argument is safe, unless callers were invited to choose the names.
         is_root = any(part is self.old_root for part in old.parts)
-        has_map = any(isinstance(rest, dict) and rest for rest in _rest(old))
+        has_map = any(isinstance(rest, dict) and rest for rest in undeclared(old))
         if has_map or not (is_root or old.all("properties")):
             for name in (name for name in new.names("properties") if name not in declared):
-                yield from _under(name, self.schemas(_rest(old), new.property(name)))
-        if False not in _rest(new):
-            yield from _under("*", self.schemas(_rest(old), _rest(new)))
-        elif False not in _rest(old):
+                yield from _under(name, self.schemas(undeclared(old), new.property(name)))
+        if False not in undeclared(new):
+            yield from _under("*", self.schemas(undeclared(old), undeclared(new)))
+        elif False not in undeclared(old):
             yield _tightened("additionalProperties", False)
         if names := new.all("propertyNames"):
             yield from _under("*", self.schemas([_TEXT, *old.all("propertyNames")], names))
@@ -170,16 +205,6 @@ _TEXT = {"type": "string"}
 
 def _identity(options: list[Branch]) -> tuple:
     return tuple(tuple(map(id, option.parts)) for option in options)
-
-
-def _rest(branch: Branch, name: str | None = None) -> list[Schema]:
-    """The schemas for `name`, or for any name, in the parts that do not declare it."""
-    rest = [
-        part["additionalProperties"]
-        for part in branch.parts
-        if "additionalProperties" in part and name not in part.get("properties", ())
-    ]
-    return rest if name else rest + branch.all("unevaluatedProperties")
 
 
 def _dependents(branch: Branch) -> set[tuple[str, str]]:
@@ -252,32 +277,3 @@ def _numbers(kind: str, old: Branch, new: Branch) -> Iterator[Narrowing]:
 def _range_is_listed(old: Branch, allowed: list[Any]) -> bool:
     low, high = _bound(old, "minimum", "integer")[0], -_bound(old, "maximum", "integer")[0]
     return high - low < len(allowed) and all(n in allowed for n in range(int(low), int(high) + 1))
-
-
-def _overlaps(options: list[Branch]) -> int:
-    """How many pairs of `oneOf` options one value might match; `oneOf` refuses such a value."""
-    choices = {id(one): (one, option.root) for option in options for one in option.all("oneOf")}
-    return sum(
-        _may_overlap(first, second)
-        for one, root in choices.values()
-        for pair in combinations([branches([option], root) for option in one], 2)
-        for first in pair[0]
-        for second in pair[1]
-    )
-
-
-def _may_overlap(first: Branch, second: Branch, *, look_inside: bool = True) -> bool:
-    for one, other in ((first, second), (second, first)):
-        if (values := one.values()) is not None:
-            return any(map(other.accepts, values))
-    shared = set(first.kinds()) & set(second.kinds())
-    if shared != {"object"} or not look_inside:
-        return bool(shared)
-    return all(
-        any(
-            _may_overlap(one, other, look_inside=False)
-            for one in branches(first.property(name) + _rest(first, name), first.root)
-            for other in branches(second.property(name) + _rest(second, name), second.root)
-        )
-        for name in first.names("required") + second.names("required")
-    )
