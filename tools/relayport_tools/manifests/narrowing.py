@@ -32,7 +32,7 @@ _SIZES = {
 }
 # Rules that may stay or go, but neither arrive nor change. Each group is read together.
 _FIXED_ANYWHERE = [("not",), ("if", "then", "else"), ("$dynamicRef",)]
-_FIXED = {
+_FIXED: dict[str, list[tuple[str, ...]]] = {
     "string": [("pattern",), ("format",)],
     "array": [("contains", "minContains", "maxContains"), ("unevaluatedItems",)],
     "object": [("patternProperties",), ("dependentSchemas",), ("dependencies",)],
@@ -88,6 +88,8 @@ class _Comparison:
         key = (_identity(olds), _identity(news))
         if key not in self.known:
             self.known[key] = []  # A recursive schema meets itself here, and adds nothing new.
+            if _spelling(old, self.old_root) == _spelling(new, self.new_root):
+                return []
             found = [narrowing for branch in olds for narrowing in self.branch(branch, news)]
             if olds and self.has_new_overlap(olds, news):
                 found.append(_narrowed(_("has new oneOf options that may overlap")))
@@ -201,6 +203,10 @@ class _Comparison:
 
 
 _TEXT = {"type": "string"}
+
+
+def _spelling(schemas: Sequence[Schema], root: Schema) -> str:
+    return json.dumps(with_targets(list(schemas), root), sort_keys=True)
 
 
 def _identity(options: list[Branch]) -> tuple:
