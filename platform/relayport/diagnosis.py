@@ -171,7 +171,7 @@ def workers() -> Iterator[Finding]:
     deadline = time.monotonic() + PATIENCE_SECONDS
     with _redis() as client:
         for queue, key in probes.items():
-            answer_probe.apply_async([key], queue=queue, retry=False)
+            answer_probe.apply_async((key,), queue=queue, retry=False)
         for queue, key in probes.items():
             if not _soon(partial(client.getdel, key), deadline):
                 yield Finding(

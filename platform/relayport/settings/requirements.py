@@ -36,7 +36,7 @@ def refuse_unfit_environment() -> None:
 
 def _faults() -> Iterator[str]:
     """Names variables but never quotes one, since it may be a secret."""
-    given = {name: value for name, value in os.environ.items() if value.strip()}
+    given = {name: value for name, value in os.environ.items() if value.strip(", ")}
     yield from (f"{name} is not set." for name in REQUIRED if name not in given)
     if "RELAYPORT_PUBLIC_URL" not in given and "ALLOWED_HOSTS" not in given:
         yield "Neither RELAYPORT_PUBLIC_URL nor ALLOWED_HOSTS is set."

@@ -11,7 +11,7 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, **options: Any) -> None:
-        not_passed = set()
+        not_passed: set[object] = set()
         for check in CHECKS:
             if not_passed.intersection(check.needs):
                 not_passed.add(check.run)
