@@ -71,8 +71,7 @@ def main() -> None:
             folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="relayport-metrics-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         try:
-            if "DJANGO_SETTINGS_MODULE" not in os.environ or arguments[:1] == ["up"]:
-                os.environ.setdefault("DJANGO_SETTINGS_MODULE", choose_settings(arguments))
+            os.environ.setdefault("DJANGO_SETTINGS_MODULE", choose_settings(arguments))
             # Django would swallow a fault in the settings and report an unknown command.
             settings.INSTALLED_APPS  # noqa: B018
             execute_from_command_line(["relayport", *arguments])

@@ -67,6 +67,7 @@ class Postgres(Child):
         if not self.data.exists():
             self._create_cluster()
         self._clear_stale_lock()
+        self.log.touch(mode=0o600)  # Failed statements are logged with their values.
         flags = [f"--{name}={value}" for name, value in self.parameters.items()]
         with _as_server_user(self.data) as (data, options), self.log.open("ab") as log:
             command = [str(self.programs / "postgres"), "-D", data, *flags]
