@@ -1,5 +1,5 @@
 """The routes that tenants' clients call. A host project includes this module."""
 
-from django.urls import URLPattern, URLResolver
+from relayport_tools.transports.urls import urlpatterns
 
-urlpatterns: list[URLPattern | URLResolver] = []
+__all__ = ["urlpatterns"]

@@ -1,8 +1,11 @@
 """The ten error codes of `orgrelay-connector/1`. Messages are shown to people."""
 
+from functools import cached_property
 from typing import ClassVar
 
 from django.utils.functional import Promise
+
+MAX_MESSAGE_LENGTH = 2000
 
 
 class ToolError(Exception):
@@ -12,8 +15,12 @@ class ToolError(Exception):
     final: ClassVar[bool] = False
 
     def __init__(self, message: str | Promise) -> None:
-        self.message = str(message)
-        super().__init__(self.message)
+        super().__init__(message)
+
+    @cached_property
+    def message(self) -> str:
+        # Worded on first use, so that an error raised before the tenant is known gets its language.
+        return str(self.args[0])[:MAX_MESSAGE_LENGTH]
 
     @property
     def headers(self) -> dict[str, str]:

@@ -66,6 +66,15 @@ def tenant_scope(tenant: Tenant, *, read_only: bool = False) -> Iterator[None]:
 
 
 @contextmanager
+def as_owner(tenant: Tenant) -> Iterator[None]:
+    """Step out of `tenant_scope` to write one of our own tables."""
+    with transaction.atomic():
+        connection.connection.execute(LEAVE_SCOPE)
+        yield
+        set_scope(tenant)
+
+
+@contextmanager
 def scope_per_statement(tenant: Tenant) -> Iterator[None]:
     """Tenant scope for code that waits on other systems and so must not hold a transaction."""
 

@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
@@ -7,3 +9,8 @@ class ToolsConfig(AppConfig):
     label = "relayport_tools"
     verbose_name = _("Tools")
     default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        # Loading toolsets declares their event types, which every kind of process needs.
+        # A fault is left for the same check to report when a command starts.
+        import_module("relayport_tools.checks").check_definitions()

@@ -1,0 +1,48 @@
+"""Everything that a toolset imports from Relayport."""
+
+from relayport_tenants.errors import (
+    Conflict,
+    Forbidden,
+    InvalidArguments,
+    NotCarriedOut,
+    NotFound,
+    RateLimited,
+    ToolError,
+    UpstreamError,
+)
+from relayport_tenants.models import Tenant
+from relayport_tenants.row_security import Shared, TenantOwned
+from relayport_tenants.scope import TenantOwnedModel, tenant_scope
+from relayport_tools.calls import Actor, Call
+from relayport_tools.emitting import emit
+from relayport_tools.paging import Cursor, Limit, paginate
+from relayport_tools.results import Money, Page, WriteResult
+from relayport_tools.schemas import Sensitive
+from relayport_tools.toolset import Toolset
+
+__all__ = [
+    "Actor",
+    "Call",
+    "Conflict",
+    "Cursor",
+    "Forbidden",
+    "InvalidArguments",
+    "Limit",
+    "Money",
+    "NotCarriedOut",
+    "NotFound",
+    "Page",
+    "RateLimited",
+    "Sensitive",
+    "Shared",
+    "Tenant",
+    "TenantOwned",
+    "TenantOwnedModel",
+    "ToolError",
+    "Toolset",
+    "UpstreamError",
+    "WriteResult",
+    "emit",
+    "paginate",
+    "tenant_scope",
+]

@@ -1,0 +1,56 @@
+"""Living with a connection pool, and with a Postgres that restarts."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import psycopg
+from django.db import InterfaceError, OperationalError, connection
+
+T = TypeVar("T")
+
+PROBE_SECONDS = 2
+_CONNECTION_LOST = ("08", "57P")
+
+_postgres_was_down = threading.Event()
+
+
+def release_connection() -> None:
+    """Hand a pooled connection back before waiting on something else."""
+    if getattr(connection, "pool", None) and not connection.in_atomic_block:
+        connection.close()
+
+
+def is_connection_error(error: BaseException) -> bool:
+    sqlstate = getattr(error.__cause__, "sqlstate", None)
+    return isinstance(error, OperationalError | InterfaceError) and (
+        sqlstate is None or sqlstate.startswith(_CONNECTION_LOST)
+    )
+
+
+def on_live_connection(operation: Callable[[], T]) -> T:
+    """Run something that is safe to repeat, on a new connection if the first one proves dead.
+
+    Without this, a restart of Postgres would fail one call for each pooled connection.
+    """
+    if _postgres_was_down.is_set():
+        _reconnect()
+    try:
+        return operation()
+    except (OperationalError, InterfaceError) as error:
+        if connection.in_atomic_block or not is_connection_error(error):
+            raise
+    connection.close()
+    _reconnect()
+    return operation()
+
+
+def _reconnect() -> None:
+    # Dialling directly fails at once while Postgres is down; the pool would wait out its timeout.
+    _postgres_was_down.set()
+    parameters: dict[str, Any] = connection.get_connection_params()
+    with connection.wrap_database_errors:
+        psycopg.connect(**parameters | {"connect_timeout": PROBE_SECONDS}).close()
+    _postgres_was_down.clear()
+    if pool := getattr(connection, "pool", None):
+        pool.check()

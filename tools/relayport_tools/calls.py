@@ -1,0 +1,125 @@
+"""What a tool is handed, and what transports hand to the pipeline and get back."""
+
+import time
+import uuid
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from django.utils.translation import gettext as _
+
+from relayport_events.outbox import PendingEvent, new_event
+from relayport_tenants.audit.changes import Staff
+from relayport_tenants.audit.models import OK, REPLAYED
+from relayport_tenants.conf import Setting
+from relayport_tenants.errors import InternalError, ToolError
+from relayport_tenants.models import Tenant
+
+# The whole of a call, waiting included; under the caller's 20 s so that our answer arrives.
+CALL_SECONDS: Setting[float] = Setting("RELAYPORT_CALL_SECONDS", 18.0)
+
+
+class Actor(NamedTuple):
+    """The person who asked, as the caller claims."""
+
+    id: str = ""
+    name: str = ""
+    role: str = ""
+    department: str = ""
+
+
+class DeadlinePassed(InternalError):
+    def __init__(self) -> None:
+        super().__init__(_("This took too long, so it was stopped and nothing was changed."))
+
+
+@dataclass(slots=True)
+class Call:
+    """The first argument of every tool."""
+
+    tenant: Tenant
+    actor: Actor | None = None
+    approval_id: str | None = None
+    idempotency_key: str | None = None
+    id: uuid.UUID = field(default_factory=uuid.uuid4)
+    # The host project's user, for tools that map one.
+    user: Any = None
+    # On the clock of `time.monotonic`.
+    deadline: float = field(default_factory=lambda: time.monotonic() + CALL_SECONDS.value)
+    may_emit: bool = True
+    events: list[PendingEvent] = field(default_factory=list)
+    on_progress: Callable[[float, str], None] | None = None
+    grant: "Grant | None" = None
+
+    def emit(self, type: str, data: Any, *, id: str | None = None) -> str:
+        """Send an event if, and only if, this call's changes are committed. Returns its id."""
+        if not self.may_emit:
+            raise RuntimeError("A read tool cannot emit events.")
+        event = new_event(type, data, id=id, zone=self.tenant.zone)
+        self.events.append(event)
+        return event.id
+
+    def progress(self, done: float, total: float = 100, message: str = "") -> None:
+        """Show how far a job has come."""
+        if self.on_progress:
+            self.on_progress(min(max(done / total, 0), 1) if total else 0, message)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def check_deadline(self) -> None:
+        if self.seconds_left <= 0:
+            raise DeadlinePassed
+
+
+running_call: ContextVar[Call | None] = ContextVar("relayport_call", default=None)
+
+
+@dataclass(slots=True)
+class Grant:
+    """What the caller's credential allows."""
+
+    name: str
+    scopes: list[str]
+    token_id: int | None = None
+    client_id: int | None = None
+    rate_limit_per_minute: int | None = None
+    require_approval: bool = False
+    underscore_names: bool = False
+    last_use_is_stale: bool = False
+
+
+@dataclass(slots=True)
+class CallRequest:
+    """One call as it arrived. The pipeline checks every field."""
+
+    tenant_slug: str
+    # A bearer token, or a member of staff whom the console has already authorised.
+    credential: str | Staff
+    transport: str
+    tool: str = ""
+    arguments: Any = None
+    actor: Any = None
+    approval_id: Any = None
+    idempotency_key: Any = None
+    # What the transport could not read. It is answered, and logged, after authentication.
+    fault: ToolError | None = None
+
+
+@dataclass(slots=True)
+class Reply:
+    # The result, or the error's body, as JSON.
+    body: bytes
+    error: ToolError | None = None
+    # The result before encoding; a replay has only the body.
+    result: dict[str, Any] | None = None
+    replayed: bool = False
+    call_id: uuid.UUID | None = None
+
+    @property
+    def outcome(self) -> str:
+        if self.replayed:
+            return REPLAYED
+        return self.error.code if self.error else OK

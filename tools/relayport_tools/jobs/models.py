@@ -1,0 +1,96 @@
+import secrets
+
+from django.db import models
+from django.db.models.functions import Now
+from django.utils.translation import gettext_lazy as _
+
+from relayport_tenants.models import Tenant
+from relayport_tenants.secrets import CiphertextField
+
+
+def new_job_id() -> str:
+    return f"job_{secrets.token_hex(12)}"
+
+
+class Job(models.Model):
+    class Status(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        RUNNING = "running", _("Running")
+        SUCCEEDED = "succeeded", _("Succeeded")
+        FAILED = "failed", _("Failed")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    UNFINISHED = (Status.QUEUED, Status.RUNNING)
+
+    job_id = models.CharField(_("job id"), max_length=32, unique=True, default=new_job_id)
+    tenant = models.ForeignKey(
+        Tenant, models.CASCADE, related_name="jobs", db_index=False, verbose_name=_("tenant")
+    )
+    tool = models.TextField(_("tool"))
+    access = models.CharField(_("access"), max_length=8)
+    # A write outside our database cannot be rolled back, so it is never stopped or run again.
+    is_external_write = models.BooleanField(default=False)
+    # Encrypted, since the worker needs the sensitive ones too. Empty once erased.
+    arguments = CiphertextField()
+
+    call_id = models.UUIDField(_("call id"), db_index=True)
+    actor = models.JSONField(_("asked by"), null=True)
+    approval_id = models.TextField(_("approval"), blank=True)
+    idempotency_key = models.TextField(_("idempotency key"), blank=True)
+    token_id = models.BigIntegerField(null=True)
+    token_name = models.TextField(_("token"))
+
+    status = models.CharField(_("status"), max_length=16, choices=Status, default=Status.QUEUED)
+    progress = models.PositiveSmallIntegerField(_("progress (%)"), default=0)
+    progress_message = models.TextField(_("doing"), blank=True)
+    error_code = models.CharField(_("error code"), max_length=32, blank=True)
+    error_message = models.TextField(_("error"), blank=True)
+
+    attempt = models.PositiveSmallIntegerField(_("attempt"), default=0)
+    next_attempt_at = models.DateTimeField(db_default=Now())
+    lease_until = models.DateTimeField(null=True)
+    # The attempt's transaction in Postgres, which a takeover ends to free its locks.
+    backend_pid = models.IntegerField(null=True)
+    transaction_started_at = models.DateTimeField(null=True)
+
+    created_at = models.DateTimeField(_("created"), db_default=Now())
+    started_at = models.DateTimeField(_("started"), null=True)
+    finished_at = models.DateTimeField(_("finished"), null=True, db_index=True)
+
+    class Meta:
+        verbose_name = _("job")
+        verbose_name_plural = _("jobs")
+        indexes = [
+            models.Index(fields=["tenant", "id"], name="relayport_job_tenant"),
+            models.Index(fields=["tenant", "started_at"], name="relayport_job_turn"),
+            models.Index(
+                fields=["status", "tenant", "id"],
+                condition=models.Q(status__in=["queued", "running"]),
+                name="relayport_job_unfinished",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.job_id
+
+    @property
+    def error(self) -> dict[str, str] | None:
+        return {"code": self.error_code, "message": self.error_message} if self.error_code else None
+
+    def this_attempt(self) -> "models.QuerySet[Job]":
+        """The row, for compare-and-set: it matches only while nobody has moved the job on."""
+        return Job.objects.filter(pk=self.pk, attempt=self.attempt, status=self.status)
+
+
+class ResultPage(models.Model):
+    """Results are cut into pages when they are stored, so that reading one costs one page."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="pages", db_index=False)
+    number = models.PositiveIntegerField()
+    result_json = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "number"], name="relayport_job_page")]
+
+    def __str__(self) -> str:
+        return f"{self.job_id}/{self.number}"

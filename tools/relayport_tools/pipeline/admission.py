@@ -1,0 +1,51 @@
+"""Authenticate the caller and charge its rate limit."""
+
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+from django.db import connection
+from django.utils.translation import gettext as _
+
+from relayport_tenants.audit.changes import Staff
+from relayport_tenants.errors import Forbidden, Unauthorized
+from relayport_tenants.models import Scope, Tenant
+from relayport_tenants.rate_limits import take_permit
+from relayport_tools.calls import CallRequest, Grant, Reply
+from relayport_tools.pipeline.failures import as_tool_error, failure
+from relayport_tools.pipeline.found import Found
+from relayport_tools.pipeline.state import CallState
+from relayport_tools.pipeline.transaction import CallTransaction
+
+
+def admit(state: CallState, found: Found) -> None:
+    if found.tenant is None:
+        # One answer for every cause, so that it tells nobody which tenants exist.
+        raise Unauthorized(_("The token is missing, wrong, expired or revoked."))
+    credential = state.request.credential
+    if isinstance(credential, Staff):
+        found.grant = Grant(credential.name, [Scope.READ, Scope.WRITE])
+    assert found.grant is not None
+    grant, is_first_attempt = found.grant, not state.is_authenticated
+    state.authenticate(found.tenant, grant)
+    if is_first_attempt and grant.rate_limit_per_minute:
+        # An OAuth client's tokens share one limit, or it could mint its way round it.
+        holder = f"client-{grant.client_id}" if grant.client_id else f"token-{grant.token_id}"
+        take_permit(holder, grant.rate_limit_per_minute)
+    if found.tenant.status != Tenant.Status.ACTIVE:
+        raise Forbidden(_("This tenant is suspended."))
+
+
+def answer_request(request: CallRequest, answer: Callable[[Tenant, Grant], Any]) -> Reply:
+    """Admit and answer a request that calls no tool, such as one for the manifest."""
+    with CallState(request) as state:
+        try:
+            with CallTransaction.open(state) as transaction:
+                admit(state, transaction.found)
+                state.raise_if_malformed()
+                if state.grant.last_use_is_stale:
+                    with connection.cursor() as cursor:
+                        cursor.execute("SELECT relayport_touch_token(%s)", [state.grant.token_id])
+                return Reply(orjson.dumps(answer(state.call.tenant, state.grant), default=str))
+        except Exception as error:
+            return failure(as_tool_error(error, state.id, state.deadline))

@@ -1,0 +1,91 @@
+"""From any exception to one of the contract's errors, giving away nothing internal."""
+
+import time
+from uuid import UUID
+
+import orjson
+import structlog
+from django.core.exceptions import (
+    NON_FIELD_ERRORS,
+    DisallowedHost,
+    ObjectDoesNotExist,
+    PermissionDenied,
+    ValidationError,
+)
+from django.db import DataError, IntegrityError
+from django.http import Http404
+from django.utils.translation import gettext as _
+from psycopg_pool import PoolTimeout
+
+from relayport_tenants import errors
+from relayport_tenants.database import is_connection_error
+from relayport_tools.calls import DeadlinePassed, Reply
+
+log = structlog.get_logger("relayport.calls")
+
+_DEADLOCK, _SERIALIZATION_FAILURE, _LOCK_NOT_AVAILABLE = "40P01", "40001", "55P03"
+_INDEX_ROW_TOO_LARGE = "54000"
+_QUERY_CANCELED = "57014"
+
+
+def failure(error: errors.ToolError) -> Reply:
+    return Reply(orjson.dumps(error.as_body()), error)
+
+
+def unknown_outcome_message() -> str:
+    return _(
+        "The other system gave no clear answer, so this may have been carried out; "
+        "check before approving again."
+    )
+
+
+def as_tool_error(error: Exception, reference: UUID, deadline: float) -> errors.ToolError:
+    if isinstance(error, errors.ToolError):
+        return error
+    if isinstance(error, ObjectDoesNotExist | Http404):
+        return errors.NotFound(_("No such record."))
+    if isinstance(error, PermissionDenied):
+        return errors.Forbidden(_("You do not have permission to do this."))
+    if isinstance(error, DisallowedHost):
+        return errors.Forbidden(_("This host name is not in the server's ALLOWED_HOSTS."))
+    if isinstance(error, ValidationError):
+        return errors.InvalidArguments(_describe(error))
+
+    expected = _from_database(error, deadline)
+    if expected:
+        # Without its text, in which Postgres quotes the values.
+        cause = type(error.__cause__ or error).__name__
+        log.warning("call failed in the database", reference=str(reference), cause=cause)
+        return expected
+    log.error("call failed", reference=str(reference), exc_info=error)
+    return errors.InternalError(
+        _("Something went wrong on our side. Reference: %(reference)s.") % {"reference": reference}
+    )
+
+
+def _describe(error: ValidationError) -> str:
+    return " ".join(
+        " ".join(messages) if field == NON_FIELD_ERRORS else f"{field}: {' '.join(messages)}"
+        for field, messages in ValidationError(error.update_error_dict({})).message_dict.items()
+    )
+
+
+def _from_database(error: Exception, deadline: float) -> errors.ToolError | None:
+    sqlstate = getattr(error.__cause__, "sqlstate", None)
+    if isinstance(error, DataError) or sqlstate == _INDEX_ROW_TOO_LARGE:
+        return errors.InvalidArguments(_("A value is too long or out of range."))
+    if isinstance(error, IntegrityError):
+        return errors.Conflict(
+            _("This clashes with existing records, or refers to one that does not exist.")
+        )
+    if sqlstate in (_DEADLOCK, _SERIALIZATION_FAILURE, _LOCK_NOT_AVAILABLE):
+        return errors.RateLimited(_("Another change to the same records is under way. Try again."))
+    if isinstance(error.__cause__, PoolTimeout):
+        return errors.RateLimited(_("The service is busy. Try again shortly."))
+    if sqlstate == _QUERY_CANCELED or (is_connection_error(error) and time.monotonic() > deadline):
+        return DeadlinePassed()
+    if is_connection_error(error):
+        return errors.UpstreamError(
+            _("The database cannot be reached. Try again, with the same idempotency key if any.")
+        )
+    return None

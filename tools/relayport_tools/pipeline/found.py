@@ -1,0 +1,73 @@
+"""What the first round trip brings back."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import orjson
+from django.db import DEFAULT_DB_ALIAS
+
+from relayport_tenants.models import Tenant
+from relayport_tools.calls import Grant
+from relayport_tools.models import IdempotencyKey
+
+Status = IdempotencyKey.Status
+
+# In the model's order. Any other field is deferred, and out of a tool's reach.
+_TENANT_FIELDS = (
+    "id",
+    "slug",
+    "name",
+    "timezone",
+    "language",
+    "external_id",
+    "status",
+    "sandbox",
+    "outbound_allow",
+)
+
+
+class Switch(NamedTuple):
+    withdrawn: bool = False
+    enabled: bool | None = None
+    in_plan: bool = False
+    allowed_roles: list[str] | None = None
+    allowed_departments: list[str] | None = None
+
+
+class StoredKey(NamedTuple):
+    fingerprint: str
+    # A running write whose lease has ended is reported as unknown.
+    status: str
+    error_code: str
+    result_json: str
+
+
+@dataclass(slots=True)
+class Found:
+    # None unless the tenant exists and, if a token was given, it is that tenant's and live.
+    tenant: Tenant | None = None
+    grant: Grant | None = None
+    switch: Switch = field(default_factory=Switch)
+    actor_is_blocked: bool = False
+    key_is_locked: bool = False
+    key: StoredKey | None = None
+
+    @classmethod
+    def from_json(cls, text: str | None) -> "Found":
+        if text is None:
+            return cls()
+        (tenant, token, switch, actor_is_blocked), key_is_locked, key = orjson.loads(text)
+        return cls(
+            Tenant.from_db(DEFAULT_DB_ALIAS, _TENANT_FIELDS, tenant),
+            token and Grant(*token),
+            Switch(*switch),
+            actor_is_blocked,
+            key_is_locked,
+            key and StoredKey(*key),
+        )
+
+    @property
+    def key_is_busy(self) -> bool:
+        """Whether another call with this key is still deciding what becomes of it."""
+        status = self.key and self.key.status
+        return status != Status.DONE and (self.key_is_locked or status == Status.RUNNING)

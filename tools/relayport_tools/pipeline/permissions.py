@@ -1,0 +1,101 @@
+"""May this caller use this tool?"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils.module_loading import import_string
+from django.utils.translation import gettext as _
+
+from relayport_tenants.conf import Setting
+from relayport_tenants.errors import Forbidden, UnknownTool
+from relayport_tenants.models import BlockedActor, Tenant
+from relayport_tools import availability, catalogue
+from relayport_tools.calls import Actor, Call, Grant
+from relayport_tools.definitions import Tool
+from relayport_tools.pipeline.found import Found
+from relayport_tools.pipeline.state import CallState
+
+# The dotted path of `hook(call, tool_name, arguments) -> bool`: the vendor's own permission model.
+PERMISSION_HOOK: Setting[str] = Setting("RELAYPORT_PERMISSION_HOOK", "")
+
+
+def authorise(state: CallState, found: Found) -> Tool:
+    tool, grant, switch = state.tool, state.grant, found.switch
+    if tool is None or not _is_offered(state, tool, found):
+        raise UnknownTool(_("There is no tool named %(name)s.") % {"name": state.tool_name})
+    require_scope(grant, tool.access)
+    if tool.is_write and grant.require_approval and not state.approval_id:
+        raise Forbidden(_("This token may write only with an approval id."))
+    if found.actor_is_blocked:
+        raise _blocked()
+    check_audience(tool, state.actor, switch.allowed_roles, switch.allowed_departments)
+    return tool
+
+
+def _is_offered(state: CallState, tool: Tool, found: Found) -> bool:
+    if state.tool_name != tool.name and not state.grant.underscore_names:
+        return False
+    tenant, switch = state.call.tenant, found.switch
+    if tool.follows_jobs:
+        return availability.tool_states(tenant)[tool.name].enabled
+    is_on = availability.is_on(switch.withdrawn, switch.enabled, switch.in_plan)
+    return is_on and catalogue.is_available(tool, tenant.pk)
+
+
+def require_scope(grant: Grant, *any_of: str) -> None:
+    if not any(scope in grant.scopes for scope in any_of):
+        raise Forbidden(_("This token lacks the %(scope)s scope.") % {"scope": any_of[0]})
+
+
+def check_audience(
+    tool: Tool, actor: Actor | None, roles: Sequence[str] | None, departments: Sequence[str] | None
+) -> None:
+    if roles and not (actor and _is_among(actor.role, roles)):
+        raise Forbidden(
+            _("%(tool)s is only for these roles: %(roles)s.")
+            % {"tool": tool.name, "roles": ", ".join(roles)}
+        )
+    if departments and not (actor and _is_among(actor.department, departments)):
+        raise Forbidden(
+            _("%(tool)s is only for these departments: %(departments)s.")
+            % {"tool": tool.name, "departments": ", ".join(departments)}
+        )
+
+
+def _is_among(claim: str, allowed: Sequence[str]) -> bool:
+    return bool(claim) and claim.casefold() in map(str.casefold, allowed)
+
+
+def _blocked() -> Forbidden:
+    return Forbidden(_("This person's access has been withdrawn."))
+
+
+def reauthorise(call: Call, name: str) -> Tool:
+    """For work that runs later than its call: judge by how things stand now."""
+    if call.tenant.status != Tenant.Status.ACTIVE:
+        raise Forbidden(_("This tenant is suspended."))
+    state = availability.tool_states(call.tenant).get(name)
+    if state is None or not state.enabled:
+        raise UnknownTool(_("There is no tool named %(name)s.") % {"name": name})
+    actor = call.actor
+    if actor and BlockedActor.objects.filter(tenant=call.tenant, actor_id=actor.id).exists():
+        raise _blocked()
+    check_audience(state.tool, actor, state.allowed_roles, state.allowed_departments)
+    return state.tool
+
+
+def must_ask_the_host(tool: Tool) -> bool:
+    """If so, tenant scope starts later: the host's users and permissions are out of its reach."""
+    return bool(tool.prepare or tool.source or PERMISSION_HOOK.value)
+
+
+def ask_the_hook(call: Call, tool: Tool, arguments: dict[str, Any]) -> None:
+    hook = PERMISSION_HOOK.value
+    if hook and not import_string(hook)(call, tool.name, arguments):
+        raise Forbidden(_("You do not have permission to use %(tool)s.") % {"tool": tool.name})
+
+
+def ask_the_host(call: Call, tool: Tool, arguments: dict[str, Any]) -> None:
+    ask_the_hook(call, tool, arguments)
+    if tool.prepare:
+        tool.prepare(call)

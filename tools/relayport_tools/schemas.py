@@ -1,0 +1,129 @@
+"""JSON Schemas for tools: made from annotations, and walked to leave out sensitive fields."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import Field, TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+
+Schema = dict[str, Any]
+
+SENSITIVE_KEYWORD = "x-sensitive"
+# `password: Annotated[str, Sensitive]` keeps a field out of the audit log.
+Sensitive = Field(json_schema_extra={SENSITIVE_KEYWORD: True})
+
+ERROR_SCHEMA: Schema = {
+    "type": "object",
+    "properties": {
+        "error": {
+            "type": "object",
+            "properties": {"code": {"type": "string"}, "message": {"type": "string"}},
+            "required": ["code", "message"],
+        }
+    },
+    "required": ["error"],
+}
+
+# How many times a type that contains itself is spelt out before it becomes "any object".
+_RECURSION_DEPTH = 2
+
+
+class _Generator(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def decimal_schema(self, schema: Any) -> JsonSchemaValue:
+        number: JsonSchemaValue = {"type": "number"}
+        bounds = {k: float(schema[k]) for k in self.ValidationsMapping.numeric if k in schema}
+        self.update_with_validations(number, bounds, self.ValidationsMapping.numeric)  # type: ignore[arg-type]
+        return number
+
+
+def schema_of(adapter: TypeAdapter[Any], mode: Literal["validation", "serialization"]) -> Schema:
+    """A self-contained schema, since several clients do not follow `$ref`."""
+    schema = adapter.json_schema(mode=mode, schema_generator=_Generator)
+    definitions = schema.pop("$defs", {})
+    for definition in (schema, *definitions.values()):
+        definition.pop("title", None)
+    schema = _inline(schema, definitions, ())
+    if mode == "validation":
+        _simplify_optionals(schema)
+    return schema
+
+
+def _inline(node: Any, definitions: Schema, trail: tuple[str, ...]) -> Any:
+    if isinstance(node, list):
+        return [_inline(item, definitions, trail) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if isinstance(reference := node.get("$ref"), str):
+        name = reference.rpartition("/")[2]
+        target = definitions[name]
+        if trail.count(name) >= _RECURSION_DEPTH:
+            # What cannot be described cannot be picked apart for the log either.
+            hidden = {SENSITIVE_KEYWORD: True} if has_sensitive_fields(target) else {}
+            target = {"type": "object", **hidden}
+        siblings = {key: value for key, value in node.items() if key != "$ref"}
+        return _inline(target | siblings, definitions, (*trail, name))
+    if "oneOf" in node:
+        node = {key: value for key, value in node.items() if key != "discriminator"}
+    return {key: _inline(value, definitions, trail) for key, value in node.items()}
+
+
+def _simplify_optionals(schema: Schema) -> None:
+    """Give `X | None = None` the plain type X, which every client can turn into a form."""
+    for field in schema.get("properties", {}).values():
+        if field.get("default", ...) is None:
+            del field["default"]
+            choices = [each for each in field.get("anyOf", []) if each != {"type": "null"}]
+            if len(choices) == 1:
+                del field["anyOf"]
+                field.update(choices[0] | field)
+        if "type" not in field and all("type" in each for each in field.get("anyOf", [{}])):
+            field["type"] = sorted({each["type"] for each in field["anyOf"]})
+        _simplify_optionals(field.get("items", field))
+
+
+def alternatives(schema: Any) -> Iterator[Schema]:
+    """The schema itself and everything that it combines."""
+    if isinstance(schema, dict):
+        yield schema
+        for keyword in ("anyOf", "oneOf", "allOf"):
+            for branch in schema.get(keyword, ()):
+                yield from alternatives(branch)
+
+
+def has_sensitive_fields(node: Any) -> bool:
+    if isinstance(node, dict):
+        return node.get(SENSITIVE_KEYWORD) is True or any(map(has_sensitive_fields, node.values()))
+    return isinstance(node, list) and any(map(has_sensitive_fields, node))
+
+
+def without_sensitive(value: Any, schema: Schema) -> Any:
+    """`value` less its sensitive fields, and less whatever might be one misspelt or misplaced."""
+    if not has_sensitive_fields(schema):
+        return value
+    branches = list(alternatives(schema))
+    if isinstance(value, list):
+        items = _either([branch.get("items") for branch in branches])
+        return [without_sensitive(item, items) for item in value] if _is_plain(items) else []
+    if not isinstance(value, dict):
+        return None
+    kept = {}
+    for name, item in value.items():
+        field = _either(
+            [b.get("properties", {}).get(name, b.get("additionalProperties")) for b in branches]
+        )
+        if _is_plain(field):
+            kept[name] = without_sensitive(item, field)
+    return kept
+
+
+def _either(schemas: list[Any]) -> Schema:
+    return {"anyOf": [schema for schema in schemas if isinstance(schema, dict)]}
+
+
+def _is_plain(schema: Schema) -> bool:
+    """Whether something is declared here and not itself marked."""
+    marked = any(branch.get(SENSITIVE_KEYWORD) for branch in alternatives(schema))
+    return bool(schema["anyOf"]) and not marked

@@ -1,0 +1,48 @@
+"""What a token is told about its connector, on either transport."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+from relayport_tenants.models import OAuthClient, Scope, Tenant
+from relayport_tools.availability import enabled_tools
+from relayport_tools.calls import Grant
+from relayport_tools.definitions import Tool
+from relayport_tools.manifest import build_manifest
+from relayport_tools.pipeline.permissions import require_scope
+from relayport_tools.schemas import Schema
+from relayport_tools.transports.http import absolute_url
+
+_SUMMARY_SCHEMA: Schema = {
+    "description": "The write was made, but its full result cannot be given.",
+    "type": "object",
+    "properties": {
+        "ok": {"type": "boolean"},
+        "id": {"type": "string"},
+        "message": {"type": "string"},
+        "truncated": {"const": True},
+    },
+    "required": ["ok", "id", "message", "truncated"],
+}
+
+
+def listed_tools(tenant: Tenant, grant: Grant) -> list[Tool]:
+    require_scope(grant, Scope.READ.value, Scope.WRITE.value)
+    return enabled_tools(tenant)
+
+
+def manifest_for(request: HttpRequest, tenant: Tenant, grant: Grant) -> dict[str, Any]:
+    has_client = OAuthClient.objects.filter(tenant=tenant, revoked_at=None).exists()
+    auth = {
+        "type": "oauth2" if has_client else "bearer",
+        "token_url": absolute_url(request, reverse("relayport-oauth-token")),
+        "scopes": [Scope.READ.value, Scope.WRITE.value],
+    }
+    return build_manifest(listed_tools(tenant, grant), auth)
+
+
+def success_schemas(tool: Tool) -> list[Schema]:
+    """Every shape that a successful call can return."""
+    declared = tool.output_schema or {"type": "object"}
+    return [declared, _SUMMARY_SCHEMA] if tool.is_write else [declared]

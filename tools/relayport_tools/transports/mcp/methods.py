@@ -1,0 +1,109 @@
+"""Every MCP method but `tools/call`."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import orjson
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+
+from relayport_tenants.models import Tenant
+from relayport_tools.calls import Grant
+from relayport_tools.contract import MANIFEST_URI
+from relayport_tools.definitions import Tool, in_language
+from relayport_tools.manifest import connector_details
+from relayport_tools.schemas import ERROR_SCHEMA
+from relayport_tools.transports.discovery import listed_tools, manifest_for, success_schemas
+from relayport_tools.transports.mcp import protocol
+from relayport_tools.transports.mcp.protocol import STATELESS, ProtocolError, Request
+
+CAPABILITIES: dict[str, Any] = {"tools": {}, "resources": {}}
+# Never cached, since a switched-off tool must go at once; and never shared between tenants.
+NOT_CACHED = {"ttlMs": 0, "cacheScope": "private"}
+
+
+class Asking(NamedTuple):
+    http: HttpRequest
+    request: Request
+    tenant: Tenant
+    grant: Grant
+
+
+Method = Callable[[Asking], dict[str, Any]]
+
+
+def server_info() -> dict[str, str]:
+    details = connector_details()
+    return {"name": in_language(details["name"], "en"), "version": details.get("version", "")}
+
+
+def _initialize(asking: Asking) -> dict[str, Any]:
+    wanted = asking.request.params.get("protocolVersion")
+    version = wanted if wanted in protocol.HANDSHAKE_VERSIONS else protocol.NEWEST_WITH_HANDSHAKE
+    return {"protocolVersion": version, "capabilities": CAPABILITIES, "serverInfo": server_info()}
+
+
+def _discover(asking: Asking) -> dict[str, Any]:
+    return {"supportedVersions": protocol.VERSIONS, "capabilities": CAPABILITIES}
+
+
+def _list_tools(asking: Asking) -> dict[str, Any]:
+    language, underscores = asking.tenant.language, asking.grant.underscore_names
+    tools = listed_tools(asking.tenant, asking.grant)
+    return {"tools": [_listing(tool, language, underscores) for tool in tools]}
+
+
+@lru_cache(maxsize=4096)
+def _listing(tool: Tool, language: str, underscores: bool) -> orjson.Fragment:
+    listing = {
+        "name": tool.underscore_name if underscores else tool.name,
+        "title": in_language(tool.title, language),
+        "description": tool.full_description,
+        "inputSchema": tool.input_schema,
+        # With the error's shape, because some clients check errors against this schema too.
+        "outputSchema": tool.output_schema
+        and {"type": "object", "anyOf": [*success_schemas(tool), ERROR_SCHEMA]},
+        "annotations": {"readOnlyHint": not tool.is_write},
+    }
+    return orjson.Fragment(orjson.dumps({key: value for key, value in listing.items() if value}))
+
+
+def _list_resources(asking: Asking) -> dict[str, Any]:
+    manifest = {
+        "uri": MANIFEST_URI,
+        "name": "manifest",
+        "description": _("Who this connector is, and which tools and events it has."),
+        "mimeType": "application/json",
+    }
+    return {"resources": [manifest]}
+
+
+def _read_resource(asking: Asking) -> dict[str, Any]:
+    text = orjson.dumps(
+        manifest_for(asking.http, asking.tenant, asking.grant), default=str
+    ).decode()
+    return {"contents": [{"uri": MANIFEST_URI, "mimeType": "application/json", "text": text}]}
+
+
+_SHARED: dict[str, Method] = {
+    "tools/list": _list_tools,
+    "resources/list": _list_resources,
+    "resources/templates/list": lambda asking: {"resourceTemplates": []},
+    "resources/read": _read_resource,
+}
+_WITH_HANDSHAKE = _SHARED | {"initialize": _initialize, "ping": lambda asking: {}}
+_STATELESS = _SHARED | {"server/discover": _discover}
+
+
+def method_for(request: Request) -> Method:
+    is_stateless = request.version == STATELESS
+    method = (_STATELESS if is_stateless else _WITH_HANDSHAKE).get(request.method)
+    if method is None:
+        # In the older revisions a 404 would mean "your session has expired".
+        status = 404 if is_stateless else 200
+        raise ProtocolError(protocol.METHOD_NOT_FOUND, _("No such method."), status=status)
+    if method is _read_resource and (uri := request.params.get("uri")) != MANIFEST_URI:
+        code = protocol.INVALID_PARAMS if is_stateless else protocol.RESOURCE_NOT_FOUND
+        raise ProtocolError(code, _("No such resource."), status=200, data={"uri": uri})
+    return method

@@ -1,0 +1,10 @@
+from django.urls import include, path, re_path
+
+from relayport_tools.transports import mcp, oauth, rest
+
+urlpatterns = [
+    re_path(r"^t/(?P<tenant>[^/]+)/mcp/?\Z", mcp.endpoint, name="relayport-mcp"),
+    path("t/", include(rest.url_patterns())),
+    re_path(r"^t/(?P<tenant>[^/]+)(?:/|\Z)", rest.no_such_route, name="relayport-rest"),
+    re_path(r"^oauth/token/?\Z", oauth.token_endpoint, name="relayport-oauth-token"),
+]

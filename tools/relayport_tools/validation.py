@@ -1,0 +1,122 @@
+"""Argument validation: strict, after converting only what loses nothing."""
+
+import re
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+import jsonschema_rs
+import orjson
+from django.utils.translation import gettext as _
+from pydantic import BaseModel, ValidationError
+
+from relayport_tenants.errors import SchemaViolation
+from relayport_tools.schemas import Schema, alternatives
+
+Validator = Callable[[dict[str, Any]], dict[str, Any]]
+
+MAX_FAULTS_NAMED = 5
+MAX_FAULT_LENGTH = 300
+# "007" is left alone: its zeros might matter.
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,15})?")
+_LARGEST_EXACT_FLOAT = 2**53
+
+
+def model_validator(model: type[BaseModel], schema: Schema) -> Validator:
+    """For Python tools. Yields the function's keyword arguments."""
+    validate_json = model.__pydantic_validator__.validate_json
+    names = {name: field.alias or name for name, field in model.model_fields.items()}
+
+    def validate(arguments: dict[str, Any]) -> dict[str, Any]:
+        try:
+            valid = validate_json(orjson.dumps(arguments), strict=True)
+        except ValidationError:
+            try:
+                valid = validate_json(orjson.dumps(converted(arguments, schema)), strict=True)
+            except ValidationError as error:
+                faults = error.errors(include_url=False, include_input=False)
+                raise violation((each["loc"], _wording(each)) for each in faults) from None
+        return {names[name]: value for name, value in valid.__dict__.items()}
+
+    return validate
+
+
+def schema_validator(schema: Schema) -> Validator:
+    """For imported tools. Raises `ValueError` for a schema that is invalid or refers outside."""
+    compiled = jsonschema_rs.validator_for(schema, retriever=_refuse_remote, mask=_("The value"))
+
+    def validate(arguments: dict[str, Any]) -> dict[str, Any]:
+        if compiled.is_valid(arguments):
+            return arguments
+        arguments = converted(arguments, schema)
+        if compiled.is_valid(arguments):
+            return arguments
+        raise violation(
+            (each.instance_path, each.message) for each in compiled.iter_errors(arguments)
+        )
+
+    return validate
+
+
+def _refuse_remote(uri: str) -> Any:
+    raise ValueError(f"{uri} is outside the schema and is not fetched")
+
+
+def _wording(fault: Any) -> str:
+    own = {"missing": _("This argument is required"), "extra_forbidden": _("No such argument")}
+    return own.get(fault["type"]) or fault["msg"]
+
+
+def violation(faults: Iterable[tuple[Iterable[str | int], str]]) -> SchemaViolation:
+    """One error that names each faulty field, from (path, reason) pairs."""
+    named = (
+        ": ".join(filter(None, [".".join(map(str, path)), reason]))[:MAX_FAULT_LENGTH]
+        for path, reason in islice(faults, MAX_FAULTS_NAMED)
+    )
+    return SchemaViolation(_("Invalid arguments. %(faults)s.") % {"faults": "; ".join(named)})
+
+
+def converted(value: Any, schema: Any) -> Any:
+    """Mend what AI clients commonly get wrong: "20" for 20, 20 for "20", null for absent."""
+    branches = list(alternatives(schema))
+    if isinstance(value, dict):
+        fields = {k: v for branch in branches for k, v in branch.get("properties", {}).items()}
+        required = {name for branch in branches for name in branch.get("required", ())}
+        return {
+            name: converted(item, fields.get(name))
+            for name, item in value.items()
+            if item is not None or name in required or _allows_null(fields.get(name))
+        }
+    if isinstance(value, list):
+        items = next((branch["items"] for branch in branches if "items" in branch), None)
+        return [converted(item, items) for item in value] if items else value
+    return _converted_scalar(value, types_of(schema))
+
+
+def types_of(schema: Any) -> set[str]:
+    declared = (branch.get("type", ()) for branch in alternatives(schema))
+    return {name for each in declared for name in ([each] if isinstance(each, str) else each)}
+
+
+def _allows_null(schema: Any) -> bool:
+    types = types_of(schema)
+    return not types or "null" in types
+
+
+def _converted_scalar(value: Any, types: set[str]) -> Any:
+    if isinstance(value, str) and "string" not in types:
+        if "boolean" in types and value in ("true", "false"):
+            return value == "true"
+        if types & {"integer", "number"} and _PLAIN_NUMBER.fullmatch(value):
+            exact = Decimal(value)
+            if exact == int(exact):
+                return int(exact)
+            if "number" in types and Decimal(repr(float(exact))) == exact:
+                return float(exact)
+    elif type(value) is float and "integer" in types:
+        if value.is_integer() and abs(value) < _LARGEST_EXACT_FLOAT:
+            return int(value)
+    elif type(value) is int and "string" in types and not types & {"integer", "number"}:
+        return str(value)
+    return value
