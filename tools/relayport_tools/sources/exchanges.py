@@ -13,7 +13,7 @@ from relayport_tools.sources.naming import folded
 from relayport_tools.sources.openapi.calls import HttpCall
 from relayport_tools.sources.operations import HttpBinding, Operation, Parameter, Schema
 from relayport_tools.sources.paging.walking import read_page
-from relayport_tools.sources.parsing import as_dict
+from relayport_tools.sources.parsing import as_dict, as_list
 from relayport_tools.sources.schemas.inputs import DEFAULT_LIMIT
 
 
@@ -39,7 +39,11 @@ def carry_out(
     values = _values(operation, arguments, fixed or {})
     call: HttpCall | GraphQLCall
     if isinstance(binding, HttpBinding):
-        pinned = {each.name for each in binding.parameters if _fixed_parts(each, fixed or {})}
+        pinned = {
+            each.name
+            for each in binding.parameters
+            if not each.argument or _fixed_parts(each, fixed or {})
+        }
         call = HttpCall(binding, values, base_url, send, pinned)
     else:
         call = GraphQLCall(binding, values, base_url, send)
@@ -58,7 +62,9 @@ def without_fixed(operation: Operation, names: Collection[str]) -> Schema:
     """The input schema as a tenant sees it whose connection fixes the arguments in `names`."""
     schema = copy.deepcopy(operation.input_schema)
     for parameter in operation.binding.parameters:
-        for path in _fixed_parts(parameter, dict.fromkeys(names)):
+        for path in _fixed_parts(
+            parameter, dict.fromkeys(names), _body_fields(operation, parameter)
+        ):
             *parents, last = (parameter.argument, *path)
             holder = schema
             for key in parents:
@@ -81,7 +87,8 @@ def _values(
             values[parameter] = arguments[parameter.argument]
         elif parameter.default is not None:
             values[parameter] = parameter.default
-        for path, value in _fixed_parts(parameter, fixed).items():
+        fields = _body_fields(operation, parameter, values.get(parameter))
+        for path, value in _fixed_parts(parameter, fixed, fields).items():
             converted = _converted(value, _type_at(operation, parameter, path))
             values[parameter] = _with(values.get(parameter), path, converted)
     if isinstance(binding, HttpBinding) and binding.open_body:
@@ -93,9 +100,21 @@ def _values(
     return values
 
 
-def _fixed_parts(parameter: Parameter, fixed: Mapping[str, Any]) -> dict[tuple[str, ...], Any]:
+def _body_fields(operation: Operation, parameter: Parameter, given: Any = None) -> list[str]:
+    """A body that is one argument still has fields, which are fixed by their bare names."""
+    if parameter.location != "body":
+        return []
+    schema = operation.input_schema["properties"][parameter.argument]
+    records = [*(as_list(given) or [given]), schema.get("items", schema).get("properties")]
+    return [name for record in records for name in as_dict(record)]
+
+
+def _fixed_parts(
+    parameter: Parameter, fixed: Mapping[str, Any], fields: Collection[str] = ()
+) -> dict[tuple[str, ...], Any]:
     """The fixed values for a parameter, by their path inside it; an empty path is all of it."""
     spellings = {_spelling(name) for name in (parameter.name, parameter.argument) if name}
+    inside = {_spelling(name): name for name in fields}
     parts: dict[tuple[str, ...], Any] = {}
     for name, value in fixed.items():
         head, *path = name.split(".")
@@ -103,6 +122,8 @@ def _fixed_parts(parameter: Parameter, fixed: Mapping[str, Any]) -> dict[tuple[s
             parts[()] = value
         elif _spelling(head) in spellings:
             parts[tuple(path)] = value
+        elif _spelling(head) in inside:
+            parts[inside[_spelling(head)], *path] = value
     return parts
 
 

@@ -1,7 +1,10 @@
 """Requests to an upstream, its replies, and what a tool makes of them."""
 
 import json
+import math
+import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from email.message import Message
 from typing import Any
@@ -11,6 +14,14 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.errors import UpstreamError
 from relayport_tools.sources.naming import folded, singular
+from relayport_tools.sources.parsing import as_dict
+
+_TEXTUAL = re.compile("^text/|json|xml|yaml|jwt|urlencoded")
+_ESCAPE = re.compile(
+    r"\\\\|\\ud[89ab]..\\ud[c-f]..|(?P<unstorable>\\u0000|\\ud[89a-f]..)", re.IGNORECASE
+)
+_WRAPPERS = ("data", "result", "record", "item", "metadata")
+_ID_NAMES = ("sid", "uuid", "uid", "guid", "gid")
 
 
 @dataclass(frozen=True)
@@ -43,21 +54,33 @@ class Reply:
         declared = Message()
         declared["content-type"] = self.header("content-type")
         media_type = declared.get_content_type()
+        if not _TEXTUAL.search(media_type) and self.body.lstrip()[:1] not in b"{[":
+            return {"file": {"media_type": media_type, "bytes": len(self.body)}}
         try:
-            text = self.body.decode(declared.get_content_charset("utf-8")).removeprefix("\ufeff")
-        except (UnicodeError, LookupError):
-            raise UpstreamError(_("The upstream's reply is not text.")) from None
-        try:
-            # Many upstreams send JSON under another media type.
-            return json.loads(text, parse_constant=lambda name: None)
-        except (ValueError, RecursionError):
-            if "html" in media_type or text.lstrip()[:14].lower().startswith(
-                ("<!doctype html", "<html")
-            ):
-                raise UpstreamError(_("The upstream sent a web page instead of data.")) from None
-            if "json" in media_type and text.lstrip()[:1] in ("{", "[", "<"):
-                raise UpstreamError(_("The upstream's reply is not valid JSON.")) from None
-            return text
+            text = self.body.decode(declared.get_content_charset("utf-8"), "replace")
+        except (LookupError, ValueError):
+            raise UpstreamError(_("The upstream's reply has an unknown encoding.")) from None
+        text = text.removeprefix("\ufeff").replace("\0", "\ufffd")
+        start = text.lstrip()[:14].lower()
+        # Many upstreams send JSON under another media type.
+        if "json" in media_type or start.startswith(("{", "[")):
+            with suppress(ValueError, RecursionError):
+                return _load_json(text)
+        if "html" in media_type or start.startswith(("<!doctype html", "<html")):
+            raise UpstreamError(_("The upstream sent a web page instead of data."))
+        if "json" in media_type and start.startswith(("{", "[", "<")):
+            raise UpstreamError(_("The upstream's reply is not valid JSON."))
+        return text
+
+
+def _load_json(text: str) -> Any:
+    """JSON that can be stored and passed on, so that no finished write fails over its reply."""
+    return json.loads(
+        _ESCAPE.sub(lambda match: "\ufffd" if match["unstorable"] else match[0], text),
+        parse_constant=lambda name: None,
+        parse_int=lambda digits: int(digits) if abs(float(digits)) < 2**63 else digits,
+        parse_float=lambda digits: float(digits) if math.isfinite(float(digits)) else digits,
+    )
 
 
 @dataclass(frozen=True)
@@ -88,24 +111,22 @@ def record_id(value: Any, noun: str = "") -> str | None:
     """The id of a record, or of the one record that a reply wraps. `noun` is what it is."""
     if not isinstance(value, dict):
         return None
-    own = f"{singular(folded(noun))}id"
-    inner = {
-        key: each[0] if isinstance(each, list) and len(each) == 1 else each
-        for key, each in value.items()
-    }
-    wrapped = {key: each for key, each in inner.items() if isinstance(each, dict)}
-    # A wrapper may have an id of its own, so a record with an id named after it comes first.
-    for key, record in wrapped.items():
-        if (
-            f"{singular(folded(key))}id" == own
-            and isinstance(value[key], list)
-            and (found := _id_among(record, (own,)))
-        ):
+    noun = singular(folded(noun))
+    for key, inner in value.items():
+        # The wrapper of a list may have an id of its own, so the record comes first.
+        is_only = singular(folded(key)) == noun and isinstance(inner, list) and len(inner) == 1
+        if is_only and (found := _id_among(as_dict(inner[0]), (f"{noun}id",))):
             return found
-    if found := _id_among(value, ("id", own, "sid", "uuid", "uid", "guid")):
+    if found := _id_among(value, ("id", f"{noun}id", *_ID_NAMES)):
         return found
-    for key, record in wrapped.items():
-        if found := _id_among(record, ("id", own, f"{singular(folded(key))}id", "uuid", "uid")):
+    for key, inner in value.items():
+        kind = singular(folded(key))
+        record = inner[0] if isinstance(inner, list) and len(inner) == 1 else inner
+        # Any other nested record is only one that this record refers to.
+        is_wrapped = not noun or len(value) == 1 or kind in (noun, *_WRAPPERS)
+        if is_wrapped and (
+            found := _id_among(as_dict(record), ("id", f"{kind}id", f"{noun}id", *_ID_NAMES))
+        ):
             return found
     return None
 

@@ -35,7 +35,8 @@ _WORD = re.compile(
     r"(?:[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+)(?:[0-9]{1,3}(?![0-9]))?|[0-9]+"
 )
 _NOISE = re.compile(r"api|apis|rest|json|controller|v?[0-9]+|(alpha|beta)[0-9]*")
-_FILLERS = {"a", "an", "the", "of", "for", "to", "in", "by", "with", "and", "from"}
+_PLACEHOLDERS = re.compile(r"\{([^{}]*)\}")
+_FILLERS = {"a", "an", "the", "of", "for", "to", "in", "on", "by", "with", "and", "from"}
 _READING_VERBS = {"get", "list", "search", "find", "fetch", "retrieve", "read"}
 _COMPARISONS = {"<=": "_lte", ">=": "_gte", "!=": "_ne", "<": "_lt", ">": "_gt"}
 _MARKUP = re.compile(r"</?(?:p|a|br|b|i|em|strong|code|pre|ul|ol|li|div|span|h\d)\b[^<>]*>|\*\*")
@@ -102,7 +103,7 @@ def _rank(identity: str) -> tuple[int, str]:
 def _candidates(operation: Operation) -> Iterator[str]:
     binding = operation.binding
     path = binding.path if isinstance(binding, HttpBinding) else ""
-    segments = [_subject(part) for part in re.sub(r"\{[^{}]*\}", "", path).split("/")]
+    segments = [_subject(part) for part in _PLACEHOLDERS.sub("", path).split("/")]
     segments = [segment for segment in segments if segment]
     domain = _domain([subject for tag in operation.tags if (subject := _subject(tag))], segments)
     declared = _declared_action(operation)
@@ -111,10 +112,10 @@ def _candidates(operation: Operation) -> Iterator[str]:
     )
     full = declared or by_route
     short = _without_domain(full, domain, operation)
-    for action in (short, full):
+    for action in (short, full, words(operation.operation_id) or full):
         yield f"{domain}.{_join(action, MAX_ACTION, 'call')}"
     if isinstance(binding, HttpBinding):
-        keys = [word for key in re.findall(r"\{([^{}]*)\}", path)[-1:] for word in words(key)]
+        keys = [word for key in _PLACEHOLDERS.findall(path)[-1:] for word in words(key)]
         route = [binding.method.lower(), *(word for segment in segments for word in segment)]
         yield f"{domain}.{_join([*route, 'by', *keys] if keys else route, MAX_ACTION, 'call')}"
     seed = operation.identity
@@ -128,12 +129,15 @@ def _subject(text: str) -> list[str]:
 
 
 def _domain(tags: list[list[str]], segments: list[list[str]]) -> str:
-    nouns = ["_".join([*subject[:-1], singular(subject[-1])]) for subject in (*tags, *segments)]
+    nouns = ["_".join([*subject[:-1], singular(subject[-1])]) for subject in tags + segments[:2]]
     matches = [(noun, _DOMAIN_OF[noun]) for noun in nouns if noun in _DOMAIN_OF]
     if matches:
         # A domain that is named outright beats one that is only implied.
         return min(matches, key=lambda match: not match[0].startswith(singular(match[1])))[1]
-    domain = _join(next(iter(tags + segments), []), MAX_DOMAIN, "api")
+    subject = next(iter(tags + segments), [])
+    while len(subject) > 1 and (len("_".join(subject)) > MAX_DOMAIN or subject[-1] in _FILLERS):
+        subject = subject[:-1]
+    domain = _join(subject, MAX_DOMAIN, "api")
     return "api_jobs" if domain == "jobs" else domain  # `jobs` is built in
 
 
@@ -144,8 +148,10 @@ def _declared_action(operation: Operation) -> list[str]:
     )
     route = words(operation.identity)
     if isinstance(operation.binding, HttpBinding):
-        if [word for word in declared if not _NOISE.fullmatch(word)] == _subject(
-            operation.identity
+        spoken = [word for word in declared if word != "id" and not _NOISE.fullmatch(word)]
+        if spoken in (
+            _subject(operation.identity),
+            _subject(_PLACEHOLDERS.sub("", operation.identity)),
         ):
             return []
         if len(declared) > len(route) and declared[-len(route) :] == [*route[1:], route[0]]:

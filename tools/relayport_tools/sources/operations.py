@@ -39,7 +39,7 @@ class Parameter(Stored):
     style: str = "form"  # an OpenAPI style, "tabDelimited" or "json"
     explode: bool = True
     type: str = "string"  # hidden fixed arguments are typed as text, and converted to this
-    default: Any = None  # sent when a required parameter is given no value
+    default: Any = None  # sent if the caller gives no value, because the upstream needs one
 
 
 class Paging(Stored):

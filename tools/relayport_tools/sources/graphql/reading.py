@@ -115,7 +115,11 @@ def _parse_selection(text: str) -> graphql.SelectionSetNode:
     first, *others = graphql.parse(
         text, no_location=True, max_tokens=MAX_SELECTION_TOKENS
     ).definitions
-    if others or not isinstance(first, graphql.OperationDefinitionNode):
+    if (
+        others
+        or not isinstance(first, graphql.OperationDefinitionNode)
+        or not first.selection_set.selections
+    ):
         raise graphql.GraphQLError(_("Write one list of fields, such as { id name }."))
     return first.selection_set
 
@@ -125,7 +129,7 @@ def _output(selection: str, *, paged: bool) -> Schema | None:
     names = [
         (each.alias or each.name).value for each in chosen if isinstance(each, graphql.FieldNode)
     ]
-    record = {"properties": {name: {} for name in names}}
+    record: Schema = {"properties": {name: {} for name in names}}
     return (page_schema if paged else record_schema)(record, References())
 
 
@@ -138,7 +142,7 @@ def _cause(error: Exception) -> str:
 
 class _Reader:
     def __init__(self, schema: graphql.GraphQLSchema) -> None:
-        self.schema = schema
+        self.selector = selections.Selector(schema)
         self.input_types = InputTypes()
         self.nouns = {tuple(map(singular, words(name))) for name in schema.type_map}
 
@@ -155,9 +159,7 @@ class _Reader:
         elif root == "query" and selections.is_list(result):
             paging, inputs = detect_paging(inputs, ())
         paged = paging is not None
-        selection = selections.default_selection(
-            self.schema, result, is_payload=root == "mutation", is_row=paged
-        )
+        selection = self.selector.selection(result, is_payload=root == "mutation", is_row=paged)
         parameters, input_schema = describe_inputs(inputs, self.input_types.references, paged=paged)
         output = _output(selection, paged=paged)
         title = title_of("", name, name)

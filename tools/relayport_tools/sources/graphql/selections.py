@@ -1,16 +1,18 @@
 """Chooses which fields to ask for, until an admin chooses better."""
 
 import re
-from collections import deque
+from functools import cache
 from typing import Any
 
 import graphql
 
-MAX_LEAVES = 60
-MAX_DEPTH = 3
-_MAX_OWN_LEAVES = 40  # leaves room for totals, addresses and other nested values
+MAX_LEAVES = 80
+MAX_DEPTH = 5
+_MAX_OWN_LEAVES = 35  # leaves room for totals, addresses and other nested values
+_MAX_NESTED_LEAVES = 14
 _MAX_BRANCHES = 10
 _LABELS = ("id", "name", "title", "number", "sku", "code", "slug", "login", "email", "status")
+_ESSENTIAL = re.compile("total|price|pricing|amount|quantity|lines|items|lineItems")
 _ERROR_FIELD = re.compile(r"errors|.*Errors|.*_errors")
 # Asking for a field that the credential may not read can void the whole record.
 _RESTRICTED = re.compile(r"requires?\b[^.]{0,80}\b(permission|scope)", re.IGNORECASE)
@@ -60,52 +62,95 @@ def error_fields(payload: Any) -> dict[str, str]:
     return found
 
 
-def default_selection(
-    schema: graphql.GraphQLSchema, declared: Any, *, is_payload: bool, is_row: bool
-) -> str:
-    """A record's own values, its nested values, and the labels of the records that it names.
+class Selector:
+    """Asks for a record's own values, its nested values, and labels of the records that it names.
 
-    Connections are never followed; nor are lists in a row of a page, which would multiply its cost.
+    It never follows a connection; nor a list in a row of a page, which would multiply its cost.
     """
-    named = graphql.get_named_type(declared)
-    if graphql.is_leaf_type(named):
-        return ""
-    if isinstance(named, graphql.GraphQLUnionType):
-        return _written(_branches(named))
-    tree: Tree = {}
-    space = MAX_LEAVES
-    # A payload is only a wrapper: the records in it are what was asked for.
-    top = -1 if is_payload and "id" not in fields_of(named) else 0
-    waiting: deque[tuple[tuple[str, ...], Any, int]] = deque([((), named, top)])
-    while waiting and space > 0:
-        path, holder, depth = waiting.popleft()
-        usable = {
-            name: field
-            for name, field in fields_of(holder).items()
-            if _is_wanted(field) and not (depth < 0 and _ERROR_FIELD.fullmatch(name))
+
+    def __init__(self, schema: graphql.GraphQLSchema) -> None:
+        self.schema = schema
+        self._value = cache(self._nested_value)
+
+    def selection(self, declared: Any, *, is_payload: bool, is_row: bool) -> str:
+        named = graphql.get_named_type(declared)
+        if graphql.is_leaf_type(named):
+            return ""
+        if isinstance(named, graphql.GraphQLUnionType):
+            return _written(_branches(named))
+        if is_payload and "id" not in fields_of(named):
+            return _written(self._payload(named))
+        return _written(self._record(named, MAX_LEAVES, is_row=is_row))
+
+    def _payload(self, payload: Any) -> Tree:
+        """A payload is only a wrapper: the records in it are what was asked for."""
+        tree: Tree = {name: {} for name in _leaves(payload) if not _ERROR_FIELD.fullmatch(name)}
+        for name, field in self._nested(payload).items():
+            if not _ERROR_FIELD.fullmatch(name) and (space := MAX_LEAVES - _count(tree)) > 0:
+                tree[name] = self._record(field.type, space, is_row=is_list(field.type))
+        return {
+            name: inner
+            for name, inner in tree.items()
+            if inner or _is_leaf(fields_of(payload)[name])
         }
-        is_reference = depth > 0 and "id" in usable
-        leaves = [name for name, field in usable.items() if _is_leaf(field)]
-        labels = [name for name in _LABELS if name in leaves]
-        leaves = labels[:2] if is_reference else list(dict.fromkeys(labels + leaves))
-        for name in leaves[: min(space, _MAX_OWN_LEAVES if depth <= 0 else 12)]:
-            branch = tree
-            for key in (*path, name):
-                branch = branch.setdefault(key, {})
-            space -= 1
-        if is_reference or depth + 1 >= MAX_DEPTH:
-            continue
-        for name, field in usable.items():
-            inner = graphql.get_named_type(field.type)
-            multiplies = is_list(field.type) and (is_row or depth > 0)
-            if fields_of(inner) and not (
-                multiplies or inner is schema.query_type or "pageInfo" in fields_of(inner)
-            ):
-                # Values such as a total's amount come before references to other records.
-                is_value = "id" not in fields_of(inner) and not is_list(field.type)
-                step = ((*path, name), inner, depth + 1)
-                waiting.appendleft(step) if is_value and depth > 0 else waiting.append(step)
-    return _written(tree or {"__typename": {}})
+
+    def _record(self, declared: Any, space: int, *, is_row: bool) -> Tree:
+        tree: Tree = {name: {} for name in _leaves(declared)[: min(space, _MAX_OWN_LEAVES)]}
+        nested = self._nested(declared)
+        for name in sorted(nested, key=lambda name: not _ESSENTIAL.fullmatch(name)):
+            inner = graphql.get_named_type(nested[name].type)
+            leaves = _leaves(inner)
+            if not is_list(nested[name].type):
+                branch = self._value(inner, 1)
+            elif is_row:
+                continue
+            else:
+                branch = {leaf: {} for leaf in leaves[: 10 if _ESSENTIAL.fullmatch(name) else 3]}
+            if branch and _count(tree) + _count(branch) <= space:
+                tree[name] = branch
+        return tree
+
+    def _nested_value(self, named: Any, depth: int) -> Tree:
+        """A value such as an amount of money or an address, or else another record's labels."""
+        leaves = _leaves(named)
+        if "id" in leaves and "Address" not in named.name:
+            return {name: {} for name in leaves[:2] if name in _LABELS}
+        parts = {
+            name: graphql.get_named_type(field.type)
+            for name, field in self._nested(named).items()
+            if not is_list(field.type) and "id" not in fields_of(field.type)
+        }
+        if parts and depth == MAX_DEPTH - 1:
+            return {}
+        tree: Tree = {name: {} for name in leaves[: 2 if depth > 1 else _MAX_NESTED_LEAVES]}
+        for name in sorted(parts, key=lambda name: "price" not in name):
+            branch = self._value(parts[name], depth + 1)
+            if branch and _count(tree) + _count(branch) <= _MAX_NESTED_LEAVES // min(depth, 2):
+                tree[name] = branch
+        return tree
+
+    def _nested(self, declared: Any) -> dict[str, graphql.GraphQLField]:
+        return {
+            name: field
+            for name, field in fields_of(declared).items()
+            if (inner := fields_of(field.type))
+            and "pageInfo" not in inner
+            and graphql.get_named_type(field.type) is not self.schema.query_type
+            and _is_wanted(field)
+        }
+
+
+def _leaves(declared: Any) -> list[str]:
+    """The plain fields of a type, the most telling first."""
+    names = [
+        name for name, field in fields_of(declared).items() if _is_leaf(field) and _is_wanted(field)
+    ]
+    labels = [name for name in _LABELS if name in names]
+    return list(dict.fromkeys([*labels, *filter(_ESSENTIAL.fullmatch, names), *names]))
+
+
+def _count(tree: Tree) -> int:
+    return sum(_count(inner) or 1 for inner in tree.values())
 
 
 def _branches(union: graphql.GraphQLUnionType) -> Tree:
@@ -138,8 +183,5 @@ def _is_wanted(field: graphql.GraphQLField) -> bool:
 
 
 def _written(tree: Tree) -> str:
-    return (
-        "{ "
-        + " ".join(f"{name} {_written(inner)}" if inner else name for name, inner in tree.items())
-        + " }"
-    )
+    fields = [f"{name} {_written(inner)}" if inner else name for name, inner in tree.items()]
+    return f"{{ {' '.join(fields) or '__typename'} }}"

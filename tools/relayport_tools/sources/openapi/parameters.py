@@ -26,7 +26,7 @@ _IDENTIFYING = re.compile(
     "|organi[sz]ation|org(id)?$|company|customer|client|merchant|workspace|realm|partner|user"
     "|(app|application|project|store|shop|business|team|site|subscription)(id)?$|actor|role|sudo"
     "|impersonat|behalf|runas|forwarded|override|httpmethod|originalurl|rewriteurl|realip"
-    "|orgrelay|approval"
+    "|orgrelay|approval|^from$"
 )
 _CREDENTIALS = re.compile("x?(api|access|auth|private|oauth|subscription)(key|token)|apisecret")
 _IDEMPOTENCY = re.compile("idempoten|repeatabilityrequestid|paypalrequestid")
@@ -90,15 +90,25 @@ def read_input(declared: dict[str, Any], location: Location, references: Referen
         schema = schema | {"type": "object" if style == "deepObject" else "string"}
     if "example" in declared:
         schema = schema | {"example": declared["example"]}
+    required = declared.get("required") in (True, "true")
+    default = _only_value(schema) if required and location in ("query", "header") else None
     parameter = Parameter(
         name=as_text(declared["name"]),
         location=location,
-        required=declared.get("required") in (True, "true"),
+        required=required and default is None,
+        default=default,
         style=style,
         explode=explode,
         type=main_type(schema, references),
     )
     return Input(parameter, schema, as_text(declared.get("description")))
+
+
+def _only_value(schema: Schema) -> Any:
+    """What to send for a required parameter, such as an API version, that the caller leaves out."""
+    choices = as_list(schema.get("enum"))
+    value = schema.get("default", choices[0] if len(choices) == 1 else schema.get("const"))
+    return value if type(value) in (str, int, bool) else None
 
 
 def main_type(schema: Schema, references: References) -> str:
@@ -124,12 +134,6 @@ def is_supplied(candidate: Input, schemes: Collection[SecurityScheme]) -> bool:
         (scheme.location, scheme.parameter.lower()) == (parameter.location, parameter.name.lower())
         for scheme in schemes
     )
-
-
-def as_supplied(candidate: Input) -> Parameter:
-    default = candidate.schema.get("default")
-    keeps_default = candidate.parameter.required and type(default) in (str, int, bool)
-    return candidate.parameter.model_copy(update={"default": default if keeps_default else None})
 
 
 def idempotency_header(parameters: list[Parameter]) -> str:

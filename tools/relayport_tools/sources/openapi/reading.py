@@ -73,7 +73,7 @@ class _Reader:
         inputs, supplied = [], []
         for each in (*parameters.read_parameters(declared, path, references), *body.inputs):
             if parameters.is_supplied(each, self.schemes):
-                supplied.append(parameters.as_supplied(each))
+                supplied.append(each.parameter)
             else:
                 inputs.append(each)
 

@@ -16,6 +16,7 @@ from relayport_tools.sources.schemas.inputs import Input
 from relayport_tools.sources.schemas.references import References
 
 _SEARCHING = {"search", "query", "list", "find", "filter"}
+_WRAPPERS = ("data", "result", "response", "embedded", "d")
 _READABLE = re.compile(
     r"text/(?!html|event-stream)[\w.+-]+|application/([\w.+-]*(json|xml|yaml)|jwt)"
 )
@@ -89,6 +90,7 @@ def read_listing(
     else:
         beside = _beside(schema, items, references)
         names_one = bool(items) and last_segment.endswith("}") and not paging.size
+        names_one |= len(items) > 1 and folded(items[0]) not in _WRAPPERS
         is_list = (
             method == "GET" and not names_one and all(is_about_the_list(name) for name in beside)
         )

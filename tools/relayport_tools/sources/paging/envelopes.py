@@ -9,13 +9,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from relayport_tools.sources.naming import folded
+from relayport_tools.sources.naming import folded, words
 from relayport_tools.sources.operations import KeyPath, Paging
 from relayport_tools.sources.parsing import as_dict
 
 # Field and header names, folded.
 _USUAL_LISTS = "items data results records value values entries elements content rows hits list"
-_SIDE_LISTS = {"errors", "warnings", "messages", "links", "included", "includes", "facets", "sort"}
+_SIDE_LISTS = {"messages", "included", "includes", "facets", "sort"}
 _NEXT_URLS = "nextpageuri nextpageurl nexturl nexturi nextlink odatanextlink nextpagelink"
 _NEXT_URLS += " nextrecordsurl nexthref nextpage next"
 _NEXT_TOKENS = "nextpagetoken nexttoken nextcursor endcursor nextmarker nextcontinuationtoken"
@@ -25,9 +25,10 @@ _LAST = "islast islastpage lastpage last"
 _TOTALS = "totalcount totalitems totalresults totalrecords totalelements totalentries totalsize"
 _TOTALS += " itemcount odatacount total"
 _ABOUT_THE_LIST = re.compile(
-    r".*(page|paging|pagination|cursor|token|total|count|link|meta|next|prev|more|context).*"
-    r"|ok|success|status|code|message|msg|object|kind|type|ur[il]|href|self|etag|apiversion"
-    r"|requestid|offset|limit|size|start|end|first|last|errors?|warnings?|incompleteresults"
+    r"(.* )?(pages?|paging|pagination|cursor|token|total|count|links?|meta|metadata)( .*)?"
+    r"|(next|prev|previous|has|odata|is last|is truncated)( .*)?"
+    r"|ok|success|status|code|message|msg|object|kind|type|ur[il]|href|self|etag|api version|more"
+    r"|request id|offset|limit|size|start|end|first|last|errors?|warnings?|incomplete results"
 )
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
 _RELATION = re.compile(r'rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))', re.IGNORECASE)
@@ -47,17 +48,21 @@ def choose_list(paths: Collection[KeyPath], hint: str = "") -> KeyPath | None:
     for name in (folded(hint), *_USUAL_LISTS.split()):
         if matches := [path for path in paths if folded(path[-1]) == name]:
             return min(matches, key=len)
-    main = [path for path in paths if not _SIDE_LISTS & set(map(folded, path))] or list(paths)
+    main = [
+        path
+        for path in paths
+        if folded(path[-1]) not in _SIDE_LISTS and not is_about_the_list(path[-1])
+    ] or list(paths)
     nearest = [path for path in main if len(path) == min(map(len, main))]
     return nearest[0] if len(nearest) == 1 else None
 
 
 def is_about_the_list(field: str) -> bool:
-    return bool(_ABOUT_THE_LIST.fullmatch(folded(field)))
+    return bool(_ABOUT_THE_LIST.fullmatch(" ".join(words(field))))
 
 
 def open_envelope(paging: Paging, body: Any, headers: Mapping[str, str]) -> Envelope:
-    rows = _rows(body, paging.items)
+    rows = _rows(body, paging)
     fields = {} if rows and rows[0] is body else _fields(body)
     facts = {folded(name).removeprefix("x"): value for name, value in headers.items()} | fields
     links = _links(facts, body)
@@ -73,10 +78,13 @@ def open_envelope(paging: Paging, body: Any, headers: Mapping[str, str]) -> Enve
     return Envelope(rows, next_url, token, more, _total(facts, len(rows)))
 
 
-def _rows(body: Any, declared: KeyPath | None) -> list[Any]:
+def _rows(body: Any, paging: Paging) -> list[Any]:
+    declared = paging.items
     if isinstance(body, list):
         return body
-    lists = {(key,): value for key, value in as_dict(body).items() if isinstance(value, list)}
+    lists: dict[KeyPath, list[Any]] = {
+        (key,): value for key, value in as_dict(body).items() if isinstance(value, list)
+    }
     for key, inner in as_dict(body).items():
         lists |= {(key, k): value for k, value in as_dict(inner).items() if isinstance(value, list)}
     if declared and declared in lists:
@@ -86,8 +94,11 @@ def _rows(body: Any, declared: KeyPath | None) -> list[Any]:
         value = body.get(declared[0])
         if len(declared) > 1 or not value:
             return []  # many upstreams leave an empty list out
-    if (path := choose_list(lists)) and "id" not in body:
-        return lists[path]
+    if path := choose_list(lists):
+        holder = body[path[0]] if len(path) > 1 else body
+        beside = [key for key in (*others, *holder) if key not in path]
+        if "id" not in beside and (paging.start or all(map(is_about_the_list, beside))):
+            return lists[path]
     # It is no list after all. Hand it over whole rather than lose it.
     return [body] if body and (others or not isinstance(body, dict)) else []
 

@@ -11,9 +11,6 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from django.utils.translation import gettext as _
-
-from relayport_tenants.errors import UpstreamError
 from relayport_tools.sources.messages import Result, UnsuccessfulReply, record_id
 from relayport_tools.sources.operations import Paging, Parameter
 from relayport_tools.sources.paging.envelopes import Envelope
@@ -33,6 +30,11 @@ class Position:
     previous: str = ""  # a digest of the page before, to notice an upstream that repeats it
     guessed: bool = False  # nothing said that this page exists
 
+    def stored(self) -> dict[str, Any]:
+        return {
+            key: value for key, value in asdict(self).items() if value != getattr(Position, key)
+        }
+
 
 Fetch = Callable[[Position], Envelope]
 
@@ -41,35 +43,53 @@ def read_page(
     paging: Paging, fetch: Fetch, limit: int, position: dict[str, Any] | None, *, repeatable: bool
 ) -> Result:
     """Up to `limit` rows. Only a `repeatable` request is made more than once."""
-    here: Position | None = Position(**position) if position else Position(start=paging.first)
+    here = Position(**position) if position else Position(start=paging.first)
+    following: Position | None = None
     items: list[Any] = []
-    total, repeats = None, 0
+    facts: dict[str, Any] = {}
+    repeats = 0
     for attempt in range(MAX_FETCHES if repeatable else 1):
-        assert here is not None
         wanted = limit - len(items)
         here = replace(here, size=_size(paging, here, wanted))
         page = _fetch(fetch, here, just_guessed=attempt > 0)
-        if page.total is not None and page.total >= here.rows_before + len(page.rows):
-            total = page.total
-        elif paging.style == "whole" and not (paging.size or page.more or here.url):
-            total = len(page.rows)
-        if page.rows and not here.skip and _digest(page.rows) == here.previous:
+        count = len(page.rows)
+        if count and not here.skip and _digest(page.rows) == here.previous:
             repeats += 1
-            here = replace(here, skip=len(page.rows), rows_before=here.rows_before - len(page.rows))
+            here = replace(here, skip=count, rows_before=here.rows_before - count)
+        if (total := _total(paging, here, page)) is not None:
+            facts["total"] = total
         items += page.rows[here.skip : here.skip + wanted]
-        if here.skip + wanted < len(page.rows):
-            here = replace(here, skip=here.skip + wanted, guessed=False)
+        if here.skip + wanted < count:
+            following = replace(here, skip=here.skip + wanted, guessed=False)
             break
-        here = _after(paging, here, page, fetch if repeatable else None) if repeats < 2 else None
+        following = (
+            _after(paging, here, page, fetch if repeatable else None) if repeats < 2 else None
+        )
+        if following is None:
+            if _is_cut_short(paging, here, page):
+                facts["incomplete"] = True
+            break
         # A short page may be the last, or the most that the upstream gives: the next one tells.
-        if here is None or len(items) == limit or (items and not here.guessed):
+        if len(items) == limit or (items and not following.guessed):
             break
-    data = {"items": items} if total is None else {"total": total, "items": items}
-    return Result(
-        data,
-        here
-        and {key: value for key, value in asdict(here).items() if value != getattr(Position, key)},
-    )
+        here = following
+    return Result(facts | {"items": items}, following.stored() if following else None)
+
+
+def _total(paging: Paging, here: Position, page: Envelope) -> int | None:
+    if page.total is not None and page.total >= here.rows_before + len(page.rows):
+        return page.total
+    is_everything = paging.style == "whole" and not (paging.size or page.more or here.url)
+    return len(page.rows) if is_everything else None
+
+
+def _is_cut_short(paging: Paging, here: Position, last: Envelope) -> bool:
+    """Whether rows remain that there is no way to ask for."""
+    if last.more is not None:
+        return last.more
+    if last.total is not None:
+        return bool(last.rows) and last.total > here.rows_before + len(last.rows)
+    return paging.style == "whole" and len(last.rows) == paging.max_size and not here.url
 
 
 def _size(paging: Paging, here: Position, wanted: int) -> int:
@@ -122,8 +142,6 @@ def _after(paging: Paging, here: Position, page: Envelope, fetch: Fetch | None) 
         return replace(following, start=last_id)
     if paging.style == "whole" and paging.size and count == here.size != paging.max_size:
         return replace(here, skip=count, guessed=True)
-    if page.more and paging.style != "whole":
-        raise UpstreamError(_("The upstream says that there are more rows, but not where."))
     return None
 
 

@@ -27,6 +27,7 @@ def page_schema(record: Any, references: References) -> Schema:
         "properties": {
             "next_cursor": {"type": ["string", "null"]},
             "total": {"type": "integer"},
+            "incomplete": {"description": "The upstream has more rows than it lets us ask for."},
             "items": {"type": "array", "items": {"properties": fields} if fields else {}},
         },
         "required": ["items"],

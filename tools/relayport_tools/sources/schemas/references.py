@@ -11,6 +11,7 @@ from relayport_tools.sources.parsing import as_dict, as_list
 
 MAX_EXPANSION = 10_000_000  # values in one operation, were every `$ref` written out
 MAX_WORK = 5_000_000  # schemas and properties looked at, for the whole document
+_MAX_UNION_DEPTH = 4
 _LITERALS = {"example", "examples", "default", "enum", "const"}
 
 
@@ -53,19 +54,23 @@ class References:
                 raise
         return self._flat[id(node)][1]
 
-    def united(self, node: Any) -> Schema:
+    def united(self, node: Any, depth: int = 0) -> Schema:
         """Like `flat`, but a choice between objects is one object with all of their fields."""
         schema = self.flat(node)
         branches = [self.flat(branch) for branch in schema.get("anyOf", [])]
-        if not branches or any(set(self.types(branch)) - {"object"} for branch in branches):
+        if (
+            not branches
+            or depth > _MAX_UNION_DEPTH
+            or any(set(self.types(branch)) - {"object"} for branch in branches)
+        ):
             return schema
-        branches = [self.united(branch) for branch in branches]
+        branches = [self.united(branch, depth + 1) for branch in branches]
         options: dict[str, dict[int, Any]] = {}
         for branch in branches:
             for name, field in self._fields(branch).items():
                 options.setdefault(name, {})[id(self.flat(field))] = field
         required = [_required(branch) for branch in branches]
-        common = {
+        common: Schema = {
             "properties": {name: {"anyOf": [*fields.values()]} for name, fields in options.items()},
             "required": [name for name in required[0] if all(name in other for other in required)],
         }
@@ -83,7 +88,7 @@ class References:
             return ["object"]
         if "items" in schema or "prefixItems" in schema:
             return ["array"]
-        if "anyOf" in schema and depth < 4:
+        if "anyOf" in schema and depth < _MAX_UNION_DEPTH:
             each = [self.types(self.flat(branch), depth + 1) for branch in schema["anyOf"]]
             return (
                 list(dict.fromkeys(name for names in each for name in names)) if all(each) else []
@@ -165,12 +170,11 @@ class References:
 
     def _flatten(self, node: Schema) -> Schema:
         own = {key: node[key] for key in node if key not in ("$ref", "allOf", "oneOf", "anyOf")}
-        parts = [self.flat(part) for part in as_list(node.get("allOf"))]
+        parts = [self._as_parent(part, node) for part in as_list(node.get("allOf"))]
         if isinstance(node.get("$ref"), str):
             self.follow(node)  # refuses a loop of references
             parts.append(self.flat(self._target(node["$ref"])))
-        # `oneOf` is read as `anyOf`: once shortened, two branches may both match.
-        choices = as_list(node.get("oneOf")) or as_list(node.get("anyOf"))
+        choices = _choices(node)
         branches = [
             each for each in choices if self.flat(each).get("type") not in ("null", ["null"])
         ]
@@ -181,6 +185,13 @@ class References:
         elif branches:
             own["anyOf"] = branches
         return self._merged([part for part in (*parts, own) if part])
+
+    def _as_parent(self, part: Any, subtype: Schema) -> Schema:
+        """A schema that `subtype` extends, less its list of subtypes if that has this one."""
+        parent = self.follow(part)
+        if any(self.follow(branch) is subtype for branch in _choices(parent)):
+            return self.flat({key: parent[key] for key in parent if key not in ("oneOf", "anyOf")})
+        return self.flat(part)
 
     def _merged(self, parts: list[Schema]) -> Schema:
         if len(parts) == 1:
@@ -229,6 +240,11 @@ def json_type(value: Any) -> str:
 def allows_null(schema: Schema) -> bool:
     flagged = schema.get("nullable") is True or schema.get("x-nullable") is True
     return flagged or "null" in as_list(schema.get("type")) or None in as_list(schema.get("enum"))
+
+
+def _choices(schema: Schema) -> list[Any]:
+    """`oneOf` is read as `anyOf`: once they are shortened, two branches may both match."""
+    return as_list(schema.get("oneOf")) or as_list(schema.get("anyOf"))
 
 
 def _required(schema: Schema) -> list[str]:

@@ -1,0 +1,123 @@
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from relayport_tools.sources.documents import read_document
+from tests.sources.formats.samples import (
+    TEXT,
+    array,
+    openapi,
+    operation,
+    parameter,
+    query_of,
+    returning,
+    sent,
+)
+
+
+def names(paths, **options):
+    return {
+        each.identity: each.name for each in read_document(openapi(paths), **options).operations
+    }
+
+
+@pytest.mark.parametrize(
+    ("route", "tag", "operation_id", "name"),
+    [
+        (
+            "put /PurchaseOrders",
+            "Accounting",
+            "createPurchaseOrders",
+            "purchase.create_orders",
+        ),
+        ("get /Calls/{Sid}.json", "Api20100401Call", "FetchCall", "call.get"),
+        ("get /v1/plans/{plan}", None, "GetPlansPlan", "plans.get"),
+        ("get /notes/{id}", None, "read_note_notes__id__get", "notes.read"),
+        ("post /repos/{id}/fork", "repos", "repos/create-fork", "repos.create_fork"),
+        ("get /goods/{id}", "商品", "查询", "goods.get"),
+        ("get /", None, None, "api.get"),
+    ],
+)
+def test_names_are_readable(route, tag, operation_id, name):
+    assert operation(*route.split(), tags=[tag], operationId=operation_id).name == name
+
+
+def test_the_names_in_the_docs_are_those_given():
+    page = (Path(__file__).parents[3] / "docs" / "api-documents.md").read_text()
+    rows = [line for line in page.splitlines() if re.match(r"\| `[A-Z]+ /", line)]
+    assert rows
+    for row in rows:
+        route, tag, operation_id, name = (cell.strip(" `") for cell in row.strip("|").split("|"))
+        assert operation(*route.split(), tags=[tag], operationId=operation_id).name == name
+
+
+def test_a_list_is_named_and_described_as_one():
+    tool = operation(
+        path="/tickets",
+        summary="Open <b>tickets</b>",
+        description="See [the guide](https://example.org).",
+        responses=returning(array({"properties": {"id": TEXT, "state": TEXT}})),
+    )
+    assert (tool.name, tool.title) == ("tickets.list", "Open tickets")
+    assert (
+        tool.description == "Open tickets. See the guide. Returns a page of items with id, state."
+    )
+
+
+def test_earlier_names_are_kept_and_never_handed_on():
+    same = {"get": {"tags": ["pets"], "operationId": "find"}}
+    before = names({"/pets/all": same, "/gone": {"get": {}}})
+    after = names({"/pets": same, "/pets/all": same, "/gone/": {"get": {}}}, given=before)
+    assert after["GET /pets/all"] == before["GET /pets/all"] == "pets.find"
+    assert len({*before.values(), *after.values()}) == 4
+
+
+def test_a_name_is_not_one_that_is_taken_once_dots_are_underscores():
+    paths = {"/a": {"get": {"tags": ["gift card"], "operationId": "show"}}}
+    assert names(paths) == {"GET /a": "gift_card.show"}
+    assert names(paths, taken=["gift.card_show"]) != names(paths)
+
+
+WORDING = (
+    st.text("aB_1 -/{}é订", max_size=6)
+    | st.text("abC_", min_size=60, max_size=90)
+    | st.just("jobs")
+)
+
+
+@given(st.dictionaries(WORDING, st.tuples(WORDING, WORDING), min_size=1, max_size=8))
+def test_names_are_legal_unique_and_independent_of_order(routes):
+    paths = {
+        f"/{path}": {method: {"tags": [tag], "operationId": name} for method in ("get", "post")}
+        for path, (tag, name) in routes.items()
+    }
+    found = names(paths)
+    assert found == names(dict(reversed(paths.items())))
+    assert len({name.replace(".", "_") for name in found.values()}) == 2 * len(paths)
+    for name in found.values():
+        assert re.fullmatch(r"(?!jobs\.)[a-z][a-z0-9_]{1,23}\.[a-z][a-z0-9_]{1,39}", name)
+        assert len(f"{name}_v2") <= 64
+
+
+def test_comparisons_in_parameter_names_stay_apart():
+    tool = operation(
+        parameters=[parameter(name) for name in ("DateSent", "DateSent<", "DateSent>")]
+    )
+    request = sent(tool, {"DateSent": "a", "DateSent_lt": "b", "DateSent_gt": "c"})
+    assert query_of(request) == {"DateSent": "a", "DateSent<": "b", "DateSent>": "c"}
+
+
+@given(
+    st.sets(
+        st.text("a[]<$ 名_", min_size=1, max_size=3) | st.text("ab", min_size=64, max_size=70),
+        max_size=8,
+    )
+)
+def test_every_parameter_has_a_legal_argument_that_reaches_it(spellings):
+    tool = operation(parameters=[parameter(name) for name in spellings])
+    arguments = {each.argument: each.name for each in tool.binding.parameters}
+    assert all(re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", argument) for argument in arguments)
+    assert query_of(sent(tool, arguments)) == {name: name for name in spellings}
