@@ -70,6 +70,7 @@ TOOL = entry("orders.get", "read", "", [])
         (b'{"tools": [], "a": NaN}', "NaN"),
         (b'{"tools": [], "a": 1e999}', "1e999"),
         (b" " * (20 * 2**20 + 1), "larger than 20 MB"),
+        (rb'{"tools": [], "version": "\ud800"}', "surrogates"),
         (b"[]", "not a manifest"),
         (b'{"error": {"code": "unauthorized"}}', '"tools" is a required'),
         (with_tools({**TOOL, "access": "admin"}), "tools/0/access"),

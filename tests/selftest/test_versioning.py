@@ -117,6 +117,15 @@ def test_options_that_overlapped_before_may_gain_an_optional_argument():
     assert breaks(old, wider) == [("argument_narrowed", "x")]
 
 
+def test_a_definition_reached_by_a_billion_paths_is_reported_fifty_times():
+    def diamonds(leaf):
+        links = [{"$ref": f"#/$defs/{level + 1}"} for level in range(30)]
+        levels = {str(level): record(a=link, b=link) for level, link in enumerate(links)}
+        return {**record(x={"$ref": "#/$defs/0"}), "$defs": {**levels, "30": leaf}}
+
+    assert len(breaks(diamonds(TEXT), diamonds(WHOLE))) == 50
+
+
 def test_recursive_schemas_end():
     def tree(label):
         return record(label=label, children={"type": "array", "items": {"$ref": "#"}})

@@ -53,7 +53,9 @@ def _load(path: Path) -> Any:
     if len(content) > MAX_FILE_MB * 2**20:
         raise ValueError(_("the file is larger than %(limit)s MB") % {"limit": MAX_FILE_MB})
     try:
-        return json.loads(content, parse_constant=_finite, parse_float=_finite)
+        manifest = json.loads(content, parse_constant=_finite, parse_float=_finite)
+        json.dumps(manifest, ensure_ascii=False).encode()  # Half a character cannot be printed.
+        return manifest
     except (ValueError, RecursionError) as error:
         raise ValueError(_("not readable as JSON (%(reason)s)") % {"reason": error}) from error
 

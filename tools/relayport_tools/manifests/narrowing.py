@@ -24,6 +24,8 @@ from relayport_tools.manifests.branches import (
 )
 
 MAX_STEPS = 200_000
+# One shared definition can be reached by exponentially many paths.
+MAX_REPORTED = 50
 
 _SIZES = {
     "string": ("minLength", "maxLength"),
@@ -93,7 +95,7 @@ class _Comparison:
             found = [narrowing for branch in olds for narrowing in self.branch(branch, news)]
             if olds and self.has_new_overlap(olds, news):
                 found.append(_narrowed(_("has new oneOf options that may overlap")))
-            self.known[key] = list(dict.fromkeys(found))
+            self.known[key] = list(dict.fromkeys(found))[:MAX_REPORTED]
         return self.known[key]
 
     def has_new_overlap(self, olds: list[Branch], news: list[Branch]) -> bool:
