@@ -24,7 +24,7 @@ groups:
 
       - alert: RelayportCallsSlow
         expr: >
-          histogram_quantile(0.95, sum by (le) (rate(relayport_call_duration_seconds_bucket[5m]))) > 2
+          histogram_quantile(0.95, sum by (le) (rate(relayport_call_seconds_bucket[5m]))) > 2
         for: 10m
         labels: {severity: ticket}
         annotations: {summary: One call in twenty takes over 2 s.}
@@ -34,6 +34,18 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations: {summary: Events are not being sent. Run relayport doctor.}
+
+      - alert: RelayportJobsWait
+        expr: max(relayport_job_wait_seconds) > 600
+        for: 5m
+        labels: {severity: ticket}
+        annotations: {summary: Jobs wait over ten minutes. Add a worker.}
+
+      - alert: RelayportUnknownWrites
+        expr: max(relayport_unknown_writes) > 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations: {summary: An upstream write has an unknown outcome. Settle it in admin.}
 
       - alert: RelayportLogNotSealed
         expr: max(relayport_seal_lag_seconds) > 60

@@ -29,6 +29,8 @@ from relayport_tenants.rekeying import key_use
 from relayport_tenants.scope import ROLE
 from relayport_tenants.secrets import encrypt
 from relayport_tenants.tasks import answer_probe
+from relayport_tools.jobs.queue import stuck_jobs
+from relayport_tools.unknown_writes import unknown_writes
 
 QUEUES = ("relayport.deliveries", "relayport.jobs")
 PATIENCE_SECONDS = 5
@@ -194,6 +196,18 @@ def backlogs() -> Iterator[Finding]:
         yield Finding(
             _("An event has waited %(seconds)d s to be sent.") % {"seconds": seconds},
             _("Start another `relayport worker --queue deliveries`."),
+        )
+    if count := stuck_jobs().count():
+        yield Finding(
+            _("Jobs that have waited long or lost their worker: %(count)d") % {"count": count},
+            _("Start another `relayport worker --queue jobs`."),
+            warning=True,
+        )
+    if count := unknown_writes().count():
+        yield Finding(
+            _("Upstream writes with an unknown outcome: %(count)d") % {"count": count},
+            _("Check each in the upstream system, then settle it in admin."),
+            warning=True,
         )
 
 

@@ -5,15 +5,21 @@ import random
 import re
 import tempfile
 from collections.abc import Iterable
-from typing import Any
-from wsgiref.types import StartResponse, WSGIEnvironment
+from typing import IO, Any
+from wsgiref.types import InputStream, StartResponse, WSGIEnvironment
 
 from django.core.handlers.wsgi import WSGIHandler
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.utils.translation import gettext as _
 from structlog.contextvars import bind_contextvars
 
-from relayport_tenants.errors import BodyTooLarge, InternalError, NotFound, ToolError
+from relayport_tenants.errors import (
+    BodyTooLarge,
+    InternalError,
+    MalformedRequest,
+    NotFound,
+    ToolError,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +27,7 @@ BARE_PATHS = ("/t/", "/healthz", "/readyz", "/metrics")
 FIT_REQUEST_ID = re.compile(r"[\w.:=/+-]{1,128}", re.ASCII)
 MAX_CHUNKED_BYTES = 64 * 2**20
 CHUNK_BYTES = 2**16
+BODY_REFUSAL = "relayport.body_refusal"
 
 
 def _error_response(error: ToolError) -> HttpResponse:
@@ -51,9 +58,8 @@ class SiteHandler(WSGIHandler):
     """The full stack, for admin, the management API and OAuth."""
 
     def get_response(self, request: HttpRequest) -> HttpResponseBase:
-        if request.META.get("relayport.body_too_large"):
-            message = _("A chunked body may have at most %(limit)d MB.")
-            return _error_response(BodyTooLarge(message % {"limit": MAX_CHUNKED_BYTES >> 20}))
+        if refusal := request.META.get(BODY_REFUSAL):
+            return _error_response(refusal)
         return super().get_response(request)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> HttpResponseBase:
@@ -61,15 +67,23 @@ class SiteHandler(WSGIHandler):
             return super().__call__(environ, start_response)
         # Django takes a body of unknown length for an empty one.
         with tempfile.SpooledTemporaryFile(CHUNK_BYTES) as body:
-            while body.tell() <= MAX_CHUNKED_BYTES and (
-                chunk := environ["wsgi.input"].read(CHUNK_BYTES)
-            ):
-                body.write(chunk)
-            environ["relayport.body_too_large"] = body.tell() > MAX_CHUNKED_BYTES
+            environ[BODY_REFUSAL] = _copy_body(environ["wsgi.input"], body)
             environ["CONTENT_LENGTH"] = str(body.tell())
             environ["wsgi.input"] = body
             body.seek(0)
             return super().__call__(environ, start_response)
+
+
+def _copy_body(source: InputStream, target: IO[bytes]) -> ToolError | None:
+    try:
+        while chunk := source.read(CHUNK_BYTES):
+            target.write(chunk)
+            if target.tell() > MAX_CHUNKED_BYTES:
+                message = _("A chunked body may have at most %(limit)d MB.")
+                return BodyTooLarge(message % {"limit": MAX_CHUNKED_BYTES // 2**20})
+    except OSError:
+        return MalformedRequest(_("The body was cut off."))
+    return None
 
 
 class Application:

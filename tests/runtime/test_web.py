@@ -1,6 +1,7 @@
 """The real web server: request ids, logs, metrics, bodies and restarts."""
 
 import json
+import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from relayport.local.processes import free_port, port_is_free
+from tests.fixtures.deployment import CHECKOUT
 from tests.fixtures.services import pgbouncer
 from tests.fixtures.waiting import wait_until
 
@@ -95,6 +97,14 @@ def test_metrics_add_up_across_processes(deployment):
     for _ in range(20):  # Each on a new connection, which the kernel gives to either process.
         deployment.call("inventory.get", {"sku": "TEST-1"}, headers={"Connection": "close"})
     assert calls() == before + 20
+
+
+def test_the_alert_rules_and_the_manual_name_only_metrics_that_exist(deployment):
+    deployment.call("inventory.get", {"sku": "TEST-1"})
+    exposed = {sample.name.removesuffix("_bucket") for sample in scrape(deployment)}
+    for page in ("alerts.yml", "monitoring.md"):
+        named = re.findall(r"relayport_\w+", (CHECKOUT / "docs" / page).read_text())
+        assert named and {name.removesuffix("_bucket") for name in named} <= exposed
 
 
 @pytest.mark.skipif(not shutil.which("pgbouncer"), reason="needs pgbouncer")
