@@ -2,7 +2,6 @@
 
 import socket
 import stat
-import tarfile
 
 import psutil
 import pytest
@@ -113,7 +112,7 @@ def test_a_backup_restores_tokens_keys_and_log(up, tmp_path):
     assert "is not empty" in up.run("restore", backup, check=False).stderr
 
     cut_short = tmp_path / "cut.tar"
-    cut_short.write_bytes(backup.read_bytes()[: 20 * tarfile.RECORDSIZE])
+    cut_short.write_bytes(backup.read_bytes()[: backup.stat().st_size // 2])
     assert "cut short" in up.run("restore", cut_short, "--data-dir", folder, check=False).stderr
 
     up.run("restore", backup, "--data-dir", folder)
