@@ -116,6 +116,7 @@ REFUSED = {
     "too deeply": b"openapi:\n" + b"- " * 100_000,
     "introspection is off": b'{"errors": [{"message": "introspection is off"}]}',
     "schema is not valid.*line 2": b"type Query {\n a: }",
+    "Expected In to be.*output": b"type Query { a: In } input In { b: Int }",
     "Unknown type.*Missing": b"type Query { a: Missing }",
     "schema is not valid": b'{"__schema": {"types": 3}}',
 }

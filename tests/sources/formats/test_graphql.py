@@ -180,6 +180,11 @@ def test_a_partial_result_is_kept_with_a_warning():
     assert result.data == {"warning": "The upstream answered: No price.", "id": "1"}
 
 
+def test_a_partial_page_is_kept_with_a_warning():
+    answer = reply({"data": {"colours": ["RED"]}, "errors": [{"message": "No blue."}]})
+    assert "No blue." in call(TOOLS["colour.list"], {}, answer)[0].data["warning"]
+
+
 def test_an_admin_chooses_other_fields():
     tool = with_selection(SDL, TOOLS["products.list"], "title: name  # 100% ours")
     assert call(tool, {"limit": 1}, server)[0].data["items"] == [{"title": "Sample 0"}]

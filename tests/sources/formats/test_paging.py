@@ -160,6 +160,14 @@ def test_a_short_list_is_one_page_and_a_long_one_starts_with_twenty(upstream):
     assert long.data["items"] == numbered(20) and long.next_position
 
 
+@pytest.mark.parametrize("upstream", [by_offset, by_token, by_url_in_header, by_url_in_body])
+def test_a_larger_limit_takes_effect_on_the_next_page(upstream):
+    tool, answer = tool_for(upstream), serving(upstream, numbered(20))
+    first, _ = call(tool, {"limit": 2}, answer)
+    second, _ = call(tool, {"limit": 9}, answer, position=first.next_position)
+    assert second.data["items"] == numbered(11)[2:]
+
+
 def test_a_list_without_paging_is_cut_into_pages():
     result, requests = call(operation(responses=returning(ROWS)), {"limit": 2}, reply(numbered(3)))
     assert (result.data, len(requests)) == ({"total": 3, "items": numbered(2)}, 1)

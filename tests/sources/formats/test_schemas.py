@@ -111,6 +111,12 @@ def test_subtypes_that_include_their_own_union_have_the_right_fields(order):
     }
 
 
+def test_unions_of_each_other_are_read_once():
+    names = [f"S{n}" for n in range(30)]
+    schemas = {name: {"oneOf": [*map(ref, names), record(**{name: TEXT})]} for name in names}
+    assert list(taking(ref("S0"), **schemas).input_schema["properties"]) == names
+
+
 def test_a_choice_of_bodies_becomes_one_plain_object():
     card = record(kind={"const": "card"}, number=TEXT) | {"required": ["kind", "number"]}
     cash = record(kind={"const": "cash"}) | {"required": ["kind"]}

@@ -22,9 +22,9 @@ MAX_DOCUMENT_BYTES: Setting[int] = Setting("RELAYPORT_MAX_DOCUMENT_BYTES", 50_00
 # The body of a POST to a GraphQL endpoint whose reply `read_document` reads.
 INTROSPECTION_REQUEST = json.dumps({"query": graphql.get_introspection_query()}).encode()
 
-_OPENAPI_KEY = re.compile(r"""^["']?(openapi|swagger)["']?[ \t]*:""", re.MULTILINE)
+_OPENAPI_KEY = re.compile(r"""(^|\r)["']?(openapi|swagger)["']?[ \t]*:""", re.MULTILINE)
 _SDL_DEFINITION = re.compile(
-    r"^[ \t]*(extend +)?(type\s+\w+\s*([{@]|implements\b)|schema\s*[{@])", re.MULTILINE
+    r"(^|\r)[ \t]*(extend +)?(type\s+\w+\s*([{@]|implements\b)|schema\s*[{@])", re.MULTILINE
 )
 
 

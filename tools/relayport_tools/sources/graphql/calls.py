@@ -63,8 +63,10 @@ class GraphQLCall:
         return Result(data, record_id=record_id(data) or as_text(given.get("id")) or None)
 
     def page(self, paging: Paging, here: Position) -> Envelope:
-        value, _partial = self._exchange(self.values | paging_values(paging, here))
-        envelope = open_envelope(paging, value, {})
+        value, partial = self._exchange(self.values | paging_values(paging, here))
+        envelope = replace(
+            open_envelope(paging, value, {}), warning=quoted(partial) if partial else ""
+        )
         if paging.items == ("edges",):
             return replace(envelope, rows=[as_dict(edge).get("node") for edge in envelope.rows])
         return envelope

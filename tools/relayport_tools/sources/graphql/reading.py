@@ -61,12 +61,29 @@ def schema_from_sdl(text: str) -> graphql.GraphQLSchema:
     with _building():
         # Published schemas often use directives that they do not declare.
         tree = graphql.parse(text, no_location=True, max_tokens=MAX_TOKENS)
-        return graphql.build_ast_schema(tree, assume_valid=True)
+        return _checked(graphql.build_ast_schema(tree, assume_valid=True))
 
 
 def schema_from_introspection(result: Any) -> graphql.GraphQLSchema:
     with _building():
-        return graphql.build_client_schema(result, assume_valid=True)
+        return _checked(graphql.build_client_schema(result, assume_valid=True))
+
+
+def _checked(schema: graphql.GraphQLSchema) -> graphql.GraphQLSchema:
+    """Only what we rely on: published schemas break the finer rules of full validation."""
+    for root in filter(None, (schema.query_type, schema.mutation_type)):
+        graphql.assert_object_type(root)
+    for named in schema.type_map.values():
+        for field in selections.fields_of(named).values():
+            if graphql.is_input_object_type(named):
+                graphql.assert_input_type(field.type)
+            else:
+                graphql.assert_output_type(field.type)
+                for argument in field.args.values():
+                    graphql.assert_input_type(argument.type)
+        for member in getattr(named, "types", ()):
+            graphql.assert_object_type(member)
+    return schema
 
 
 def read_graphql(schema: graphql.GraphQLSchema, url: str) -> Document:

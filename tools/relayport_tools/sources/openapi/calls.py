@@ -20,7 +20,7 @@ from relayport_tools.sources.openapi import styles
 from relayport_tools.sources.openapi.requests import Values, build_request
 from relayport_tools.sources.operations import HttpBinding, Paging
 from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
-from relayport_tools.sources.paging.walking import Position, paging_values
+from relayport_tools.sources.paging.walking import Position, is_resizable, paging_values
 from relayport_tools.sources.parsing import as_dict, as_list
 from relayport_tools.sources.refusals import refusal
 
@@ -48,6 +48,8 @@ class HttpCall:
         )
         if here.url:
             request = replace(request, url=self._followed(here.url, request))
+            if paging.size and is_resizable(paging, here):
+                request = request.with_query(paging.size.name, str(here.size))
         reply, content = self._exchange(request)
         envelope = open_envelope(paging, content, reply.headers)
         follows = envelope.next_url and self.binding.method == "GET"

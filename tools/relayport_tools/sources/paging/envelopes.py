@@ -41,6 +41,7 @@ class Envelope:
     next_token: str | int | None = None
     more: bool | None = None  # None: the reply does not say
     total: int | None = None
+    warning: str = ""
 
 
 def choose_list(paths: Collection[KeyPath], hint: str = "") -> KeyPath | None:

@@ -10,6 +10,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
+from urllib.parse import parse_qs
 
 from relayport_tools.sources.messages import Result, UnsuccessfulReply, record_id
 from relayport_tools.sources.operations import Paging, Parameter
@@ -58,6 +59,8 @@ def read_page(
             here = replace(here, skip=count, rows_before=here.rows_before - count)
         if (total := _total(paging, here, page)) is not None:
             facts["total"] = total
+        if page.warning:
+            facts["warning"] = page.warning
         items += page.rows[here.skip : here.skip + wanted]
         if here.skip + wanted < count:
             following = replace(here, skip=here.skip + wanted, guessed=False)
@@ -92,10 +95,17 @@ def _is_cut_short(paging: Paging, here: Position, last: Envelope) -> bool:
     return paging.style == "whole" and len(last.rows) == paging.max_size and not here.url
 
 
+def is_resizable(paging: Paging, here: Position) -> bool:
+    """Whether the page starts at the same row whatever size is asked for."""
+    if paging.style == "page" or paging.start is None:
+        return False
+    return not here.url or paging.start.name in parse_qs(here.url.partition("?")[2])
+
+
 def _size(paging: Paging, here: Position, wanted: int) -> int:
     if paging.style == "whole" and not here.url:
         wanted += here.skip  # the list can only be asked for from its top
-    elif here.size and (here.skip or here.url or paging.style == "page"):
+    elif here.size and (here.skip or not is_resizable(paging, here)):
         return here.size  # another size would make it another page
     return max(paging.min_size, min(wanted, paging.max_size or wanted))
 

@@ -1,5 +1,6 @@
 """Follows `$ref` inside one document, and folds `allOf` and its kin into plain schemas."""
 
+import itertools
 import math
 from typing import Any
 from urllib.parse import unquote
@@ -11,7 +12,7 @@ from relayport_tools.sources.parsing import as_dict, as_list
 
 MAX_EXPANSION = 10_000_000  # values in one operation, were every `$ref` written out
 MAX_WORK = 5_000_000  # schemas and properties looked at, for the whole document
-_MAX_UNION_DEPTH = 4
+_MAX_CHAIN = 100
 _LITERALS = {"example", "examples", "default", "enum", "const"}
 
 
@@ -30,6 +31,8 @@ class References:
         while isinstance(reference := node.get("$ref"), str):
             if reference in seen:
                 raise Unusable(_("The $ref %(ref)s leads only to itself.") % {"ref": reference})
+            if len(seen) == _MAX_CHAIN:
+                raise Unusable(_("Its schemas are nested too deeply."))
             seen.add(reference)
             self.spend(1)
             beside = {key: value for key, value in node.items() if key != "$ref"}
@@ -54,17 +57,12 @@ class References:
                 raise
         return self._flat[id(node)][1]
 
-    def united(self, node: Any, depth: int = 0) -> Schema:
+    def united(self, node: Any) -> Schema:
         """Like `flat`, but a choice between objects is one object with all of their fields."""
         schema = self.flat(node)
-        branches = [self.flat(branch) for branch in schema.get("anyOf", [])]
-        if (
-            not branches
-            or depth > _MAX_UNION_DEPTH
-            or any(set(self.types(branch)) - {"object"} for branch in branches)
-        ):
+        branches = self._branches(schema)
+        if not branches or any(set(self.types(branch)) - {"object"} for branch in branches):
             return schema
-        branches = [self.united(branch, depth + 1) for branch in branches]
         options: dict[str, dict[int, Any]] = {}
         for branch in branches:
             for name, field in self._fields(branch).items():
@@ -78,7 +76,7 @@ class References:
             common["additionalProperties"] = True
         return self._merged([common, {key: schema[key] for key in schema if key != "anyOf"}])
 
-    def types(self, schema: Schema, depth: int = 0) -> list[str]:
+    def types(self, schema: Schema) -> list[str]:
         """The JSON types that a flat schema allows, null aside; empty if it does not say."""
         declared = schema.get("type")
         names = [str(name).lower() for name in as_list(declared) or [declared]]
@@ -88,11 +86,9 @@ class References:
             return ["object"]
         if "items" in schema or "prefixItems" in schema:
             return ["array"]
-        if "anyOf" in schema and depth < _MAX_UNION_DEPTH:
-            each = [self.types(self.flat(branch), depth + 1) for branch in schema["anyOf"]]
-            return (
-                list(dict.fromkeys(name for names in each for name in names)) if all(each) else []
-            )
+        if branches := self._branches(schema):
+            each = [self.types(branch) for branch in branches]
+            return list(dict.fromkeys(itertools.chain(*each))) if all(each) else []
         values = [schema["const"]] if "const" in schema else as_list(schema.get("enum"))
         return list(dict.fromkeys(json_type(value) for value in values if value is not None))
 
@@ -113,6 +109,22 @@ class References:
             raise DocumentError(
                 _("The document's schemas and $ref links expand too far to import.")
             )
+
+    def _branches(self, union: Schema) -> list[Schema]:
+        """The flat schemas to choose from, through any unions within unions, each once."""
+        found, seen = [], {id(union)}
+        waiting: list[tuple[Any, Schema]] = [(node, {}) for node in union.get("anyOf", [])]
+        for node, shared in waiting:
+            branch = self.flat(node)
+            if id(branch) not in seen:
+                seen.add(id(branch))
+                own = self._merged([shared, branch]) if shared else branch
+                if "anyOf" in branch:
+                    common = {key: own[key] for key in ("properties", "required") if own.get(key)}
+                    waiting += [(inner, common) for inner in branch["anyOf"]]
+                else:
+                    found.append(own)
+        return found
 
     def _expanded_size(self, node: Any) -> float:
         """Not a number if there is a cycle: recursive models are usual, and are cut short."""
