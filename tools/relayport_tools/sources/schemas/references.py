@@ -27,7 +27,8 @@ class References:
 
     def follow(self, node: Any) -> dict[str, Any]:
         """The object that `node` stands for. What is written beside a `$ref` wins."""
-        node, seen = as_dict(node), set()
+        node = as_dict(node)
+        seen: set[str] = set()
         while isinstance(reference := node.get("$ref"), str):
             if reference in seen:
                 raise Unusable(_("The $ref %(ref)s leads only to itself.") % {"ref": reference})
