@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from contextlib import suppress
 from typing import Any
 
-from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.exceptions import SecurityWarning
 from celery.signals import setup_logging
 from django.core.management import BaseCommand
 
@@ -44,9 +44,8 @@ class Command(BaseCommand):
         if pool == "threads":
             use_connection_pool()
         setup_logging.connect(keep_our_logging)
-        # These concern pickled messages and late acknowledgements; we use neither.
+        # The warning about root is for pickled messages, which this app refuses.
         warnings.simplefilter("ignore", SecurityWarning)
-        warnings.simplefilter("ignore", CPendingDeprecationWarning)
         app.start(
             [
                 "--quiet",
