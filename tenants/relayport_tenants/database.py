@@ -49,8 +49,9 @@ def _reconnect() -> None:
     # Dialling directly fails at once while Postgres is down; the pool would wait out its timeout.
     _postgres_was_down.set()
     parameters: dict[str, Any] = connection.get_connection_params()
+    parameters["connect_timeout"] = PROBE_SECONDS
     with connection.wrap_database_errors:
-        psycopg.connect(**parameters | {"connect_timeout": PROBE_SECONDS}).close()
+        psycopg.connect(**parameters).close()
     _postgres_was_down.clear()
     if pool := getattr(connection, "pool", None):
         pool.check()

@@ -1,7 +1,7 @@
 """Cursor paging that neither skips nor repeats while rows are added."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import orjson
 from django.core import signing
@@ -12,8 +12,6 @@ from pydantic import Field
 from relayport_tenants.errors import InvalidArguments
 from relayport_tools.contract import MAX_PAGE_SIZE
 from relayport_tools.results import Page
-
-Item = TypeVar("Item")
 
 Cursor = Annotated[
     str | None,
@@ -42,13 +40,14 @@ def paginate(
     rows: QuerySet[Any, Any],
     cursor: str | None,
     limit: int,
-    item: Callable[[Any], Item] = lambda row: row,
+    item: Callable[[Any], Any] = lambda row: row,
     *,
     order_by: Sequence[str] = ("-id",),
     total: int | None = None,
-) -> Page[Item]:
+) -> Page[Any]:
     """One page of `rows`, which are model instances or `values()` dicts.
 
+    `item` turns a row into the tool's item type, or into a dict with that type's fields.
     The fields of `order_by` must never be null or change, and together must be unique.
     """
     purpose = f"{rows.model._meta.label} {' '.join(order_by)}"

@@ -35,7 +35,7 @@ class _Generator(GenerateJsonSchema):
     def decimal_schema(self, schema: Any) -> JsonSchemaValue:
         number: JsonSchemaValue = {"type": "number"}
         bounds = {k: float(schema[k]) for k in self.ValidationsMapping.numeric if k in schema}
-        self.update_with_validations(number, bounds, self.ValidationsMapping.numeric)  # type: ignore[arg-type]
+        self.update_with_validations(number, bounds, self.ValidationsMapping.numeric)
         return number
 
 

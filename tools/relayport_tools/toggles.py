@@ -48,7 +48,11 @@ def switch_tools(
                 after = before | changes | ({"enabled": None} if tool.follows_jobs else {})
                 if after != before:
                     switches.append(ToolSwitch(tenant=tenant, tool=tool.name, **after))
-                    change = {"record_id": tool.name, "before": before, "after": after}
+                    change: dict[str, Any] = {
+                        "record_id": tool.name,
+                        "before": before,
+                        "after": after,
+                    }
                     entries.append(change_entry(by, "tool.switch", tenant=tenant, **change))
         ToolSwitch.objects.bulk_create(
             switches,

@@ -152,7 +152,7 @@ def _answer_batch(http: HttpRequest, tenant: str, messages: list[Any]) -> HttpRe
         return _respond(None, _once_admitted(http, tenant, problem))
 
     give_up_at = time.monotonic() + CALL_SECONDS.value
-    responses = []
+    responses: list[dict[str, Any]] = []
     for message in messages:
         if time.monotonic() > give_up_at:
             answer = _as_error(errors.RateLimited(_("The batch ran out of time before this.")))

@@ -1,0 +1,43 @@
+import pytest
+
+from relayport_tenants.audit.models import AuditEntry
+
+
+def only_call():
+    return AuditEntry.objects.get(kind="call")
+
+
+def test_a_call_with_no_actor_is_logged_under_the_tokens_name(connector):
+    connector.call("probes.query", {"sql": "SELECT pg_sleep(0.02)"})
+    entry = only_call()
+    assert (entry.actor, entry.token_name, entry.access) == (None, "acme token", "read")
+    assert (entry.outcome, entry.result) == ("ok", None)
+    assert entry.duration_ms >= 20
+
+
+def test_sensitive_fields_are_left_out(connector):
+    cards = [{"holder": "Sample", "number": "secret-number"}]
+    arguments = {"login": "sample", "password": "secret-word", "cards": cards}
+    assert connector.call("probes.enrol", arguments)["pin"] == "secret-pin"
+    assert only_call().arguments == {"login": "sample", "cards": [{"holder": "Sample"}]}
+    assert "secret" not in str(AuditEntry.objects.values_list())
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("probes.enrol", {"login": "sample", "Password": "secret"}),
+        ("probes.enrol", {"password": ["secret"], "cards": {"number": "secret"}}),
+        ("probes.enrol", {"cards": ["secret"]}),
+        ("probes.enrl", {"password": "secret"}),
+    ],
+)
+def test_a_refused_call_does_not_log_a_misplaced_secret(connector, tool, arguments):
+    answer = connector.call(tool, arguments)
+    assert (only_call().tool, only_call().outcome) == (tool, answer.code)
+    assert "secret" not in str(AuditEntry.objects.values_list()) + answer.message
+
+
+def test_an_internal_error_names_the_entry_that_records_it(connector):
+    answer = connector.call("probes.change", {"fail": "internal_error"})
+    assert str(only_call().call_id) in answer.message
