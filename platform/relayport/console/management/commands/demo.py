@@ -1,0 +1,124 @@
+import secrets
+from argparse import ArgumentParser
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+
+from django.contrib.auth import get_user_model
+from django.core.exceptions import ValidationError
+from django.core.management import BaseCommand, CommandError, call_command
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from relayport.console.api_keys import find_live_key, issue_api_key
+from relayport.console.models import Role, StaffMember
+from relayport.console.snippets import Connection
+from relayport.local.data_dir import read_json, write_json
+from relayport_tenants.audit.changes import Staff, record_change
+from relayport_tenants.models import Scope, Tenant
+from relayport_tenants.secrets import hash_secret
+from relayport_tenants.tenants import create_tenant
+from relayport_tenants.tokens import issue_token
+from relayport_tools import catalogue
+from relayport_tools.toggles import switch_tools
+
+DEMO = Staff("demo", "cli")
+USERNAME = "demo"
+FIRST_TOOL = "orders.search"
+TENANTS = {
+    "acme": {"name": "Acme (sample)", "timezone": "Asia/Shanghai"},
+    "globex": {"name": "Globex (sample)", "timezone": "Asia/Jakarta"},
+}
+
+
+class Command(BaseCommand):
+    help = "Load two sample tenants and an admin, and say how to connect. Safe to run again."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--url", required=True, help="where clients reach this deployment")
+        parser.add_argument(
+            "--output", required=True, type=Path, metavar="FILE", help="where the secrets go"
+        )
+
+    def handle(self, *, url: str, output: Path, **options: Any) -> None:
+        url, output = url.rstrip("/"), Path(output)
+        earlier = read_json(output) if output.exists() else {}
+        tokens = {each["slug"]: each["token"] for each in earlier.get("tenants", ())}
+        try:
+            with transaction.atomic():
+                connections = [
+                    Connection(slug, f"{url}/t/{slug}", token(tenant(slug), tokens.get(slug, "")))
+                    for slug in TENANTS
+                ]
+                admin = {
+                    "url": f"{url}/admin/",
+                    "username": USERNAME,
+                    "password": admin_password(earlier.get("admin", {}).get("password", "")),
+                }
+                fields = ("slug", "mcp_url", "rest_url", "token")
+                demo = {
+                    "admin": admin,
+                    "api_key": api_key(earlier.get("api_key", "")),
+                    "tenants": [{f: getattr(each, f) for f in fields} for each in connections],
+                }
+                write_json(output, demo)
+        except ValidationError as error:
+            raise CommandError(" ".join(error.messages)) from error
+        except OSError as error:
+            raise CommandError(error) from error
+        self.explain(admin, connections[0], output)
+
+    def explain(self, admin: dict[str, str], first: Connection, output: Path) -> None:
+        sections = {
+            _("Admin"): _("%(url)s (user %(username)s, password %(password)s)") % admin,
+            "Claude Code": first.claude_code,
+            "Codex": first.codex,
+            "curl": first.curl(FIRST_TOOL if catalogue.find(FIRST_TOOL) else ""),
+        }
+        for title, lines in sections.items():
+            self.stdout.write(f"\n{title}\n{indent(lines, '  ')}")
+        closing = _("The API key, and the URLs and tokens of both sample tenants, are in %(file)s")
+        self.stdout.write(f"\n{closing % {'file': output}}\n\n")
+        self.stdout.flush()
+
+
+def tenant(slug: str) -> Tenant:
+    """A tenant that is already there keeps its data and its switches."""
+    if existing := Tenant.objects.filter(slug=slug).first():
+        if not existing.sandbox:
+            raise CommandError(
+                _("The tenant %(slug)s is not a sandbox, so the demo leaves it alone.")
+                % {"slug": slug}
+            )
+        return existing
+    created = create_tenant(DEMO, slug=slug, sandbox=True, **TENANTS[slug])
+    switch_tools(DEMO, [created], catalogue.python_tools(), enabled=True)
+    call_command("erp_sample_data", slug)
+    return created
+
+
+def token(tenant: Tenant, earlier: str) -> str:
+    stored = tenant.tokens.filter(secret_hash=hash_secret(earlier)).first()
+    if stored and stored.is_live:
+        return earlier
+    return issue_token(DEMO, tenant, name="demo", scopes=Scope.values).secret
+
+
+def api_key(earlier: str) -> str:
+    if find_live_key(earlier):
+        return earlier
+    return issue_api_key(DEMO, name="demo", role=Role.ADMIN).secret
+
+
+def admin_password(earlier: str) -> str:
+    model = get_user_model()
+    user, created = model._default_manager.get_or_create(**{model.USERNAME_FIELD: USERNAME})
+    if earlier and not created:
+        return earlier
+    password = secrets.token_hex(12)
+    user.set_password(password)
+    user.save()
+    StaffMember.objects.get_or_create(user=user, defaults={"role": Role.ADMIN})
+    action = "staff.add" if created else "staff.password"
+    record_change(DEMO, action, record_id=user.pk, after={"username": USERNAME})
+    return password

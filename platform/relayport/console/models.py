@@ -1,0 +1,69 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from relayport_tenants.models import Tenant
+
+
+class Role(models.TextChoices):
+    ADMIN = "admin", _("Admin")
+    SUPPORT = "support", _("Support")
+    AUDITOR = "auditor", _("Auditor")
+
+
+class Grant(models.Model):
+    """A role, over every tenant or over some. People and API keys hold one alike."""
+
+    role = models.CharField(_("role"), max_length=16, choices=Role)
+    # A flag of its own, so that deleting the last listed tenant does not open up all the others.
+    all_tenants = models.BooleanField(
+        _("all tenants"), default=True, help_text=_("Includes tenants that are added later.")
+    )
+    tenants = models.ManyToManyField(
+        Tenant, related_name="+", blank=True, verbose_name=_("only these tenants")
+    )
+    created_at = models.DateTimeField(_("created"), auto_now_add=True)
+
+    class Meta:
+        abstract = True
+
+
+class StaffMember(Grant):
+    """What a user may do in the console. A superuser with no such row is an admin of all."""
+
+    user = models.OneToOneField(
+        settings.AUTH_USER_MODEL,
+        models.CASCADE,
+        related_name="relayport_staff",
+        verbose_name=_("user"),
+    )
+
+    class Meta:
+        verbose_name = _("staff member")
+        verbose_name_plural = _("staff")
+
+    def __str__(self) -> str:
+        return self.user.get_username()
+
+
+class ApiKey(Grant):
+    """A key to the management API."""
+
+    name = models.CharField(_("name"), max_length=200)
+    secret_hash = models.CharField(max_length=64, unique=True, editable=False)
+    hint = models.CharField(_("starts with"), max_length=16, editable=False)
+    expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
+    last_used_at = models.DateTimeField(_("last used"), null=True, blank=True, editable=False)
+    revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True, editable=False)
+
+    class Meta:
+        verbose_name = _("API key")
+        verbose_name_plural = _("API keys")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_live(self) -> bool:
+        return not self.revoked_at and (not self.expires_at or self.expires_at > timezone.now())
