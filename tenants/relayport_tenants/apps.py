@@ -1,5 +1,6 @@
 from importlib import import_module
 
+import structlog
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
@@ -14,3 +15,12 @@ class TenantsConfig(AppConfig):
     def ready(self) -> None:
         row_security = import_module("relayport_tenants.row_security")
         post_migrate.connect(row_security.restore_access, sender=self)
+        if not structlog.is_configured():
+            # Left alone, it would print every frame's variables with a traceback, tokens included.
+            structlog.configure(
+                processors=[
+                    structlog.processors.format_exc_info,
+                    structlog.dev.ConsoleRenderer(colors=False, pad_event_to=0),
+                ],
+                logger_factory=structlog.stdlib.LoggerFactory(),
+            )

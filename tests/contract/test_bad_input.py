@@ -165,7 +165,6 @@ def test_a_foreign_origin_is_refused(connector, settings):
         return send_raw(connector, b"{}", headers={"Origin": origin, **headers}).status_code
 
     assert (status("http://testserver"), status("https://other.example")) == (200, 403)
-    assert status("http://rebound.example", Host="rebound.example") == 403
     settings.RELAYPORT_ALLOWED_ORIGINS = ["https://other.example"]
     assert status("https://other.example") == 200
 

@@ -17,7 +17,7 @@ FORM = "application/x-www-form-urlencoded"
 
 
 @pytest.fixture
-def issued(acme, redis):
+def issued(acme, redis_server):
     return clients.create_client(TESTER, acme.tenant, name="OrgRelay", scopes=["read", "write"])
 
 

@@ -110,7 +110,7 @@ def test_the_vendors_hook_has_the_last_word(connector, globex, settings):
     assert connector.call("probes.count_orders", actor=MANAGER)["count"] == 240
 
 
-def test_a_low_rate_limit_is_exact_and_each_tokens_own(connector, redis):
+def test_a_low_rate_limit_is_exact_and_each_tokens_own(connector, redis_server):
     limited = connector.with_token(rate_limit_per_minute=3)
     answers = [limited.call("probes.change") for _ in range(5)]
     assert [answer.status for answer in answers] == [200, 200, 200, 429, 429]
@@ -118,7 +118,7 @@ def test_a_low_rate_limit_is_exact_and_each_tokens_own(connector, redis):
     assert connector.on_hand() == 1003
 
 
-def test_a_high_rate_limit_is_never_exceeded(redis):
+def test_a_high_rate_limit_is_never_exceeded(redis_server):
     granted = 0
     with pytest.raises(rate_limits.RateLimited):
         while granted < 20_000:
@@ -135,7 +135,7 @@ def test_rate_limits_fail_open(acme, settings, monkeypatch):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_flood_of_refusals_is_counted(acme, redis, monkeypatch):
+def test_a_flood_of_refusals_is_counted(acme, redis_server, monkeypatch):
     monkeypatch.setattr(refusals, "STORED_SINGLY", 2)
     monkeypatch.setattr(refusals, "WINDOW_SECONDS", 1)
     limited = acme.with_token(rate_limit_per_minute=1)

@@ -41,3 +41,11 @@ def test_a_refused_call_does_not_log_a_misplaced_secret(connector, tool, argumen
 def test_an_internal_error_names_the_entry_that_records_it(connector):
     answer = connector.call("probes.change", {"fail": "internal_error"})
     assert str(only_call().call_id) in answer.message
+
+
+def test_a_fault_goes_to_the_projects_own_logging_without_the_token(acme, caplog, capsys):
+    answer = acme.call("probes.change", {"fail": "internal_error"})
+    reference = answer.message.rstrip(".").split()[-1]
+    assert reference in caplog.text
+    assert "Traceback" in caplog.text
+    assert acme.token not in caplog.text + capsys.readouterr().out

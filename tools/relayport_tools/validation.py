@@ -91,6 +91,9 @@ def converted(value: Any, schema: Any) -> Any:
     if isinstance(value, list):
         items = next((branch["items"] for branch in branches if "items" in branch), None)
         return [converted(item, items) for item in value] if items else value
+    if type(value) is int and any("format" in branch for branch in branches):
+        # As text, a number would be taken for a timestamp where a date is wanted.
+        return value
     return _converted_scalar(value, types_of(schema))
 
 

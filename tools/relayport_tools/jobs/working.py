@@ -79,7 +79,8 @@ def _attempt(job: Job, call: Call) -> None:
                 connection.execute_wrapper(DeadlineKeeper(call)),
             ):
                 reply = run()
-                connection.check_constraints()
+                if work.is_write:
+                    connection.check_constraints()
             succeed(job, work, call, reply)
 
 
