@@ -42,7 +42,8 @@ class Event(models.Model):
         verbose_name = _("event")
         verbose_name_plural = _("events")
         constraints = [
-            models.UniqueConstraint(fields=["tenant", "public_id"], name="relayport_event_id")
+            # The id comes first, so that admin finds an event without knowing its tenant.
+            models.UniqueConstraint(fields=["public_id", "tenant"], name="relayport_event_id")
         ]
         indexes = [
             models.Index(fields=["tenant", "created_at"], name="relayport_event_time"),
@@ -174,6 +175,11 @@ class Delivery(models.Model):
                 name="relayport_delivery_due",
             ),
             models.Index(fields=["endpoint", "status", "id"], name="relayport_delivery_status"),
+            models.Index(
+                fields=["status", "id"],
+                condition=models.Q(status__in=["held", "failed", "erased"]),
+                name="relayport_delivery_stuck",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -281,7 +281,7 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="event",
             constraint=models.UniqueConstraint(
-                fields=("tenant", "public_id"), name="relayport_event_id"
+                fields=("public_id", "tenant"), name="relayport_event_id"
             ),
         ),
         migrations.AddIndex(
@@ -296,6 +296,14 @@ class Migration(migrations.Migration):
             model_name="delivery",
             index=models.Index(
                 fields=["endpoint", "status", "id"], name="relayport_delivery_status"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("status__in", ["held", "failed", "erased"])),
+                fields=["status", "id"],
+                name="relayport_delivery_stuck",
             ),
         ),
         migrations.AddConstraint(

@@ -26,6 +26,7 @@ from relayport_tenants.conf import Setting
 RETENTION_DAYS: Setting[int] = Setting("RELAYPORT_AUDIT_RETENTION_DAYS", 7 * 365)
 
 BATCH_SIZE = 2000
+MAX_DAYS = 100 * 365
 # Waiting until a day's worth is due makes one expiry entry a day rather than one a sweep.
 EXPIRY_SLACK = timedelta(days=1)
 
@@ -94,6 +95,17 @@ def expire_batch(by: Staff, chain: Chain, before: datetime) -> int:
         chain.save(update_fields=["expired_through", "expired_hash"])
         entries_between(chain, start, chain.expired_through).delete()
         return len(due)
+
+
+def expire_older_than(by: Staff, chain: Chain, days: int) -> int:
+    """Returns how many went. It stops at a changed entry, which `chain.fault` then names."""
+    if not 0 <= days <= MAX_DAYS:
+        raise ValidationError(_("Give an age of 0 to %(most)s days.") % {"most": MAX_DAYS})
+    before, total = timezone.now() - timedelta(days=days), 0
+    seal_chain(chain.tenant_id)
+    while count := expire_batch(by, chain, before):
+        total += count
+    return total
 
 
 def expire_due() -> bool:

@@ -33,9 +33,11 @@ def searchable(field: str) -> Q:
     return Q(LessThanOrEqual(Length(field), MAX_SEARCHABLE_LENGTH))
 
 
-def _search_index(name: str, *fields: str, only: Q) -> models.Index:
+def _search_index(name: str, *fields: str, only: Q, include: tuple[str, ...] = ()) -> models.Index:
+    """The tenant is in every one, so that other tenants' entries are passed over unread."""
+    columns = list(dict.fromkeys([*fields, "at", "id", "tenant"]))
     return models.Index(
-        fields=[*fields, "at", "id"], condition=SEALED & only, name=f"relayport_audit_{name}"
+        fields=columns, condition=SEALED & only, include=include, name=f"relayport_audit_{name}"
     )
 
 
@@ -157,7 +159,7 @@ class AuditEntry(models.Model):
             _search_index("record", "record_id", only=~Q(record_id="") & searchable("record_id")),
             _search_index("outcome", "outcome", only=~Q(outcome=OK)),
             _search_index("kind", "kind", only=~Q(kind="call")),
-            _search_index("unapproved", only=UNAPPROVED_WRITE),
+            _search_index("unapproved", only=UNAPPROVED_WRITE, include=("tool",)),
             _search_index("slow", only=SLOW_CALL),
             _search_index("reused", only=Q(reuses_approval=True)),
         ]

@@ -258,7 +258,7 @@ class Migration(migrations.Migration):
             model_name="auditentry",
             index=models.Index(
                 condition=models.Q(("sequence__isnull", False)),
-                fields=["at", "id"],
+                fields=["at", "id", "tenant"],
                 name="relayport_audit_time",
             ),
         ),
@@ -279,7 +279,7 @@ class Migration(migrations.Migration):
                         django.db.models.functions.text.Length("tool"), 500
                     ),
                 ),
-                fields=["tool", "at", "id"],
+                fields=["tool", "at", "id", "tenant"],
                 name="relayport_audit_tool",
             ),
         ),
@@ -293,7 +293,7 @@ class Migration(migrations.Migration):
                         django.db.models.functions.text.Length("actor_id"), 500
                     ),
                 ),
-                fields=["actor_id", "at", "id"],
+                fields=["actor_id", "at", "id", "tenant"],
                 name="relayport_audit_actor",
             ),
         ),
@@ -307,7 +307,7 @@ class Migration(migrations.Migration):
                         django.db.models.functions.text.Length("record_id"), 500
                     ),
                 ),
-                fields=["record_id", "at", "id"],
+                fields=["record_id", "at", "id", "tenant"],
                 name="relayport_audit_record",
             ),
         ),
@@ -317,7 +317,7 @@ class Migration(migrations.Migration):
                 condition=models.Q(
                     ("sequence__isnull", False), models.Q(("outcome", "ok"), _negated=True)
                 ),
-                fields=["outcome", "at", "id"],
+                fields=["outcome", "at", "id", "tenant"],
                 name="relayport_audit_outcome",
             ),
         ),
@@ -327,7 +327,7 @@ class Migration(migrations.Migration):
                 condition=models.Q(
                     ("sequence__isnull", False), models.Q(("kind", "call"), _negated=True)
                 ),
-                fields=["kind", "at", "id"],
+                fields=["kind", "at", "id", "tenant"],
                 name="relayport_audit_kind",
             ),
         ),
@@ -341,7 +341,8 @@ class Migration(migrations.Migration):
                     ("kind", "call"),
                     ("outcome", "ok"),
                 ),
-                fields=["at", "id"],
+                fields=["at", "id", "tenant"],
+                include=("tool",),
                 name="relayport_audit_unapproved",
             ),
         ),
@@ -351,7 +352,7 @@ class Migration(migrations.Migration):
                 condition=models.Q(
                     ("sequence__isnull", False), ("duration_ms__gt", 2000), ("kind", "call")
                 ),
-                fields=["at", "id"],
+                fields=["at", "id", "tenant"],
                 name="relayport_audit_slow",
             ),
         ),
@@ -359,7 +360,7 @@ class Migration(migrations.Migration):
             model_name="auditentry",
             index=models.Index(
                 condition=models.Q(("sequence__isnull", False), ("reuses_approval", True)),
-                fields=["at", "id"],
+                fields=["at", "id", "tenant"],
                 name="relayport_audit_reused",
             ),
         ),
