@@ -1,7 +1,6 @@
 import os
 import sys
 from argparse import ArgumentParser
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
@@ -9,26 +8,25 @@ from uuid import UUID
 
 from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.management.base import BaseCommand, CommandError
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from relayport.console.audit.erasing import erase_person
 from relayport_tenants.audit import keys
 from relayport_tenants.audit.chains import chain_by_id, chain_of_slug
 from relayport_tenants.audit.changes import Staff
-from relayport_tenants.audit.erasure import expire_batch
+from relayport_tenants.audit.erasure import expire_older_than
 from relayport_tenants.audit.exports import export_chain
 from relayport_tenants.audit.inspection import check_chain
 from relayport_tenants.audit.models import Chain
-from relayport_tenants.audit.sealing import open_chain, seal_chain
+from relayport_tenants.audit.sealing import open_chain
 from relayport_tenants.audit.stored import Overtaken
 from relayport_tenants.audit.verification import SEALED_LATE, Fault, Proof, verify_export
 
 MAX_KEY_FILE_CHARACTERS = 1024 * 1024
-MAX_DAYS = 100 * 365
 
 
 class Command(BaseCommand):
-    help = "Export, verify, check and trim the audit log."
+    help = "Export, verify, check, erase from and trim the audit log."
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -48,6 +46,11 @@ class Command(BaseCommand):
         add("public-key", help="Print the public keys that verify needs.")
         add("new-key", help="Print the settings that move to a new signing key.")
         _add_chain_choice(add("check", help="Verify stored chains: one, or all."), required=False)
+
+        erase = add("erase", help="Erase one person's details. This cannot be undone.")
+        _add_chain_choice(erase)
+        erase.add_argument("--actor", required=True, metavar="ID")
+        erase.add_argument("--reference", default="", help="such as the number of the request")
 
         expire = add("expire", help="Delete a chain's old entries now.")
         _add_chain_choice(expire)
@@ -112,14 +115,14 @@ class Command(BaseCommand):
             raise CommandError("\n".join(faults))
         self.stdout.write(_("OK. Chains checked: %(count)s") % {"count": len(chains)})
 
+    def _erase(self, options: dict[str, Any]) -> None:
+        by, chain = Staff.at_command_line(), _chosen_chain(options)
+        count = erase_person(by, chain, options["actor"], options["reference"])
+        self.stdout.write(_("Entries erased: %(count)s") % {"count": count})
+
     def _expire(self, options: dict[str, Any]) -> None:
-        if not 0 <= options["older_than"] <= MAX_DAYS:
-            raise CommandError(_("--older-than takes 0 to %(most)s days.") % {"most": MAX_DAYS})
-        before = timezone.now() - timedelta(days=options["older_than"])
-        chain, total = _chosen_chain(options), 0
-        seal_chain(chain.tenant_id)
-        while count := expire_batch(Staff.at_command_line(), chain, before):
-            total += count
+        chain = _chosen_chain(options)
+        total = expire_older_than(Staff.at_command_line(), chain, options["older_than"])
         self.stdout.write(_("Entries deleted: %(count)s") % {"count": total})
         if chain.fault:
             raise CommandError(chain.fault)

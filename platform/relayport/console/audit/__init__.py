@@ -1,0 +1,1 @@
+"""The audit log in admin and the API: search, stories, exports, seals and erasure."""

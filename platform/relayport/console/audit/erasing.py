@@ -1,0 +1,64 @@
+"""Erases a person from the log, and from every other place that keeps a copy of their calls."""
+
+from uuid import UUID
+
+import orjson
+from django.db.models import Q
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from relayport_events.erasure import erase_event_data
+from relayport_tenants.audit.changes import Staff
+from relayport_tenants.audit.erasure import erase_details
+from relayport_tenants.audit.models import Chain
+from relayport_tenants.models import Tenant
+from relayport_tools.jobs.erasure import erase_jobs
+from relayport_tools.models import IdempotencyKey
+
+KEYS_AT_ONCE = 100
+
+
+def erase_person(by: Staff, chain: Chain, actor_id: str, reference: str = "") -> int:
+    """Returns the number of entries erased. The chain's tenant may have been deleted."""
+    tenant = Tenant.objects.filter(pk=chain.tenant_id or 0).first()
+
+    def erase_copies(call_ids: list[UUID]) -> None:
+        if tenant:
+            erase_jobs(call_ids)
+            erase_event_data(call_ids)
+            _erase_stored_answers(tenant, call_ids)
+
+    erased = erase_details(
+        by, chain.tenant_id, actor_id, reference=reference, erase_copies=erase_copies
+    )
+    if tenant:
+        _erase_unresolved_writes(tenant, actor_id)
+    return erased
+
+
+def _erase_stored_answers(tenant: Tenant, call_ids: list[UUID]) -> None:
+    """The keys and their fingerprints stay, so that a replay still does not run again."""
+    with translation.override(tenant.django_language):
+        message = _("This was already handled. Its details have since been erased.")
+    done = IdempotencyKey.objects.filter(tenant=tenant, status=IdempotencyKey.Status.DONE)
+    ids = list(done.filter(call_id__in=call_ids).values_list("pk", flat=True))
+    for start in range(0, len(ids), KEYS_AT_ONCE):
+        keys = list(done.filter(pk__in=ids[start : start + KEYS_AT_ONCE]))
+        for key in keys:
+            key.result_json = orjson.dumps(_bare_answer(key, message)).decode()
+        IdempotencyKey.objects.bulk_update(keys, ["result_json"])
+
+
+def _bare_answer(key: IdempotencyKey, message: str) -> dict[str, object]:
+    if key.error_code:
+        return {"error": {"code": key.error_code, "message": message}}
+    answer = orjson.loads(key.result_json)
+    return {"ok": answer["ok"], "id": answer["id"], "message": message, "truncated": True}
+
+
+def _erase_unresolved_writes(tenant: Tenant, actor_id: str) -> None:
+    """Found by actor, since a write whose process died may have no entry in the log yet."""
+    unresolved = IdempotencyKey.objects.filter(~Q(status=IdempotencyKey.Status.DONE), tenant=tenant)
+    for key in unresolved.filter(pending_entry__actor_id=actor_id):
+        blanks = dict.fromkeys(("actor_id", "actor_json", "arguments_json"), "")
+        unresolved.filter(pk=key.pk).update(pending_entry=(key.pending_entry or {}) | blanks)
