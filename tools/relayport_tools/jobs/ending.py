@@ -60,7 +60,7 @@ def succeed(job: Job, work: Tool, call: Call, reply: Reply) -> None:
         raise Superseded
     if len(reply.body) > MAX_RESULT_BYTES:
         reply = summary(reply.result or {}, call)
-    store(_entry(job, reply, work), [*call.events, _event(SUCCEEDED_EVENT, job)])
+    store(_entry(job, reply, work), [*call.events, _event(job, Job.Status.SUCCEEDED)])
 
 
 @transaction.atomic
@@ -69,7 +69,7 @@ def fail(job: Job, error: ToolError) -> None:
     if not _end(job, Job.Status.FAILED, error_code=error.code, error_message=message):
         return
     entry = _entry(job, failure(error))
-    store(entry, [_event(FAILED_EVENT, job, error={"code": error.code, "message": message})])
+    store(entry, [_event(job, Job.Status.FAILED, error={"code": error.code, "message": message})])
     if isinstance(error, OutcomeUnknown):
         IdempotencyKey.objects.create(
             tenant=job.tenant,
@@ -92,6 +92,7 @@ def cancel(job: Job) -> None:
             _("Job %(id)s is changing another system and cannot be stopped.") % {"id": job.job_id}
         )
     _end(job, Job.Status.CANCELLED)
+    job.status = Job.Status.CANCELLED.value
     store(_entry(job, Reply(b"")) | {"outcome": Job.Status.CANCELLED.value})
 
 
@@ -109,16 +110,15 @@ def cancel_job(by: Staff, job: Job) -> None:
 
 
 def _end(job: Job, status: Job.Status, **fields: Any) -> bool:
-    if not job.this_attempt().update(status=status, finished_at=Now(), lease_until=None, **fields):
-        return False
-    job.status = status.value
-    return True
+    """Leaves `job` as it was: if the commit's answer is lost, the attempt must still compare
+    with `running`, or it would take the finished row for its own and queue it again."""
+    ours = job.this_attempt()
+    return bool(ours.update(status=status, finished_at=Now(), lease_until=None, **fields))
 
 
-def _event(type: str, job: Job, **details: Any) -> PendingEvent:
-    return new_event(
-        type, {"job_id": job.job_id, "tool": job.tool, "status": job.status, **details}
-    )
+def _event(job: Job, status: Job.Status, **details: Any) -> PendingEvent:
+    data = {"job_id": job.job_id, "tool": job.tool, "status": status.value, **details}
+    return new_event(SUCCEEDED_EVENT if status == Job.Status.SUCCEEDED else FAILED_EVENT, data)
 
 
 def _entry(job: Job, reply: Reply, work: Tool | None = None) -> dict[str, Any]:
