@@ -1,0 +1,66 @@
+"""A member of staff calls a tenant's tool, through the same pipeline as any other caller."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.utils.translation import gettext as _
+
+from relayport_tenants.audit.changes import Staff
+from relayport_tenants.models import Tenant
+from relayport_tools.calls import Actor, CallRequest, Reply
+from relayport_tools.definitions import Tool
+from relayport_tools.pipeline import call_tool
+from relayport_tools.schemas import without_sensitive
+
+# Keeps staff's keys apart from the customer's, so that neither replays the other's write.
+KEY_PREFIX = "try-it:"
+MAX_KEY_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Trial:
+    reply: Reply
+    # The result without its sensitive fields, or the error.
+    body: Any
+
+
+def is_live_write(tenant: Tenant, tool: Tool) -> bool:
+    return tool.is_write and not tenant.sandbox
+
+
+def try_tool(
+    by: Staff,
+    tenant: Tenant,
+    tool: Tool,
+    arguments: Any,
+    *,
+    may_write_live: bool,
+    confirmed: bool = False,
+    idempotency_key: str = "",
+    role: str = "",
+    department: str = "",
+) -> Trial:
+    """`role` and `department` are for tools that are limited to some. The name is always `by`'s."""
+    if is_live_write(tenant, tool):
+        if not may_write_live:
+            raise PermissionDenied(_("Your role may try writes only on sandbox tenants."))
+        if not confirmed:
+            message = _("Confirm that this changes the real data of %(tenant)s.")
+            raise ValidationError({"confirm": message % {"tenant": tenant.name}})
+    if tool.is_write and not idempotency_key:
+        message = _("A write needs a key, so that sending it again does not write again.")
+        raise ValidationError({"idempotency_key": message})
+    request = CallRequest(
+        tenant.slug,
+        by,
+        by.channel,
+        tool.name,
+        arguments,
+        actor=Actor(by.actor_id, by.name, role, department)._asdict(),
+        idempotency_key=KEY_PREFIX + idempotency_key if tool.is_write else None,
+    )
+    reply = call_tool(request)
+    body = orjson.loads(reply.body)
+    return Trial(reply, body if reply.error else without_sensitive(body, tool.output_schema or {}))

@@ -1,0 +1,50 @@
+"""The read-only part of the self-test, run on a tenant's own endpoint inside this process."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+import httpx2
+from django.core.exceptions import ValidationError
+from django.core.handlers.wsgi import WSGIRequest
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from relayport.handlers import BareHandler
+from relayport_tenants.audit.changes import Staff, record_change
+from relayport_tenants.models import Scope, Tenant
+from relayport_tenants.tokens import mint_token
+from relayport_tools.selftest.report import Report
+from relayport_tools.selftest.run import run_selftest
+from relayport_tools.selftest.wire import Limits
+
+LIMITS = Limits(run_seconds=15)
+TOKEN_LIFE = timedelta(minutes=2)
+MAX_NAME_LENGTH = 200
+
+
+def run_self_test(by: Staff, tenant: Tenant, url: str) -> Report:
+    """`url` is the MCP URL or the REST base. Calls are logged under a token named for `by`."""
+    if tenant.status != Tenant.Status.ACTIVE:
+        raise ValidationError(_("A suspended tenant answers no calls, so it cannot be tested."))
+    token, secret = mint_token(
+        tenant,
+        name=f"Self-test by {by.name}"[:MAX_NAME_LENGTH],
+        scopes=[Scope.READ],
+        expires_at=timezone.now() + TOKEN_LIFE,
+    )
+    try:
+        transport = httpx2.WSGITransport(_answer_here)
+        report = run_selftest(url, secret, transport=transport, download_logo=False, limits=LIMITS)
+    finally:
+        token.delete()
+    after = {"transport": report.transport, **report.counts}
+    record_change(by, "tenant.selftest", tenant=tenant, record_id=tenant.pk, after=after)
+    return report
+
+
+def _answer_here(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    """Without the signals round a request, which would close the outer request's connection."""
+    response = BareHandler().get_response(WSGIRequest(environ | {"HTTP_X_REQUEST_ID": "self-test"}))
+    start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
+    return [response.getvalue()]  # type: ignore[attr-defined]
