@@ -1,0 +1,1 @@
+"""For the tests of a vendor's toolsets. The `relayport` fixture hands out a `kit.Kit`."""
