@@ -11,7 +11,7 @@ from relayport_tenants.errors import (
     UpstreamError,
 )
 from relayport_tenants.models import Tenant
-from relayport_tenants.row_security import Shared, TenantOwned
+from relayport_tenants.row_security import Closed, Shared, TenantOwned
 from relayport_tenants.scope import TenantOwnedModel, tenant_scope
 from relayport_tools.calls import Actor, Call
 from relayport_tools.emitting import emit
@@ -23,6 +23,7 @@ from relayport_tools.toolset import Toolset
 __all__ = [
     "Actor",
     "Call",
+    "Closed",
     "Conflict",
     "Cursor",
     "Forbidden",

@@ -8,7 +8,7 @@ holds the row condition, and `migrate` rebuilds the rest from it.
 from typing import Any, Literal
 
 from django.core.management import CommandError
-from django.db import DatabaseError, connections, models, transaction
+from django.db import DatabaseError, connections, models, router, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.backends.utils import CursorWrapper
@@ -16,17 +16,42 @@ from django.db.migrations.operations.base import Operation
 from django.db.migrations.state import ProjectState
 from django.utils.translation import gettext as _
 from psycopg import sql
+from psycopg.errors import UndefinedColumn, UndefinedTable
 
+from relayport_tenants.models import Tenant
+from relayport_tenants.row_refusals import UNLINKED_SQLSTATE
 from relayport_tenants.scope import EXTERNAL_ID_SETTING, ROLE, TENANT_ID_SETTING
 
+# Logins are members of this role, which may take on ours but does not inherit from it. A login
+# that inherited from ours would be held to its policies all the time.
+CALLER_ROLE = "relayport_caller"
 MARKER_POLICY = "relayport_open"
 TENANT_POLICY = "relayport_tenant"
 EVERY_ROW = "true"
 
+# Only one spelling of an id counts, or the tenants "7" and "007" would share rows.
+_EXTERNAL_ID_FUNCTION = f"""
+    CREATE OR REPLACE FUNCTION relayport_external_id(id anyelement) RETURNS anyelement
+    LANGUAGE plpgsql STABLE AS $$
+    DECLARE
+        given text := current_setting('{EXTERNAL_ID_SETTING}', true);
+        typed ALIAS FOR $0;
+    BEGIN
+        typed := given;
+        IF given <> '' AND typed::text = given THEN
+            RETURN typed;
+        END IF;
+        RAISE data_exception;
+    EXCEPTION WHEN data_exception THEN
+        RAISE 'the external id of the tenant in scope is missing or is not a plain %', pg_typeof(id)
+            USING ERRCODE = '{UNLINKED_SQLSTATE}';
+    END $$
+"""
+
 _OPENED_TABLES = f"""
     SELECT marker.polrelid::regclass::text, relnamespace::regnamespace::text,
            obj_description(marker.oid, 'pg_policy'), pg_get_expr(own.polqual, own.polrelid),
-           has_table_privilege('{ROLE}', marker.polrelid, 'SELECT'),
+           '{ROLE}'::regrole IN (SELECT grantee FROM aclexplode(relacl)),
            ARRAY(SELECT objid::regclass::text FROM pg_depend JOIN pg_sequence ON seqrelid = objid
                  WHERE refobjid = marker.polrelid AND deptype = 'a')
     FROM pg_policy marker
@@ -36,17 +61,18 @@ _OPENED_TABLES = f"""
 """
 
 
-class Shared(Operation):
-    """Let every tenant's tools read, but not change, all rows of a table."""
-
+class Opening(Operation):
     reduces_to_sql = False
 
     def __init__(self, model: str) -> None:
         """`model` is a model of the migration's own app, or `app_label.Model`."""
         self.model = model
 
-    def condition(self, model: type[models.Model], connection: BaseDatabaseWrapper) -> str:
-        return EVERY_ROW
+    def label(self, app_label: str) -> str:
+        return (self.model if "." in self.model else f"{app_label}.{self.model}").lower()
+
+    def condition(self, model: type[models.Model], cursor: CursorWrapper) -> str:
+        raise NotImplementedError
 
     def describe(self) -> str:
         return f"Open {self.model} to tools ({type(self).__name__})"
@@ -61,17 +87,10 @@ class Shared(Operation):
         from_state: ProjectState,
         to_state: ProjectState,
     ) -> None:
-        model = self._model(app_label, to_state)
-        connection = schema_editor.connection
-        table = connection.ops.quote_name(model._meta.db_table)
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT relrowsecurity FROM pg_class WHERE oid = %s::regclass", [table])
-            [already_secured] = cursor.fetchone()
-            # Other logins keep seeing what they saw: all rows, or what their own policies allow.
-            admits = f"current_user = '{ROLE}'" if already_secured else EVERY_ROW
-            cursor.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
-            cursor.execute(f"CREATE POLICY {MARKER_POLICY} ON {table} USING ({admits})")
-            _record_condition(cursor, table, self.condition(model, connection))
+        model, connection = self._model(app_label, to_state), schema_editor.connection
+        if router.allow_migrate_model(connection.alias, model):
+            with connection.cursor() as cursor:
+                _open(cursor, _table(model, cursor), self.condition(model, cursor))
 
     def database_backwards(
         self,
@@ -80,30 +99,27 @@ class Shared(Operation):
         from_state: ProjectState,
         to_state: ProjectState,
     ) -> None:
-        table = schema_editor.quote_name(self._model(app_label, from_state)._meta.db_table)
-        with schema_editor.connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT pg_get_expr(polqual, polrelid) FROM pg_policy"
-                " WHERE polrelid = %s::regclass AND polname = %s",
-                [table, MARKER_POLICY],
-            )
-            if cursor.fetchone() == (EVERY_ROW,):
-                cursor.execute(f"ALTER TABLE {table} DISABLE ROW LEVEL SECURITY")
-            cursor.execute(f"DROP POLICY {MARKER_POLICY} ON {table}")
-            cursor.execute(f"DROP POLICY IF EXISTS {TENANT_POLICY} ON {table}")
-            cursor.execute(f"REVOKE ALL ON {table} FROM {ROLE}")
+        model, connection = self._model(app_label, from_state), schema_editor.connection
+        if router.allow_migrate_model(connection.alias, model):
+            with connection.cursor() as cursor:
+                _close(cursor, _table(model, cursor))
 
     def _model(self, app_label: str, state: ProjectState) -> type[models.Model]:
-        return state.apps.get_model(
-            self.model if "." in self.model else f"{app_label}.{self.model}"
-        )
+        return state.apps.get_model(self.label(app_label))
 
 
-class TenantOwned(Shared):
+class Shared(Opening):
+    """Let every tenant's tools read, but not change, all rows of a table."""
+
+    def condition(self, model: type[models.Model], cursor: CursorWrapper) -> str:
+        return EVERY_ROW
+
+
+class TenantOwned(Opening):
     """Let a tenant's tools read and change the rows of a table that are that tenant's.
 
-    `holds` says what is in `field`: our tenant's id, the tenant's `external_id` (your own
-    customer id), or a foreign key to a `parent` row whose table is tenant-owned itself.
+    `holds` says what is in `field`: a foreign key to our `Tenant`, the tenant's `external_id`
+    (your own customer id), or a foreign key to a `parent` row whose table is tenant-owned itself.
     """
 
     def __init__(
@@ -116,20 +132,96 @@ class TenantOwned(Shared):
         self.field = field
         self.holds = holds
 
-    def condition(self, model: type[models.Model], connection: BaseDatabaseWrapper) -> str:
-        quote = connection.ops.quote_name
+    def condition(self, model: type[models.Model], cursor: CursorWrapper) -> str:
         field: Any = model._meta.get_field(self.field)
-        column = f"{quote(model._meta.db_table)}.{quote(field.column)}"
+        if fault := self._fault(model, field, cursor):
+            raise CommandError(f"TenantOwned({self.model!r}, {self.field!r}): {fault}")
+        quote = cursor.db.ops.quote_name
+        column = f"{_table(model, cursor)}.{quote(field.column)}"
         if self.holds == "parent":
-            parent, key = field.related_model._meta.db_table, field.target_field.column
-            return (
-                f"EXISTS (SELECT FROM {quote(parent)} parent WHERE parent.{quote(key)} = {column})"
+            parent, key = _table(field.related_model, cursor), quote(field.target_field.column)
+            return f"EXISTS (SELECT FROM {parent} parent WHERE parent.{key} = {column})"
+        if self.holds == "tenant":
+            # After a commit the setting reads '' rather than NULL.
+            return f"{column} = NULLIF(current_setting('{TENANT_ID_SETTING}', true), '')::bigint"
+        cursor.execute(_EXTERNAL_ID_FUNCTION)
+        # As a subquery it is worked out once for each statement.
+        return f"{column} = (SELECT relayport_external_id(NULL::{field.cast_db_type(cursor.db)}))"
+
+    def _fault(self, model: type[models.Model], field: Any, cursor: CursorWrapper) -> str:
+        if field not in model._meta.local_concrete_fields:
+            return _("the field must be a column of this model's own table.")
+        target = field.related_model
+        is_our_tenant = bool(target) and target._meta.label == Tenant._meta.label
+        if self.holds not in ("tenant", "external_id", "parent"):
+            return _('holds must be "tenant", "external_id" or "parent".')
+        if is_our_tenant != (self.holds == "tenant"):
+            return _(
+                'holds="tenant" is for a foreign key to Relayport\'s Tenant, and only for that. '
+                'If the field holds your own customer id, say holds="external_id".'
             )
-        setting = {"tenant": TENANT_ID_SETTING, "external_id": EXTERNAL_ID_SETTING}[self.holds]
-        # Without its length: a cast to varchar(n) would cut a longer id down to somebody else's.
-        column_type = field.cast_db_type(connection).partition("(")[0]
-        # After a commit the setting reads '' rather than NULL.
-        return f"{column} = NULLIF(current_setting('{setting}', true), '')::{column_type}"
+        if self.holds == "parent" and not (target and _is_owned(cursor, _table(target, cursor))):
+            return _("the field must point to a model that an earlier TenantOwned has opened.")
+        return ""
+
+
+class Closed(Operation):
+    """Undo an earlier `TenantOwned` or `Shared`, as you must before its column can change."""
+
+    reduces_to_sql = False
+
+    def __init__(self, opening: Opening) -> None:
+        self.opening = opening
+
+    def describe(self) -> str:
+        return f"Close {self.opening.model} to tools"
+
+    def state_forwards(self, app_label: str, state: ProjectState) -> None:
+        pass
+
+    def database_forwards(self, *arguments: Any) -> None:  # type: ignore[override]
+        self.opening.database_backwards(*arguments)
+
+    def database_backwards(self, *arguments: Any) -> None:  # type: ignore[override]
+        self.opening.database_forwards(*arguments)
+
+
+def _table(model: type[models.Model], cursor: CursorWrapper) -> str:
+    return cursor.db.ops.quote_name(model._meta.db_table)
+
+
+def _is_owned(cursor: CursorWrapper, table: str) -> bool:
+    cursor.execute(
+        "SELECT FROM pg_policy WHERE polrelid = %s::regclass AND polname = %s"
+        " AND obj_description(oid, 'pg_policy') <> %s",
+        [table, MARKER_POLICY, EVERY_ROW],
+    )
+    return bool(cursor.rowcount)
+
+
+def _open(cursor: CursorWrapper, table: str, condition: str) -> None:
+    cursor.execute("SELECT relrowsecurity FROM pg_class WHERE oid = %s::regclass", [table])
+    [already_secured] = cursor.fetchone()
+    # Other logins keep seeing what they saw: all rows, or what their own policies allow.
+    admits = f"current_user = '{ROLE}'" if already_secured else EVERY_ROW
+    cursor.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
+    cursor.execute(f"CREATE POLICY {MARKER_POLICY} ON {table} USING ({admits})")
+    _record_condition(cursor, table, condition)
+
+
+def _close(cursor: CursorWrapper, table: str) -> None:
+    cursor.execute(f"DROP POLICY IF EXISTS {TENANT_POLICY} ON {table}")
+    cursor.execute(
+        "SELECT pg_get_expr(polqual, polrelid) FROM pg_policy WHERE polrelid = %s::regclass",
+        [table],
+    )
+    # Row security stays on if it was on before, or if the host has added policies since.
+    if cursor.fetchall() == [(EVERY_ROW,)]:
+        cursor.execute(f"ALTER TABLE {table} DISABLE ROW LEVEL SECURITY")
+    cursor.execute(f"DROP POLICY {MARKER_POLICY} ON {table}")
+    cursor.execute("SELECT FROM pg_roles WHERE rolname = %s", [ROLE])
+    if cursor.rowcount:
+        cursor.execute(f"REVOKE ALL ON {table} FROM {ROLE}")
 
 
 def _record_condition(cursor: CursorWrapper, table: str, condition: str) -> None:
@@ -137,21 +229,20 @@ def _record_condition(cursor: CursorWrapper, table: str, condition: str) -> None
 
 
 def restore_access(using: str = "default", **signal: Any) -> None:
-    """Make the role, our membership of it, its grants and its policies, wherever one is missing."""
+    """Make the roles, our membership, the grants and the policies, wherever one is missing."""
     connection = connections[using]
     if connection.vendor != "postgresql":
         return
+    lost = []
     with transaction.atomic(using), connection.cursor() as cursor:
-        _ensure_role(cursor, connection)
+        _ensure_roles(cursor, connection)
         cursor.execute(_OPENED_TABLES)
         for table, schema, recorded, in_force, granted, sequences in cursor.fetchall():
-            if in_force is None:
-                # Restrictive, so that it narrows the marker's "every row" and indexes still apply.
-                cursor.execute(
-                    f"CREATE POLICY {TENANT_POLICY} ON {table}"
-                    f" AS RESTRICTIVE TO {ROLE} USING ({recorded})"
-                )
-            elif in_force != recorded:  # A column or table in it has been renamed.
+            if in_force is None and not _create_policy(cursor, table, recorded):
+                cursor.execute(f"REVOKE ALL ON {table} FROM {ROLE}")
+                lost.append(table)
+                continue
+            if in_force not in (None, recorded):  # A column or table in it has been renamed.
                 _record_condition(cursor, table, in_force)
             if not granted:
                 rights = "SELECT" if recorded == EVERY_ROW else "SELECT, INSERT, UPDATE, DELETE"
@@ -159,20 +250,46 @@ def restore_access(using: str = "default", **signal: Any) -> None:
                 cursor.execute(f"GRANT USAGE ON SCHEMA {schema} TO {ROLE}")
                 for sequence in sequences:
                     cursor.execute(f"GRANT USAGE ON SEQUENCE {sequence} TO {ROLE}")
+    if lost:
+        raise CommandError(
+            _(
+                "Tools are shut out of %(tables)s: the column that said whose a row is has gone. "
+                "Add a migration with Closed(...), and then TenantOwned(...) for the new column."
+            )
+            % {"tables": ", ".join(lost)}
+        )
 
 
-def _ensure_role(cursor: CursorWrapper, connection: BaseDatabaseWrapper) -> None:
+def _create_policy(cursor: CursorWrapper, table: str, condition: str) -> bool:
+    try:
+        with transaction.atomic(cursor.db.alias):
+            # Restrictive, so that it narrows the marker's "every row" and indexes still apply.
+            cursor.execute(
+                f"CREATE POLICY {TENANT_POLICY} ON {table}"
+                f" AS RESTRICTIVE TO {ROLE} USING ({condition})"
+            )
+    except DatabaseError as error:
+        if isinstance(error.__cause__, UndefinedColumn | UndefinedTable):
+            return False
+        raise
+    return True
+
+
+def _ensure_roles(cursor: CursorWrapper, connection: BaseDatabaseWrapper) -> None:
     # From Postgres 16, being a member of a role and being allowed to take it on are two things.
     right = "SET" if connection.get_database_version() >= (16,) else "MEMBER"
     cursor.execute(
-        "SELECT quote_ident(current_user), (SELECT pg_has_role(oid, %s) FROM pg_roles"
-        " WHERE rolname = %s)",
-        [right, ROLE],
+        "SELECT quote_ident(current_user), pg_has_role(to_regrole(%(role)s), %(right)s),"
+        " to_regrole(%(caller)s)::text",
+        {"role": ROLE, "caller": CALLER_ROLE, "right": right},
     )
-    login, may_take_on = cursor.fetchone()
+    login, may_take_on, caller = cursor.fetchone()
+    if may_take_on and caller:
+        return
     needed = [f"CREATE ROLE {ROLE} NOLOGIN;"] if may_take_on is None else []
-    if not may_take_on:
-        needed.append(f"GRANT {ROLE} TO {login};")
+    if not caller:
+        needed.append(f"CREATE ROLE {CALLER_ROLE} NOLOGIN NOINHERIT;")
+    needed += [f"GRANT {ROLE} TO {CALLER_ROLE};", f"GRANT {CALLER_ROLE} TO {login};"]
     try:
         for statement in needed:
             cursor.execute(statement)

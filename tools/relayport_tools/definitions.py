@@ -9,6 +9,7 @@ from typing import Any, Literal
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext as _
 
+from relayport_tenants.row_refusals import blame_external_id
 from relayport_tools import contract
 from relayport_tools.calls import Call, running_call
 from relayport_tools.schemas import Schema, has_sensitive_fields
@@ -85,6 +86,9 @@ class Tool:
         mark = running_call.set(call)
         try:
             return self.run(call, arguments)
+        except ValueError as error:
+            blame_external_id(error, call.tenant.external_id)
+            raise
         finally:
             running_call.reset(mark)
 

@@ -13,7 +13,8 @@ from django.db import DatabaseError, InterfaceError, transaction
 from django.db.models.functions import Now
 
 from relayport_tenants.database import on_live_connection, release_connection
-from relayport_tenants.errors import NotCarriedOut, RateLimited, UpstreamError
+from relayport_tenants.errors import Conflict, NotCarriedOut, RateLimited, UpstreamError
+from relayport_tenants.row_refusals import UnlinkedTenant
 from relayport_tools.calls import Call, Reply
 from relayport_tools.definitions import MalformedResult, Tool
 from relayport_tools.models import IdempotencyKey
@@ -33,6 +34,15 @@ LEASE_MARGIN = timedelta(seconds=2)
 class OutcomeUnknown(UpstreamError):
     def __init__(self) -> None:
         super().__init__(unknown_outcome_message())
+
+
+class UnlinkedMidway(OutcomeUnknown):
+    """As unknown as any, but no 5xx: it would recur on every call and trip the caller's breaker."""
+
+    code, status = Conflict.code, Conflict.status
+
+    def __init__(self) -> None:
+        UpstreamError.__init__(self, f"{UnlinkedTenant().message} {unknown_outcome_message()}")
 
 
 def _identity(state: CallState) -> dict[str, Any]:
@@ -83,6 +93,8 @@ def run_externally(tool: Tool, call: Call, run: Callable[[], Reply]) -> Reply:
             return failure(error)
         if isinstance(fault, MalformedResult):
             return summary({}, call)
+        if isinstance(error, UnlinkedTenant):
+            return failure(UnlinkedMidway())
         # Only the tool's own word counts: a database error may have come after the effect.
         had_no_effect = error is fault and (
             error.final or isinstance(error, NotCarriedOut | RateLimited)

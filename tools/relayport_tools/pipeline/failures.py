@@ -17,7 +17,7 @@ from django.http import Http404
 from django.utils.translation import gettext as _
 from psycopg_pool import PoolTimeout
 
-from relayport_tenants import errors
+from relayport_tenants import errors, row_refusals
 from relayport_tenants.database import is_connection_error
 from relayport_tools.calls import DeadlinePassed, Reply
 
@@ -50,6 +50,8 @@ def as_tool_error(error: Exception, reference: UUID, deadline: float) -> errors.
         return errors.Forbidden(_("This host name is not in the server's ALLOWED_HOSTS."))
     if isinstance(error, ValidationError):
         return errors.InvalidArguments(_describe(error))
+    if row_refusals.is_unlinked(error):
+        return row_refusals.UnlinkedTenant()
 
     expected = _from_database(error, deadline)
     if expected:
@@ -57,6 +59,7 @@ def as_tool_error(error: Exception, reference: UUID, deadline: float) -> errors.
         cause = type(error.__cause__ or error).__name__
         log.warning("call failed in the database", reference=str(reference), cause=cause)
         return expected
+    row_refusals.add_advice(error)
     log.error("call failed", reference=str(reference), exc_info=error)
     return errors.InternalError(
         _("Something went wrong on our side. Reference: %(reference)s.") % {"reference": reference}

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from relayport_tenants.conf import Setting
 from relayport_tenants.errors import Forbidden, UnknownTool
 from relayport_tenants.models import BlockedActor, Tenant
+from relayport_tenants.row_refusals import blame_external_id
 from relayport_tools import availability, catalogue
 from relayport_tools.calls import Actor, Call, Grant
 from relayport_tools.definitions import Tool
@@ -96,6 +97,10 @@ def ask_the_hook(call: Call, tool: Tool, arguments: dict[str, Any]) -> None:
 
 
 def ask_the_host(call: Call, tool: Tool, arguments: dict[str, Any]) -> None:
-    ask_the_hook(call, tool, arguments)
-    if tool.prepare:
-        tool.prepare(call)
+    try:
+        ask_the_hook(call, tool, arguments)
+        if tool.prepare:
+            tool.prepare(call)
+    except ValueError as error:
+        blame_external_id(error, call.tenant.external_id)
+        raise
