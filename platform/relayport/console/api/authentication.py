@@ -1,0 +1,38 @@
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+
+from relayport.console.api_keys import find_live_key
+from relayport.console.models import ApiKey
+
+LAST_USE_PRECISION = timedelta(minutes=1)
+
+
+class ApiKeyAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, ApiKey]:
+        scheme, _space, secret = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise AuthenticationFailed(_("Send an API key as Authorization: Bearer <key>."))
+        if not (key := find_live_key(secret.strip())):
+            raise AuthenticationFailed(_("This API key is unknown, revoked or expired."))
+        now = timezone.now()
+        if not key.last_used_at or now - key.last_used_at > LAST_USE_PRECISION:
+            ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
+        return None, key
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class ApiKeyScheme(OpenApiAuthenticationExtension):
+    target_class = ApiKeyAuthentication
+    name = "apiKey"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}

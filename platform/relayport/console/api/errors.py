@@ -1,0 +1,79 @@
+"""Every refusal is `{"error": {"code", "message"}}`, with `fields` when input was at fault."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.core import exceptions as django
+from django.db import DataError, IntegrityError
+from django.http import Http404
+from django.utils.translation import gettext as _
+from rest_framework import exceptions
+from rest_framework.response import Response
+from rest_framework.settings import api_settings
+from rest_framework.views import set_rollback
+
+CODES = {
+    400: "invalid_arguments",
+    401: "unauthorized",
+    403: "forbidden",
+    404: "not_found",
+    409: "conflict",
+    429: "rate_limited",
+}
+
+
+class Conflict(exceptions.APIException):
+    status_code = 409
+
+
+class BodyTooLarge(exceptions.APIException):
+    status_code = 413
+    default_code = "body_too_large"
+
+
+def error_response(error: Exception, context: Any = None) -> Response | None:
+    if not (refusal := _as_refusal(error)):
+        return None
+    set_rollback()
+    fields: dict[str, list[str]] = {}
+    sentences = []
+    for field, problem in _problems(refusal.detail):
+        sentences.append(f"{field}: {problem}" if field else problem)
+        if field:
+            fields.setdefault(field, []).append(problem)
+    status = refusal.status_code
+    body = {"code": CODES.get(status, refusal.default_code), "message": " ".join(sentences)}
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return Response({"error": body | ({"fields": fields} if fields else {})}, status, None, headers)
+
+
+def _as_refusal(error: Exception) -> exceptions.APIException | None:
+    match error:
+        case exceptions.APIException():
+            return error
+        case django.ValidationError():
+            by_field = hasattr(error, "error_dict")
+            return exceptions.ValidationError(error.message_dict if by_field else error.messages)
+        case Http404():
+            return exceptions.NotFound(str(error) or None)
+        case django.PermissionDenied():
+            return exceptions.PermissionDenied(str(error) or None)
+        case django.BadRequest() | django.TooManyFieldsSent():
+            return exceptions.ParseError(str(error))
+        case DataError():
+            return exceptions.ParseError(_("A value is out of range, or holds a NUL character."))
+        case IntegrityError():
+            return Conflict(_("Someone else changed this at the same moment. Please try again."))
+    return None
+
+
+def _problems(detail: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(detail, dict):
+        for name, inner in detail.items():
+            is_general = name in (django.NON_FIELD_ERRORS, api_settings.NON_FIELD_ERRORS_KEY)
+            yield from _problems(inner, path if is_general else f"{path}.{name}".lstrip("."))
+    elif isinstance(detail, list):
+        for inner in detail:
+            yield from _problems(inner, path)
+    else:
+        yield path, str(detail)

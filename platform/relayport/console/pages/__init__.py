@@ -1,0 +1,24 @@
+"""What admin pages are built from."""
+
+from relayport.console.navigation import page_url
+from relayport.console.pages.base import Page
+from relayport.console.pages.fields import (
+    MomentField,
+    TenantField,
+    TenantsField,
+    WordsField,
+)
+from relayport.console.pages.forms import ActionPage, FormPage
+from relayport.console.pages.lists import ListPage
+
+__all__ = [
+    "ActionPage",
+    "FormPage",
+    "ListPage",
+    "MomentField",
+    "Page",
+    "TenantField",
+    "TenantsField",
+    "WordsField",
+    "page_url",
+]

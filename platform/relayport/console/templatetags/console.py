@@ -1,0 +1,100 @@
+from datetime import datetime, timedelta
+from typing import Any
+
+import orjson
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.http import urlencode
+from django.utils.timesince import timesince, timeuntil
+from django.utils.translation import gettext as _
+
+from relayport.console.navigation import page_url
+from relayport.console.site import site
+
+register = template.Library()
+
+TONES = {
+    "good": "ok active succeeded delivered done live pass",
+    "info": "replayed running queued pending",
+    "bad": "failed dead internal_error upstream_error timeout fail",
+    "plain": "revoked expired cancelled skip",
+}
+TONE_OF = {word: tone for tone, words in TONES.items() for word in words.split()}
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+
+
+@register.simple_tag
+def badge(text: object, tone: str = "plain") -> str:
+    """Tones are good, info, warn, bad and plain."""
+    return format_html('<span class="badge {}">{}</span>', tone, text)
+
+
+@register.filter
+def tone(status: str) -> str:
+    return TONE_OF.get(status, "warn")
+
+
+@register.filter
+def moment(at: datetime | None) -> str:
+    if not at:
+        return "—"
+    local = timezone.localtime(at)
+    return _time(local, f"{local:%Y-%m-%d %H:%M:%S}")
+
+
+@register.filter
+def ago(at: datetime | None) -> str:
+    if not at:
+        return "—"
+    elapsed = timezone.now() - at
+    if abs(elapsed) < timedelta(minutes=1):
+        text = _("just now")
+    elif elapsed > timedelta(0):
+        text = _("%(time)s ago") % {"time": timesince(at, depth=1)}
+    else:
+        text = _("in %(time)s") % {"time": timeuntil(at, depth=1)}
+    return _time(timezone.localtime(at), text)
+
+
+def _time(at: datetime, text: str) -> str:
+    exact = at.isoformat(" ", "seconds")
+    return format_html('<time datetime="{0}" title="{0}">{1}</time>', exact, text)
+
+
+@register.filter
+def pretty_json(value: Any) -> str:
+    """Takes a value, or JSON text."""
+    try:
+        parsed = orjson.loads(value) if isinstance(value, str) else value
+        return orjson.dumps(parsed, default=str, option=orjson.OPT_INDENT_2).decode()
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return str(value)
+
+
+@register.simple_tag(takes_context=True)
+def url_and_back(context: template.Context, name: str, *arguments: object) -> str:
+    """The URL of a page that will return to this one, filters and all."""
+    return f"{page_url(name, *arguments)}?{urlencode({'next': context['request'].get_full_path()})}"
+
+
+@register.inclusion_tag("console/post_button.html", takes_context=True)
+def post_button(
+    context: template.Context, label: str, name: str, *arguments: object, **options: str
+) -> dict[str, Any]:
+    """Options are `style`, `symbol` and `confirm`."""
+    return {"label": label, "action": url_and_back(context, name, *arguments), **options}
+
+
+@register.inclusion_tag("console/copyable.html")
+def copyable(text: str, label: str = "") -> dict[str, str]:
+    return {"text": text, "label": label}
+
+
+@register.inclusion_tag("console/theme.html")
+def theme_colors() -> dict[str, Any]:
+    return {"colors": site.colors()}
