@@ -1,0 +1,53 @@
+"""Run `uv run --group benchmarks python -m benchmarks.calls` on an idle machine that has wrk."""
+
+import argparse
+import os
+import platform
+import shutil
+from importlib.metadata import version
+
+from benchmarks.calls import fairness, report, soak, speed
+from benchmarks.calls.stage import Stage
+
+PARTS = ("peers", "scale", "fairness", "soak")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=6, help="of one server's turn in a round")
+    parser.add_argument("--tenants", type=int, default=5000, help="at scale")
+    parser.add_argument("--history", type=int, default=2_000_000, help="entries and keys at scale")
+    parser.add_argument("--fairness-seconds", type=int, default=60)
+    parser.add_argument("--soak-seconds", type=int, default=600)
+    options = parser.parse_args()
+    if not shutil.which("wrk"):
+        parser.error("wrk is not installed")
+
+    results, bars, turns = [], {}, (options.rounds, options.seconds)
+    with Stage(tenants=100, orders=1000) as stage:
+        postgres = stage.value("SHOW server_version").split()[0]
+        if "peers" in options.only:
+            results, bars = speed.against_peers(stage, *turns)
+        if "scale" in options.only:
+            size = {"tenants": options.tenants, "history": options.history}
+            with Stage(orders=100, longest=20 * speed.PAGES, **size) as large:
+                results += speed.at_scale(stage, large, *turns)
+        if "soak" in options.only:
+            results += soak.soak(stage, options.soak_seconds)
+    if "fairness" in options.only:
+        with Stage(tenants=fairness.HANGER, orders=1000) as stage:
+            results += fairness.under_pressure(stage, options.fairness_seconds)
+
+    print(
+        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, "
+        f"Postgres {postgres}, mcp {version('mcp')}, fastmcp {version('fastmcp')}\n"
+    )
+    print(report.table(results))
+    if bars:
+        print(f"\nCalls a second\n{report.chart(bars)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Memory and the sealer's lag under full load."""
+
+import time
+
+import psutil
+
+from benchmarks.calls.report import Result
+from benchmarks.calls.stage import CONNECTIONS, SEAL_LAG, counts_of
+
+ROLES = ("web", "deliveries", "jobs", "sweeper")
+SAMPLE_SECONDS = 2
+
+
+def largest_process_mb(stage, role):
+    leader = psutil.Process(stage.pids[role])
+    return max(each.memory_info().rss for each in (leader, *leader.children(True))) / 1e6
+
+
+def soak(stage, seconds):
+    loads = [
+        stage.start_load(tool, seconds, connections=CONNECTIONS // 2)
+        for tool in ("orders.search", "inventory.adjust")
+    ]
+    lags, memory = [], {role: [] for role in ROLES}
+    while loads[0].poll() is None:
+        time.sleep(SAMPLE_SECONDS)
+        lags.append(stage.value(SEAL_LAG))
+        for role, samples in memory.items():
+            samples.append(largest_process_mb(stage, role))
+    counts = [counts_of(load) for load in loads]
+    assert not any(each.bad or each.refused for each in counts), counts
+
+    for role, samples in memory.items():
+        warm = samples[len(samples) // 5]
+        detail = f"{warm:.0f} MB a fifth of the way in, {samples[-1]:.0f} at the end"
+        yield Result(
+            f"Largest {role} process, resident", max(samples), "MB", detail, ("under", 150)
+        )
+    detail = f"{sum(each.good for each in counts):,} calls in {seconds} s"
+    yield Result("Longest wait for a seal", max(lags), "s", detail, ("under", 10))
