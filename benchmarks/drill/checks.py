@@ -1,0 +1,166 @@
+"""The promises. Each check yields a sentence for every breach that it finds."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+
+from benchmarks.drill.evidence import Evidence
+from benchmarks.drill.plan import ADJUST, CHANGE_STATUS, CREATE, HAND_IN, JOB, NOTE, Request
+
+BUSINESS_ERRORS = {"conflict", "not_found"}
+# Entries of tries that changed nothing.
+NOT_THE_OUTCOME = {"replayed", "internal_error", "upstream_error", "rate_limited"}
+EVENT_OF = {CREATE: "orders.created", CHANGE_STATUS: "orders.status_changed", JOB: "jobs.succeeded"}
+TENANT_MARK = re.compile(r"\b(t\d\d)-", re.IGNORECASE)
+STATUS_ORDER = ["paid", "shipped", "cancelled"]
+
+
+def _changes(evidence: Evidence, write: Request) -> list[str] | None:
+    """The ids of the rows that a write made. None for one that changes rows and makes none."""
+    if write.tool == CREATE:
+        return [order.order_no for order in evidence.orders[write.arguments["customer"]]]
+    if write.tool == NOTE:
+        return [str(note.id) for note in evidence.notes[write.key]]
+    if write.tool == JOB:
+        return [job.job_id for job in evidence.jobs[write.key]]
+    return None
+
+
+def every_request_is_answered(evidence: Evidence) -> Iterator[str]:
+    for request in evidence.requests:
+        codes = {answer["error"]["code"] for answer in request.answers if "error" in answer}
+        if not request.answers or codes - BUSINESS_ERRORS:
+            yield f"{request.tool} {request.key} was answered {request.answers}"
+
+
+def acknowledged_writes_are_stored(evidence: Evidence) -> Iterator[str]:
+    for write in evidence.writes:
+        if (changes := _changes(evidence, write)) is None:
+            continue
+        if write.result and write.result["id"] not in changes:
+            yield f"{write.key} was told of {write.result['id']}, but {changes} is stored"
+        if changes and not write.result:
+            yield f"{write.key} was not acknowledged, but {changes} is stored"
+    told = defaultdict(list)
+    for _write, result in evidence.acknowledged(CHANGE_STATUS):
+        told[result["id"]].append(result["status"])
+    stored = {row.order_no: row.status for rows in evidence.orders.values() for row in rows}
+    for order_no, statuses in told.items():
+        if stored.get(order_no) != max(statuses, key=STATUS_ORDER.index):
+            yield f"{order_no} was set to {statuses}, but is {stored.get(order_no)}"
+
+
+def a_key_makes_one_change(evidence: Evidence) -> Iterator[str]:
+    for write in evidence.writes:
+        if len(changes := _changes(evidence, write) or []) > 1:
+            yield f"{write.key} made {changes}"
+        if any(answer != write.answers[0] for answer in write.answers):
+            yield f"{write.key} got different answers: {write.answers}"
+
+
+def writes_are_audited(evidence: Evidence) -> Iterator[str]:
+    for write in evidence.writes:
+        if not write.answers:
+            continue
+        result = write.result
+        outcome = "ok" if result else write.answers[0]["error"]["code"]
+        kinds = ["call", "job"] if result and write.tool == JOB else ["call"]
+        record_id = result["id"] if result else ""
+        logged = sorted(
+            (entry.kind, entry.outcome, entry.approval_id, entry.record_id)
+            for entry in evidence.entries[write.key]
+            if entry.outcome not in NOT_THE_OUTCOME
+        )
+        if logged != [(kind, outcome, write.approval_id, record_id) for kind in kinds]:
+            yield f"{write.key} ended {outcome} {record_id}, and the log has {logged}"
+
+
+def events_are_delivered(evidence: Evidence) -> Iterator[str]:
+    delivered = {event["id"]: event for event in evidence.deliveries}
+    for event_id in evidence.stored_events ^ delivered.keys():
+        yield f"{event_id} was {'never stored' if event_id in delivered else 'never delivered'}"
+    for event in evidence.deliveries:
+        if event != delivered[event["id"]]:
+            yield f"{event['id']} came again with another body"
+    for request, _result in evidence.acknowledged(HAND_IN):
+        if request.key not in delivered:
+            yield f"the event handed in as {request.key} never came"
+    came = Counter(
+        (
+            event.get("approval_id"),
+            event["type"],
+            event["data"].get("order_no") or event["data"]["job_id"],
+        )
+        for event in delivered.values()
+        if event["type"] in EVENT_OF.values()
+    )
+    owed = Counter(
+        (write.approval_id, event_type, result["id"])
+        for tool, event_type in EVENT_OF.items()
+        for write, result in evidence.acknowledged(tool)
+    )
+    for event in (came - owed) + (owed - came):
+        yield f"{event} is owed {owed[event]} times, and came as {came[event]} events"
+
+
+def jobs_are_applied_once(evidence: Evidence) -> Iterator[str]:
+    for write, result in evidence.acknowledged(JOB):
+        applied = evidence.stock[write.arguments["adjustments"][-1]["sku"]]
+        jobs = evidence.jobs[write.key]
+        if applied != 1 or [job.status for job in jobs] != ["succeeded"]:
+            yield f"{result['job_id']} was applied {applied} times: {jobs}"
+
+
+def stock_adds_up(evidence: Evidence) -> Iterator[str]:
+    expected = Counter(evidence.tenant.opening_stock)
+    for write, _result in evidence.acknowledged(ADJUST):
+        expected[write.arguments["sku"]] += write.arguments["delta"]
+    for write, _result in evidence.acknowledged(JOB):
+        expected.update({move["sku"]: move["delta"] for move in write.arguments["adjustments"]})
+    for write, _result in evidence.acknowledged(CREATE):
+        expected.subtract({line["sku"]: line["quantity"] for line in write.arguments["lines"]})
+    for _write, result in evidence.acknowledged(CHANGE_STATUS):
+        if result["status"] == "cancelled":
+            expected.update({line.sku: line.quantity for line in evidence.lines[result["id"]]})
+    for sku, on_hand in evidence.stock.items():
+        if on_hand != expected[sku]:
+            yield f"{sku} has {on_hand}, and its answers add up to {expected[sku]}"
+
+
+def tenants_see_only_their_own(evidence: Evidence) -> Iterator[str]:
+    answers = [answer for request in evidence.requests for answer in request.answers]
+    for seen in (*answers, *evidence.deliveries):
+        text = json.dumps(seen | {"next_cursor": None})  # A cursor could spell anything.
+        named = {mark.lower() for mark in TENANT_MARK.findall(text)}
+        if others := named - {evidence.tenant.slug[:3]}:
+            yield f"data of {sorted(others)} in {text[:200]}"
+
+
+def the_log_verifies(evidence: Evidence) -> Iterator[str]:
+    if not evidence.log_verdict.startswith("OK"):
+        yield evidence.log_verdict
+        return
+    exported = set(re.findall(r"[0-9a-f]{8}-[0-9a-f-]{27}", evidence.exported_log))
+    for entries in evidence.entries.values():
+        for entry in entries:
+            if str(entry.call_id) not in exported:
+                yield f"the export lacks {entry}"
+
+
+CHECKS: list[Callable[[Evidence], Iterator[str]]] = [
+    every_request_is_answered,
+    acknowledged_writes_are_stored,
+    a_key_makes_one_change,
+    writes_are_audited,
+    events_are_delivered,
+    jobs_are_applied_once,
+    stock_adds_up,
+    tenants_see_only_their_own,
+    the_log_verifies,
+]
+
+
+def breaches(evidence: Evidence) -> dict[str, list[str]]:
+    """By the name of the check; empty when every promise was kept."""
+    return {check.__name__: found for check in CHECKS if (found := list(check(evidence)))}

@@ -1,0 +1,94 @@
+"""What one tenant's clients were told, what its receiver got, and what Postgres holds."""
+
+import hmac
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from standardwebhooks import Webhook
+
+from benchmarks.drill.cluster import Cluster
+from benchmarks.drill.plan import Request, Tenant
+from tests.fixtures.receivers import Received
+
+ORDERS = "SELECT customer_name, order_no, status FROM relayport_erp_order WHERE tenant_id = %s"
+LINES = """
+    SELECT order_no, sku, quantity FROM relayport_erp_orderline line
+    JOIN relayport_erp_order ON relayport_erp_order.id = order_id
+    JOIN relayport_erp_product ON relayport_erp_product.id = product_id WHERE line.tenant_id = %s
+"""
+NOTES = "SELECT text, id FROM relayport_erp_customernote WHERE tenant_id = %s"
+STOCK = "SELECT sku, on_hand FROM relayport_erp_product WHERE tenant_id = %s"
+JOBS = """
+    SELECT idempotency_key, job_id, status, attempt, error_message
+    FROM relayport_jobs_job WHERE tenant_id = %s
+"""
+ENTRIES = """
+    SELECT idempotency_key, kind, outcome, approval_id, record_id, call_id
+    FROM relayport_audit_auditentry WHERE tenant_id = %s
+"""
+EVENTS = "SELECT public_id FROM relayport_events_event WHERE tenant_id = %s"
+
+
+@dataclass
+class Evidence:
+    tenant: Tenant
+    requests: list[Request]
+    # Rows, grouped by the first column of their query.
+    orders: dict[str, list[Any]]
+    lines: dict[str, list[Any]]
+    notes: dict[str, list[Any]]
+    jobs: dict[str, list[Any]]
+    entries: dict[str, list[Any]]
+    stock: dict[str, int]
+    stored_events: set[str]
+    # The body of each request that came with a right signature, repeats included.
+    deliveries: list[dict[str, Any]]
+    log_verdict: str
+    exported_log: str
+
+    @property
+    def writes(self) -> list[Request]:
+        return [request for request in self.requests if request.is_write]
+
+    def acknowledged(self, tool: str) -> list[tuple[Request, dict[str, Any]]]:
+        return [(each, each.result) for each in self.requests if each.tool == tool and each.result]
+
+
+def gather(cluster: Cluster, tenants: list[Tenant], plan: list[Request]) -> list[Evidence]:
+    verdicts = cluster.inside("export_logs", [each.slug for each in tenants], str(cluster.folder))
+    return [_of_tenant(cluster, tenant, plan, verdicts[tenant.slug]) for tenant in tenants]
+
+
+def _of_tenant(cluster: Cluster, tenant: Tenant, plan: list[Request], verdict: str) -> Evidence:
+    def grouped(query: str) -> dict[str, list[Any]]:
+        groups = defaultdict(list)
+        for row in cluster.sql(query, tenant.id):
+            groups[row[0]].append(row)
+        return groups
+
+    export = cluster.folder / f"{tenant.slug}.jsonl"
+    return Evidence(
+        tenant,
+        [request for request in dict.fromkeys(plan) if request.tenant is tenant],
+        *map(grouped, (ORDERS, LINES, NOTES, JOBS, ENTRIES)),
+        stock=dict(cluster.sql(STOCK, tenant.id)),
+        stored_events=set(grouped(EVENTS)),
+        deliveries=[
+            json.loads(received.body)
+            for received in cluster.receiver.requests
+            if received.path.endswith(f"/{tenant.slug}") and _is_signed(received, tenant.secret)
+        ],
+        log_verdict=verdict,
+        exported_log=export.read_text() if export.exists() else "",
+    )
+
+
+def _is_signed(received: Received, secret: str) -> bool:
+    """`Webhook.verify` would refuse whatever came more than five minutes ago."""
+    headers = received.headers
+    sent_at = datetime.fromtimestamp(int(headers.get("webhook-timestamp", 0)), UTC)
+    right = Webhook(secret).sign(headers.get("webhook-id", ""), sent_at, received.body)
+    return hmac.compare_digest(right, headers.get("webhook-signature", ""))
