@@ -1,0 +1,44 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.fixtures.calls import Connector
+
+PROGRAMS = Path(__file__).parent / "programs"
+OLDEST_NODE = 22
+
+# The deployment's other toolsets fail on purpose, and run any SQL that they are given.
+ADD_TENANT = """
+from relayport_tools import catalogue
+from relayport_tools.toggles import switch_tools
+from tests.fixtures.calls import TESTER, make_connector
+
+added = make_connector("clients", timezone="Asia/Shanghai")
+erp = ("customers.", "inventory.", "jobs.", "orders.", "products.", "reports.")
+others = [name for name in catalogue.python_tools() if not name.startswith(erp)]
+switch_tools(TESTER, [added.tenant], others, enabled=False)
+print(added.with_token(rate_limit_per_minute=1_000_000).token)
+"""
+
+
+@pytest.fixture(scope="session")
+def erp(deployment):
+    """A tenant on the real web server, with the sample ERP's tools alone."""
+    token = deployment.run("shell", "--no-imports", "-c", ADD_TENANT).stdout.split()[-1]
+    return Connector("clients", token, url=deployment.url)
+
+
+@pytest.fixture(scope="session")
+def node_folder(tmp_path_factory):
+    """A copy of `programs/`, with its locked npm packages installed."""
+    found = shutil.which("node") and subprocess.check_output(["node", "--version"], text=True)
+    if not found or int(found[1:].partition(".")[0]) < OLDEST_NODE:
+        refuse = pytest.fail if os.environ.get("CI") else pytest.skip
+        refuse(f"needs Node {OLDEST_NODE} or later on PATH")
+    folder = shutil.copytree(PROGRAMS, tmp_path_factory.mktemp("node"), dirs_exist_ok=True)
+    quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"]
+    subprocess.run(["npm", "ci", *quietly], cwd=folder, check=True)
+    return folder
