@@ -32,6 +32,7 @@ OFFLINE_COMMANDS = {
     "selftest",
     "version",
 }
+OUTBOUND_ALLOW_VARIABLE = "RELAYPORT_OUTBOUND_ALLOW"
 
 
 def works_offline(arguments: list[str]) -> bool:
@@ -46,12 +47,16 @@ def works_offline(arguments: list[str]) -> bool:
 
 def choose_settings(arguments: list[str]) -> str:
     """The name of the settings module. In one-machine mode, also fills the environment for it."""
+    data_dir = DataDir.default()
     if works_offline(arguments):
+        if arguments[:1] == ["source"] and data_dir.in_use:
+            # A dry run may fetch its document from wherever the import itself could.
+            allowed = data_dir.recorded_environment().get(OUTBOUND_ALLOW_VARIABLE, "")
+            os.environ.setdefault(OUTBOUND_ALLOW_VARIABLE, allowed)
         return "relayport.settings.offline"
     if arguments[0] == "up":
         os.environ.update(environment_for_up(arguments[1:]))
         return "relayport.settings.local"
-    data_dir = DataDir.default()
     if DATA_DIR_VARIABLE in os.environ or (data_dir.in_use and "SECRET_KEY" not in os.environ):
         os.environ.update(data_dir.recorded_environment() | os.environ)
         return "relayport.settings.local"

@@ -65,7 +65,7 @@ def tool_states(tenant: Tenant) -> dict[str, ToolState]:
     planned = set(plan.tools if plan else ())
     withdrawn = set(WithdrawnTool.objects.values_list("tool", flat=True))
     switches = {switch.tool: switch for switch in ToolSwitch.objects.filter(tenant=tenant)}
-    unavailable = catalogue.unavailable(tenant.pk)
+    offers = catalogue.offers(tenant.pk)
     unswitched = ToolSwitch()
 
     states = {}
@@ -75,8 +75,12 @@ def tool_states(tenant: Tenant) -> dict[str, ToolState]:
         state = states[name] = ToolState(
             tool, reason, switch.allowed_roles, switch.allowed_departments
         )
-        if name in unavailable and name not in withdrawn:
-            state.reason, state.detail = Reason.UNAVAILABLE, unavailable[name]
+        # A source that is newer than `offers` has no connections yet.
+        offer = offers.get(name, "") if tool.source else tool
+        if isinstance(offer, Tool):
+            state.tool = offer
+        elif name not in withdrawn:
+            state.reason, state.detail = Reason.UNAVAILABLE, offer
 
     has_jobs = any(state.enabled and state.tool.job for state in states.values())
     for state in states.values():

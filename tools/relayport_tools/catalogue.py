@@ -25,10 +25,11 @@ class Provider(Protocol):
     def find(self, name: str) -> Tool | None:
         """By dotted or underscore name, as it is right now."""
 
-    def unavailable(self, tenant_id: int) -> Mapping[str, str]:
-        """Tools that this tenant cannot have whatever its switches say, each with the reason."""
+    def offers(self, tenant_id: int) -> Mapping[str, Tool | str]:
+        """Each tool in the shape that this tenant gets, or why no switch can give it the tool."""
 
-    def is_available(self, tool: Tool, tenant_id: int) -> bool: ...
+    def offer(self, tool: Tool, tenant_id: int) -> Tool | None:
+        """One tool in the shape that this tenant gets, if it can have it."""
 
 
 _providers: list[Provider] = []
@@ -93,9 +94,11 @@ def find(name: str) -> Tool | None:
     return next(filter(None, (provider.find(name) for provider in _providers)), None)
 
 
-def unavailable(tenant_id: int) -> dict[str, str]:
-    return {k: v for provider in _providers for k, v in provider.unavailable(tenant_id).items()}
+def offers(tenant_id: int) -> dict[str, Tool | str]:
+    return {k: v for provider in _providers for k, v in provider.offers(tenant_id).items()}
 
 
-def is_available(tool: Tool, tenant_id: int) -> bool:
-    return not tool.source or all(each.is_available(tool, tenant_id) for each in _providers)
+def offer(tool: Tool, tenant_id: int) -> Tool | None:
+    if not tool.source:
+        return tool
+    return next(filter(None, (provider.offer(tool, tenant_id) for provider in _providers)), None)

@@ -13,7 +13,7 @@ from relayport_tenants.outbound.errors import (
     ReplyTooLarge,
 )
 from relayport_tenants.outbound.sending import Reply, check_header, send
-from relayport_tenants.outbound.urls import check_url
+from relayport_tenants.outbound.urls import check_url, parse_url
 
 __all__ = [
     "OUTBOUND_ALLOW",
@@ -26,5 +26,6 @@ __all__ = [
     "async_client",
     "check_header",
     "check_url",
+    "parse_url",
     "send",
 ]

@@ -4,7 +4,7 @@ import graphql
 import pytest
 
 from relayport_tenants import errors
-from relayport_tools.sources.documents import INTROSPECTION_REQUEST, read_document, with_selection
+from relayport_tools.sources.documents import INTROSPECTION_REQUEST, Selections, read_document
 from relayport_tools.sources.operations import DocumentError
 from tests.sources.formats.samples import accepts, call, reply
 
@@ -186,10 +186,10 @@ def test_a_partial_page_is_kept_with_a_warning():
 
 
 def test_an_admin_chooses_other_fields():
-    tool = with_selection(SDL, TOOLS["products.list"], "title: name  # 100% ours")
+    tool = Selections(SDL).apply(TOOLS["products.list"], "title: name  # 100% ours")
     assert call(tool, {"limit": 1}, server)[0].data["items"] == [{"title": "Sample 0"}]
     assert tool.output_schema["properties"]["items"]["items"] == {"properties": {"title": {}}}
-    creating = with_selection(SDL, TOOLS["products.create"], "{ product { id } }")
+    creating = Selections(SDL).apply(TOOLS["products.create"], "{ product { id } }")
     with pytest.raises(errors.InvalidArguments, match="Cannot be blank"):
         call(creating, {"input": {"name": ""}}, server)
 
@@ -207,4 +207,4 @@ def test_an_admin_chooses_other_fields():
 )
 def test_a_selection_that_does_not_fit_the_schema_is_refused(selection):
     with pytest.raises(DocumentError, match="selection is not valid"):
-        with_selection(SDL, TOOLS["products.get"], selection)
+        Selections(SDL).apply(TOOLS["products.get"], selection)

@@ -21,7 +21,8 @@ PERMISSION_HOOK: Setting[str] = Setting("RELAYPORT_PERMISSION_HOOK", "")
 
 
 def authorise(state: CallState, found: Found) -> Tool:
-    tool, grant, switch = state.tool, state.grant, found.switch
+    grant, switch = state.grant, found.switch
+    tool = state.tool and catalogue.offer(state.tool, state.call.tenant.pk)
     if tool is None or not _is_offered(state, tool, found):
         raise UnknownTool(_("There is no tool named %(name)s.") % {"name": state.tool_name})
     require_scope(grant, tool.access)
@@ -39,8 +40,7 @@ def _is_offered(state: CallState, tool: Tool, found: Found) -> bool:
     tenant, switch = state.call.tenant, found.switch
     if tool.follows_jobs:
         return availability.tool_states(tenant)[tool.name].enabled
-    is_on = availability.is_on(switch.withdrawn, switch.enabled, switch.in_plan)
-    return is_on and catalogue.is_available(tool, tenant.pk)
+    return availability.is_on(switch.withdrawn, switch.enabled, switch.in_plan)
 
 
 def require_scope(grant: Grant, *any_of: str) -> None:

@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
 
@@ -7,3 +8,7 @@ class SourcesConfig(AppConfig):
     label = "relayport_sources"
     verbose_name = _("Sources")
     default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        add_provider = import_string("relayport_tools.catalogue.add_provider")
+        add_provider(import_string("relayport_tools.sources.provider.SourceProvider")())

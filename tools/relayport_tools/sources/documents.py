@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import Any
 
 import graphql
@@ -10,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.conf import Setting
 from relayport_tools.sources.graphql import reading
+from relayport_tools.sources.mcp.reading import read_listing
 from relayport_tools.sources.naming import name_operations
 from relayport_tools.sources.openapi.reading import read_openapi
 from relayport_tools.sources.operations import Document, DocumentError, GraphQLBinding, Operation
@@ -34,15 +36,19 @@ def read_document(
     url: str = "",
     given: Mapping[str, str] | None = None,
     taken: Collection[str] = (),
+    subject: str = "",
 ) -> Document:
-    """Read OpenAPI (JSON or YAML) or GraphQL (SDL or introspection), or raise `DocumentError`.
+    """Read OpenAPI, a GraphQL schema or an MCP server's list of tools, or raise `DocumentError`.
 
     `url` is where the document came from, if not from a file. `given` maps identities to the
-    names that they had in an earlier import; `taken` are the names of all other tools.
+    names that they had in an earlier import; `taken` are the names of all other tools. `subject`
+    is the domain for an MCP server's tools.
     """
     parsed = _parse(content)
     if isinstance(parsed, graphql.GraphQLSchema):
         document = reading.read_graphql(parsed, url)
+    elif _is_listing(parsed):
+        document = read_listing(parsed, url, subject)
     else:
         document = read_openapi(parsed, url)
     if not document.operations and not document.skipped:
@@ -51,14 +57,31 @@ def read_document(
     return document.model_copy(update={"operations": tuple(named)})
 
 
-def with_selection(content: bytes, operation: Operation, selection: str) -> Operation:
-    """A GraphQL operation that asks for other fields, checked against the schema in `content`."""
-    schema = _parse(content)
-    if not isinstance(schema, graphql.GraphQLSchema) or not isinstance(
-        operation.binding, GraphQLBinding
-    ):
-        raise DocumentError(_("Only a GraphQL operation has a selection."))
-    return reading.reselect(schema, operation, selection)
+class Selections:
+    """Checks selections against the schema in a document, which is parsed at most once."""
+
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+
+    @cached_property
+    def _schema(self) -> Any:
+        return _parse(self._content)
+
+    def apply(self, operation: Operation, selection: str) -> Operation:
+        """A GraphQL operation that asks for other fields."""
+        if not isinstance(operation.binding, GraphQLBinding):
+            raise DocumentError(_("Only a GraphQL operation has a selection."))
+        return reading.reselect(self._schema, operation, selection)
+
+
+def _is_listing(tree: dict[str, Any]) -> bool:
+    tools = tree.get("tools")
+    is_openapi = "openapi" in tree or "swagger" in tree
+    return (
+        not is_openapi
+        and isinstance(tools, list)
+        and all("inputSchema" in as_dict(tool) for tool in tools)
+    )
 
 
 def _parse(content: bytes) -> graphql.GraphQLSchema | dict[str, Any]:
@@ -76,7 +99,7 @@ def _parse(content: bytes) -> graphql.GraphQLSchema | dict[str, Any]:
         return reading.schema_from_sdl(text)
     else:
         tree = as_dict(parse_yaml(text)) if re.search("openapi|swagger", text) else {}
-    if "openapi" in tree or "swagger" in tree:
+    if "openapi" in tree or "swagger" in tree or _is_listing(tree):
         return tree
     if "__schema" in (result := as_dict(tree.get("data")) or tree):
         return reading.schema_from_introspection(result)

@@ -1,7 +1,7 @@
 """Calls an operation. The caller brings the means of sending, with its credentials and guards."""
 
 import copy
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +11,13 @@ from relayport_tools.sources.graphql.calls import GraphQLCall
 from relayport_tools.sources.messages import Result, Send
 from relayport_tools.sources.naming import folded
 from relayport_tools.sources.openapi.calls import HttpCall
-from relayport_tools.sources.operations import HttpBinding, Operation, Parameter, Schema
+from relayport_tools.sources.operations import (
+    GraphQLBinding,
+    HttpBinding,
+    Operation,
+    Parameter,
+    Schema,
+)
 from relayport_tools.sources.paging.walking import read_page
 from relayport_tools.sources.parsing import as_dict, as_list
 from relayport_tools.sources.schemas.inputs import DEFAULT_LIMIT
@@ -36,7 +42,7 @@ def carry_out(
     2xx, and a `ToolError` for a reply that cannot be read or that reports an error in its body.
     """
     binding = operation.binding
-    values = _values(operation, arguments, fixed or {})
+    values = parameter_values(operation, arguments, fixed or {})
     call: HttpCall | GraphQLCall
     if isinstance(binding, HttpBinding):
         pinned = {
@@ -46,6 +52,7 @@ def carry_out(
         }
         call = HttpCall(binding, values, base_url, send, pinned)
     else:
+        assert isinstance(binding, GraphQLBinding)
         call = GraphQLCall(binding, values, base_url, send)
     if (paging := operation.paging) is None:
         return call.result()
@@ -76,7 +83,21 @@ def without_fixed(operation: Operation, names: Collection[str]) -> Schema:
     return schema
 
 
-def _values(
+def unused_fixed(operations: Iterable[Operation], names: Collection[str]) -> list[str]:
+    """The names among a connection's fixed arguments that no operation has."""
+    parameters = [
+        (parameter, _body_fields(operation, parameter))
+        for operation in operations
+        for parameter in operation.binding.parameters
+    ]
+    return [
+        name
+        for name in names
+        if not any(_fixed_parts(each, {name: None}, fields) for each, fields in parameters)
+    ]
+
+
+def parameter_values(
     operation: Operation, arguments: Mapping[str, Any], fixed: Mapping[str, Any]
 ) -> dict[Parameter, Any]:
     """The value of every parameter that is to be sent."""
@@ -91,7 +112,7 @@ def _values(
         for path, value in _fixed_parts(parameter, fixed, fields).items():
             converted = _converted(value, _type_at(operation, parameter, path))
             values[parameter] = _with(values.get(parameter), path, converted)
-    if isinstance(binding, HttpBinding) and binding.open_body:
+    if not isinstance(binding, GraphQLBinding) and binding.open_body:
         # Under no spelling may a further field stand in for one that the connection sets.
         closed = {folded(name) for name in (*fixed, *(each.name for each in operation.supplied))}
         for name, value in arguments.items():

@@ -37,18 +37,32 @@ class Request:
         pairs = [*query_without(query, {name}), f"{quote(name, safe='')}={quote(value, safe='')}"]
         return replace(self, url=f"{address}?{'&'.join(pairs)}")
 
+    def with_header(self, name: str, value: str) -> "Request":
+        """This request with a header replaced. Cookies add up, and the new ones win."""
+        others = {key: each for key, each in self.headers.items() if key.lower() != name.lower()}
+        if name.lower() == "cookie":
+            earlier = [each for key, each in self.headers.items() if key not in others]
+            pairs = [pair.strip() for each in (*earlier, value) for pair in each.split(";")]
+            value = "; ".join({pair.partition("=")[0]: pair for pair in pairs if pair}.values())
+        return replace(self, headers=others | {name: value})
+
 
 @dataclass(frozen=True)
 class Reply:
     status: int
     headers: Mapping[str, str]
     body: bytes
+    # Takes the connection's secrets out of the content, before any of it is quoted or cut short.
+    redact: Callable[[Any], Any] = lambda content: content
 
     def header(self, name: str) -> str:
         return next((value for key, value in self.headers.items() if key.lower() == name), "")
 
     def content(self) -> Any:
         """The body as a JSON value or as text; None if it is empty."""
+        return self.redact(self._parsed())
+
+    def _parsed(self) -> Any:
         if not self.body.strip():
             return None
         declared = Message()

@@ -59,6 +59,11 @@ def singular(word: str) -> str:
     return re.sub(r"(?<=ss|ch|sh)es$|(?<=x)es$|(?<![su])s$", "", re.sub("ies$", "y", word))
 
 
+def standard_subject(name: Iterable[str]) -> str:
+    """The first of a name's words that belongs to a standard domain."""
+    return next((word for word in name if singular(word) in _DOMAIN_OF), "")
+
+
 def prose(text: Any, limit: int) -> str:
     """A description as one line of plain text, cut at the end of a sentence if it is too long."""
     plain = _MARKDOWN_LINK.sub(r"\1", _MARKUP.sub("", as_text(text)[: limit * 4]))

@@ -76,12 +76,21 @@ class GraphQLBinding(Stored):
     parameters: tuple[Parameter, ...] = ()
     variable_types: dict[str, str] = {}
     # What is asked of the result, or of each node of a connection: "{ id name }". An admin
-    # changes it through `documents.with_selection`.
+    # changes it through `documents.Selections`.
     selection: str = ""
     # For a connection: the selection around each node's, whose place is marked by "%s".
     connection: str = ""
     # For a mutation: payload fields that list refusals, each with its selection.
     error_fields: dict[str, str] = {}
+
+
+class McpBinding(Stored):
+    kind: Literal["mcp"] = "mcp"
+    tool: str
+    parameters: tuple[Parameter, ...] = ()
+    open_body: bool = False  # it takes arguments that no parameter names
+    says_read_only: bool = False
+    digest: str  # of the definition that was reviewed
 
 
 class Operation(Stored):
@@ -100,7 +109,7 @@ class Operation(Stored):
     output_schema: Schema | None = None
     paging: Paging | None = None
     idempotency_header: str = ""
-    binding: HttpBinding | GraphQLBinding = Field(discriminator="kind")
+    binding: HttpBinding | GraphQLBinding | McpBinding = Field(discriminator="kind")
 
     @property
     def supplied(self) -> list[Parameter]:
@@ -125,7 +134,7 @@ class Skipped(Stored):
 
 
 class Document(Stored):
-    kind: Literal["openapi", "graphql"]
+    kind: Literal["openapi", "graphql", "mcp"]
     title: str = ""
     version: str = ""
     base_url: str = ""  # empty or relative when the document does not say where it is served

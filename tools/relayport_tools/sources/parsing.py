@@ -38,13 +38,13 @@ def parse_json(text: str) -> Any:
         ) from None
 
 
-def parse_yaml(text: str) -> Any:
+def parse_yaml(text: str, *, unique_keys: bool = False) -> Any:
     """Build values straight from the C parser's events.
 
     PyYAML's own loaders follow YAML 1.1, where `no` is false and dates are not text. They also
     overflow the C stack on deep nesting, and cannot tell how far aliases expand.
     """
-    builder = _Builder()
+    builder = _Builder(unique_keys)
     try:
         for event in yaml.parse(text, yaml.CSafeLoader):
             builder.take(event)
@@ -65,10 +65,12 @@ class _Collection:
     anchor: str | None = None
     values_before: int = 0
     key: str | None = None  # of a mapping's entry that waits for its value
+    written: set[str] | None = None  # its own keys, if they must be unique
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, unique_keys: bool) -> None:
+        self.unique_keys = unique_keys
         self.open = [_Collection([])]
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.values = 0  # as if every alias were written out
@@ -81,7 +83,8 @@ class _Builder:
             if len(self.open) > MAX_NESTING:
                 raise _too_deep()
             empty: Any = {} if isinstance(event, yaml.MappingStartEvent) else []
-            self.open.append(_Collection(empty, event.anchor, self.values))
+            written: set[str] | None = set() if self.unique_keys else None
+            self.open.append(_Collection(empty, event.anchor, self.values, written=written))
             self.values += 1
         elif isinstance(event, yaml.CollectionEndEvent):
             closed = self.open.pop()
@@ -131,6 +134,10 @@ class _Builder:
                     parent.value.setdefault(key, inherited)
             parent.key = None
         else:
+            if parent.written is not None:
+                if parent.key in parent.written:
+                    raise DocumentError(_("The key %(key)s is there twice.") % {"key": parent.key})
+                parent.written.add(parent.key)
             parent.value[parent.key] = value
             parent.key = None
 

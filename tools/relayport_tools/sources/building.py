@@ -1,0 +1,84 @@
+"""A catalogue tool from a stored operation and an admin's edits."""
+
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
+from relayport_tools.definitions import Runs, Tool
+from relayport_tools.jobs.starting import as_job
+from relayport_tools.sources.exchanges import without_fixed
+from relayport_tools.sources.models import Source, SourceTool
+from relayport_tools.sources.operations import Operation, Schema
+from relayport_tools.sources.schemas.outputs import page_schema
+from relayport_tools.sources.schemas.references import References
+from relayport_tools.sources.schemas.summaries import description_of
+from relayport_tools.sources.upstream.calling import UpstreamCall
+from relayport_tools.validation import Validator, schema_validator
+
+
+def build_tool(source: Source, stored: SourceTool, fixed: Collection[str] = ()) -> Tool:
+    """`fixed` names the arguments that a tenant's connection sets, which its tool does not show."""
+    operation = stored.operation
+    input_schema = without_fixed(operation, fixed) if fixed else operation.input_schema
+    title = stored.title or operation.title
+    idempotency_header = operation.idempotency_header or source.idempotency_header
+
+    # Compiled on first use: a catalogue may hold thousands of tools that nobody calls.
+    @cache
+    def validator() -> Validator:
+        return schema_validator(input_schema)
+
+    def validate(arguments: dict[str, Any]) -> dict[str, Any]:
+        return validator()(arguments)
+
+    tool = Tool(
+        name=stored.name,
+        access=operation.access,
+        title=title,
+        description=stored.description or _description(operation, stored),
+        input_schema=input_schema,
+        output_schema=_output_schema(operation, stored),
+        validate=validate,
+        run=UpstreamCall(
+            source.pk, stored.name, title, operation, idempotency_header, stored.trim, stored.job
+        ),
+        runs=Runs.EXTERNALLY,
+        deprecated=stored.deprecated or _deprecation(operation, stored),
+        resendable=bool(idempotency_header),
+        source=source.name,
+    )
+    return as_job(tool) if stored.job else tool
+
+
+def _description(operation: Operation, stored: SourceTool) -> str:
+    if not stored.trim:
+        return operation.description
+    fields_named = description_of(output=operation.output_schema, paged=bool(operation.paging))
+    return operation.description.removesuffix(fields_named).strip() or operation.title
+
+
+def _deprecation(operation: Operation, stored: SourceTool) -> str:
+    # Read by the AI, in the language of the rest of the description.
+    if stored.successor:
+        return f"Use {stored.successor} instead."
+    if stored.status == SourceTool.Status.GONE or operation.deprecated:
+        return "The upstream is retiring this operation."
+    return ""
+
+
+def _output_schema(operation: Operation, stored: SourceTool) -> Schema | None:
+    data = operation.output_schema
+    if stored.trim:
+        data = page_schema(None, References()) if operation.paging else None
+    if operation.access == "read":
+        return data
+    return {
+        "type": "object",
+        "properties": {
+            "ok": {"type": "boolean"},
+            "id": {"type": "string"},
+            "message": {"type": "string"},
+            "result": data or {"type": "object"},
+        },
+        "required": ["ok", "id", "message"],
+    }

@@ -1,0 +1,273 @@
+import getpass
+import json
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.core.management.base import BaseCommand, CommandError
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from relayport_tenants.audit.changes import Staff
+from relayport_tenants.errors import ToolError
+from relayport_tenants.models import Tenant
+from relayport_tools import catalogue
+from relayport_tools.sources import connections, fetching
+from relayport_tools.sources.choices import EVERYTHING, Choices, choices_text, read_choices
+from relayport_tools.sources.importing import (
+    VersioningRefusal,
+    import_source,
+    new_source,
+    preview_source,
+)
+from relayport_tools.sources.models import Connection, Source
+from relayport_tools.sources.previews import Preview, Verdict, preview_import
+from relayport_tools.sources.probing import probe_connection
+from relayport_tools.sources.reports import report_lines
+
+
+def _pair(separator: str) -> Any:
+    def pair(text: str) -> tuple[str, str]:
+        name, found, value = text.partition(separator)
+        if not found:
+            raise ArgumentTypeError(f"write it as NAME{separator}VALUE")
+        return name.strip(), value.strip()
+
+    return pair
+
+
+def _add_import_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--header",
+        action="append",
+        type=_pair(":"),
+        default=[],
+        metavar="'NAME: VALUE'",
+        help="To fetch the document with. It is not kept.",
+    )
+    parser.add_argument("--tenant", help="Fetch the document with this tenant's connection.")
+    parser.add_argument(
+        "--new-versions",
+        action="store_true",
+        help="Keep each tool that would break, deprecated, beside a _v2.",
+    )
+    parser.add_argument("--json", action="store_true", dest="as_json")
+
+
+def _add_connection_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--base-url", help="Default: the source's.")
+    parser.add_argument(
+        "--auth", choices=Connection.Auth.values, help="Its secret is read from standard input."
+    )
+    for option in ("--username", "--key-name", "--token-url", "--client-id", "--scope"):
+        parser.add_argument(option)
+    parser.add_argument("--key-in", choices=Connection.KeyPlace.values)
+    parser.add_argument("--client-auth", choices=Connection.ClientAuth.values)
+    parser.add_argument(
+        "--header", action="append", type=_pair(":"), dest="headers", metavar="'NAME: VALUE'"
+    )
+    parser.add_argument(
+        "--fix",
+        action="append",
+        type=_pair("="),
+        dest="fixed_arguments",
+        metavar="NAME=VALUE",
+        help="An argument that the AI neither sees nor sets.",
+    )
+    parser.add_argument("--pass-actor", action="store_true", default=None)
+    parser.add_argument("--enable", action="store_true", help="Switch on the source's tools.")
+
+
+class Command(BaseCommand):
+    help = "Make tools from an OpenAPI document, a GraphQL schema or another MCP server."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        check: dict[str, Any] = {
+            "action": "store_true",
+            "help": "Only show the diff; exit 1 if there is one.",
+        }
+
+        # In full, because the entry point looks for --dry-run before any settings are loaded.
+        first = actions.add_parser("import", help="Import a document.", allow_abbrev=False)
+        first.add_argument("location", metavar="FILE_OR_URL")
+        first.add_argument("--name", required=True, help="Of the source. Reuse it to re-import.")
+        first.add_argument(
+            "--include",
+            action="append",
+            metavar="PATTERN",
+            help="A tool name, tag, path or operation, such as 'orders.*'. Default: all.",
+        )
+        first.add_argument("--kind", choices=Source.Kind.values, default="")
+        first.add_argument("--base-url", help="Default: the document's.")
+        first.add_argument("--dry-run", action="store_true", help="Needs no database.")
+        _add_import_arguments(first)
+
+        refresh = actions.add_parser("refresh", help="Re-import a source, adding no tools.")
+        refresh.add_argument("name")
+        refresh.add_argument("location", metavar="FILE_OR_URL", nargs="?")
+        refresh.add_argument("--check", **check)
+        _add_import_arguments(refresh)
+
+        apply = actions.add_parser("apply", help="Make a source match a choices file.")
+        apply.add_argument("file", type=Path)
+        apply.add_argument("--check", **check)
+        _add_import_arguments(apply)
+
+        actions.add_parser("export", help="Print a source's choices file.").add_argument("name")
+
+        connect = actions.add_parser("connect", help="Make or change a tenant's connection.")
+        test = actions.add_parser("test", help="Test a tenant's connection.")
+        for each in (connect, test):
+            each.add_argument("name")
+            each.add_argument("--tenant", required=True)
+        _add_connection_arguments(connect)
+
+    def handle(self, *, action: str, **options: Any) -> None:
+        self.options = options
+        try:
+            getattr(self, f"handle_{action}")(**options)
+        except ValidationError as error:
+            raise CommandError(_described(error)) from None
+        except ToolError as error:
+            raise CommandError(error.message) from None
+        except BrokenPipeError:
+            pass
+        except OSError as error:
+            raise CommandError(f"{error.filename}: {error.strerror}") from None
+
+    def handle_import(
+        self, location: str, name: str, kind: str, dry_run: bool, **options: Any
+    ) -> None:
+        choices = Choices(include=options["include"] or EVERYTHING, base_url=options["base_url"])
+        source = new_source(name)
+        if dry_run and options["tenant"]:
+            raise CommandError(_("A dry run reads no database, so it cannot use a connection."))
+        fetched = self.fetch(name, location, kind)
+        if dry_run:
+            preview = preview_import(source, fetched, choices, taken=catalogue.python_tools())
+            self.show(preview, every_operation=True)
+        else:
+            self.apply(name, fetched, choices)
+
+    def handle_refresh(self, name: str, location: str | None, **options: Any) -> None:
+        source = _source(name)
+        if location:
+            fetched = self.fetch(name, location, source.kind)
+        else:
+            fetched = fetching.again(source, **self.signing_in(name))
+        self.apply(name, fetched, Choices())
+
+    def handle_apply(self, file: Path, **options: Any) -> None:
+        chosen = read_choices(file)
+        is_url = fetching.is_url(chosen.document)
+        location = chosen.document if is_url else str(file.parent / chosen.document)
+        self.apply(
+            chosen.name, self.fetch(chosen.name, location, chosen.kind), chosen, complete=True
+        )
+
+    def handle_export(self, name: str, **options: Any) -> None:
+        self.stdout.write(choices_text(_source(name)))
+
+    def handle_connect(self, name: str, tenant: str, enable: bool, **options: Any) -> None:
+        source, owner, by = _source(name), _tenant(tenant), Staff.at_command_line()
+        given = {
+            field: dict(value) if isinstance(value, list) else value
+            for field in (*connections.SHOWN, *connections.SECRETS)
+            if (value := options.get(field)) is not None
+        }
+        if given.get("auth", Connection.Auth.NONE) != Connection.Auth.NONE:
+            given["secret"] = _ask(_("Token, key, password or client secret: "))
+        if given.get("auth") == Connection.Auth.REFRESH_TOKEN:
+            given["refresh_token"] = _ask(_("Refresh token: "))
+        with transaction.atomic():
+            if connection := source.connections.filter(tenant=owner).first():
+                connection = connections.update_connection(by, connection, **given)
+            else:
+                connection = connections.create_connection(by, owner, source, **given)
+            if enable:
+                connections.enable_tools_of(by, connection)
+        self.stdout.write(_("Saved the connection %(connection)s.") % {"connection": connection})
+        self.handle_test(name, tenant)
+
+    def handle_test(self, name: str, tenant: str, **options: Any) -> None:
+        tested = probe_connection(Staff.at_command_line(), _connection(name, tenant))
+        if not tested.test_passed:
+            raise CommandError(_("The test failed. %(why)s") % {"why": tested.test_message})
+        self.stdout.write(_("The test passed. %(why)s") % {"why": tested.test_message})
+
+    def signing_in(self, name: str) -> dict[str, Any]:
+        tenant = self.options["tenant"]
+        return {
+            "headers": dict(self.options["header"]),
+            "connection": _connection(name, tenant) if tenant else None,
+        }
+
+    def fetch(self, name: str, location: str, kind: str) -> fetching.Fetched:
+        if fetching.is_url(location):
+            return fetching.from_url(location, kind=kind, **self.signing_in(name))
+        with Path(location).open("rb") as file:
+            return fetching.from_file(file)
+
+    def apply(
+        self, name: str, fetched: fetching.Fetched, choices: Choices, *, complete: bool = False
+    ) -> None:
+        if self.options.get("check"):
+            preview = preview_source(name, fetched, choices, complete=complete)
+            self.show(preview)
+            if len(preview.having(Verdict.UNCHANGED, Verdict.LEFT_OUT)) < len(preview.steps):
+                raise CommandError(_("The tools would change. Nothing was saved."))
+            return
+        by, new_versions = Staff.at_command_line(), self.options["new_versions"]
+        try:
+            self.show(
+                import_source(
+                    by, name, fetched, choices, complete=complete, new_versions=new_versions
+                )
+            )
+        except VersioningRefusal as refusal:
+            self.show(refusal.preview)
+            advice = _("Nothing was changed. To accept this, run it again with --new-versions.")
+            raise CommandError("\n".join([*refusal.messages, advice])) from None
+
+    def show(self, preview: Preview, *, every_operation: bool = False) -> None:
+        if self.options["as_json"]:
+            self.stdout.write(json.dumps(preview.report()))
+        else:
+            self.stdout.write("\n".join(report_lines(preview, every_operation=every_operation)))
+
+
+def _described(error: ValidationError) -> str:
+    return "\n".join(
+        message if field == NON_FIELD_ERRORS else f"{field}: {message}"
+        for field, messages in ValidationError(error.update_error_dict({})).message_dict.items()
+        for message in messages
+    )
+
+
+def _ask(prompt: str) -> str:
+    """Not an option, which the shell's history and the list of processes would show."""
+    return getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+
+
+def _source(name: str) -> Source:
+    if source := Source.objects.filter(name=name).first():
+        return source
+    raise CommandError(_("There is no source named %(name)s.") % {"name": name})
+
+
+def _tenant(slug: str) -> Tenant:
+    if tenant := Tenant.objects.filter(slug=slug).first():
+        return tenant
+    raise CommandError(_("There is no tenant named %(name)s.") % {"name": slug})
+
+
+def _connection(name: str, tenant: str) -> Connection:
+    if connection := _source(name).connections.filter(tenant=_tenant(tenant)).first():
+        return connection
+    raise CommandError(
+        _("%(tenant)s has no connection to %(name)s.") % {"tenant": tenant, "name": name}
+    )

@@ -1,0 +1,34 @@
+"""Remembers which tools a tenant's MCP server now defines otherwise than an admin has reviewed."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from django.db import DatabaseError, InterfaceError, transaction
+
+from relayport_tenants.audit.changes import SYSTEM, record_change
+from relayport_tools.sources.models import Connection
+
+
+def note_definitions(connection: Connection, as_reviewed: Mapping[str, bool]) -> None:
+    """Only a notice for admins: each call checks for itself. So a fault here fails no call."""
+
+    def changed(known: list[str]) -> list[str]:
+        verdicts = dict.fromkeys(known, False) | dict(as_reviewed)
+        return sorted(tool for tool, is_same in verdicts.items() if not is_same)
+
+    if changed(connection.changed_tools) == connection.changed_tools:
+        return
+    with suppress(DatabaseError, InterfaceError), transaction.atomic():
+        row = Connection.objects.filter(pk=connection.pk)
+        for before in row.select_for_update().values_list("changed_tools", flat=True):
+            connection.changed_tools = changed(before)
+            if connection.changed_tools != before:
+                row.update(changed_tools=connection.changed_tools)
+                record_change(
+                    SYSTEM,
+                    "connection.definitions",
+                    tenant=connection.tenant,
+                    record_id=connection.pk,
+                    before={"changed_tools": before},
+                    after={"changed_tools": connection.changed_tools},
+                )

@@ -1,0 +1,13 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from relayport_tenants.sweeping import delete_batch, sweep
+from relayport_tools.sources.models import Draft
+
+DRAFT_LIFETIME = timedelta(days=1)
+
+
+@sweep(every=timedelta(hours=1))
+def expire_drafts() -> bool:
+    return delete_batch(Draft.objects.filter(created_at__lt=timezone.now() - DRAFT_LIFETIME))

@@ -1,0 +1,79 @@
+"""Keeps a connection's secrets out of whatever the upstream says back."""
+
+import base64
+import html
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+import orjson
+from django.utils.translation import gettext as _
+
+from relayport_tenants.errors import UpstreamError
+
+HIDDEN = "[hidden]"
+# Anything shorter also turns up by chance, so it is hidden only in errors, as a whole word.
+DISTINCTIVE_LENGTH = 8
+
+
+class Redactor:
+    """Credentials are hidden everywhere. Other private values, such as an account id, are part of
+    the tenant's own records, and are hidden only in errors."""
+
+    def __init__(self) -> None:
+        self._credentials: set[str] = set()
+        self._private: set[str] = set()
+
+    def add_credential(self, secret: str) -> None:
+        self.add_private(secret)
+        if len(secret) >= DISTINCTIVE_LENGTH:
+            self._credentials |= _spellings(secret)
+
+    def add_private(self, value: str) -> None:
+        if value:
+            self._private |= _spellings(value)
+
+    def result(self, value: Any) -> Any:
+        try:
+            encoded = orjson.dumps(value)
+        except TypeError:
+            raise UpstreamError(_("The upstream's reply is nested too deeply.")) from None
+        if not any(orjson.dumps(secret)[1:-1] in encoded for secret in self._credentials):
+            return value
+        return _each_text(value, _hider(self._credentials))
+
+    def error(self, value: Any) -> Any:
+        return _each_text(value, _hider(self._private)) if self._private else value
+
+
+def _spellings(secret: str) -> set[str]:
+    return {
+        secret,
+        quote(secret, safe=""),
+        quote_plus(secret),
+        html.escape(secret),
+        json.dumps(secret)[1:-1],
+        base64.b64encode(secret.encode()).decode(),
+    }
+
+
+def _hider(secrets: set[str]) -> Callable[[str], str]:
+    pattern = re.compile(
+        "|".join(
+            re.escape(secret)
+            if len(secret) >= DISTINCTIVE_LENGTH
+            else rf"(?<![A-Za-z0-9]){re.escape(secret)}(?![A-Za-z0-9])"
+            for secret in sorted(secrets, key=len, reverse=True)
+        )
+    )
+    return lambda text: pattern.sub(HIDDEN, text)
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {change(key): _each_text(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
