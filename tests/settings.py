@@ -11,8 +11,10 @@ from relayport.local.postgres import postgres_url
 from relayport.local.processes import free_port
 from relayport.local.redis import redis_url
 from relayport.settings.base import *  # noqa: F403
+from relayport.settings.base import INSTALLED_APPS
 from relayport.settings.services import database
 
+INSTALLED_APPS = [*INSTALLED_APPS, "tests.sdk.desk"]
 SECRET_KEY = secrets.token_urlsafe(50)
 RELAYPORT_ENCRYPTION_KEYS = [Fernet.generate_key().decode()]
 RELAYPORT_AUDIT_KEY = Fernet.generate_key().decode()

@@ -1,6 +1,7 @@
 """Relayport: an MCP and REST connector for every tenant."""
 
-# What a host project adds to its INSTALLED_APPS.
+from collections.abc import Sequence
+
 APPS = [
     "relayport_tenants",
     "relayport_tenants.audit",
@@ -8,5 +9,20 @@ APPS = [
     "relayport_tools",
     "relayport_tools.jobs",
     "relayport_tools.sources",
+    "relayport.embedding",
     "relayport.console",
 ]
+
+# What the console is built on. Unfold's basic form leaves a host's own admin as it is.
+LIBRARY_APPS = {
+    "unfold": "unfold.apps.BasicAppConfig",
+    "rest_framework": "rest_framework",
+    "drf_spectacular_sidecar": "drf_spectacular_sidecar",
+}
+
+
+def with_apps(installed: Sequence[str]) -> list[str]:
+    """A host project's INSTALLED_APPS, followed by whichever of ours it lacks."""
+    present = {entry.partition(".apps.")[0] for entry in installed}
+    needed = {name: name for name in APPS} | LIBRARY_APPS
+    return [*installed, *(entry for name, entry in needed.items() if name not in present)]

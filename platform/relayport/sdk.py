@@ -13,6 +13,7 @@ from relayport_tenants.errors import (
 from relayport_tenants.models import Tenant
 from relayport_tenants.row_security import Closed, Shared, TenantOwned
 from relayport_tenants.scope import TenantOwnedModel, tenant_scope
+from relayport_tools.adapters.users import acting_as
 from relayport_tools.calls import Actor, Call
 from relayport_tools.emitting import emit
 from relayport_tools.paging import Cursor, Limit, paginate
@@ -43,6 +44,7 @@ __all__ = [
     "Toolset",
     "UpstreamError",
     "WriteResult",
+    "acting_as",
     "emit",
     "paginate",
     "tenant_scope",

@@ -179,10 +179,10 @@ class Closed(Operation):
     def state_forwards(self, app_label: str, state: ProjectState) -> None:
         pass
 
-    def database_forwards(self, *arguments: Any) -> None:  # type: ignore[override]
+    def database_forwards(self, *arguments: Any) -> None:
         self.opening.database_backwards(*arguments)
 
-    def database_backwards(self, *arguments: Any) -> None:  # type: ignore[override]
+    def database_backwards(self, *arguments: Any) -> None:
         self.opening.database_forwards(*arguments)
 
 

@@ -83,10 +83,15 @@ def scope_per_statement(tenant: Tenant) -> Iterator[None]:
             set_scope(tenant)
             return execute(*statement)
 
+    # Only under a test is there a transaction around us. A failed statement must not spoil it.
+    savepoint = transaction.savepoint() if connection.in_atomic_block else None
     try:
         with marked_scope(tenant), connection.execute_wrapper(scoped):
             yield
     finally:
+        if savepoint and connection.needs_rollback:
+            transaction.set_rollback(False)
+            transaction.savepoint_rollback(savepoint)
         if connection.in_atomic_block and not connection.needs_rollback:
             connection.connection.execute(LEAVE_SCOPE)
 

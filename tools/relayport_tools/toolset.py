@@ -1,13 +1,19 @@
 """The decorators with which a vendor writes tools."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
+from django.db.models import Model
 from django.utils.translation import gettext as _
 
 from relayport_events.types import declare
-from relayport_tools.calls import Call
+from relayport_tenants.models import Tenant
+from relayport_tools.adapters.assembly import AdapterOptions, defining
+from relayport_tools.adapters.models import ModelTools
+from relayport_tools.adapters.users import acting_as
+from relayport_tools.adapters.viewsets import ViewsetTools
+from relayport_tools.calls import Actor, Call
 from relayport_tools.definitions import Access, DefinitionError, Text, Tool, ToolGroup
 from relayport_tools.functions import tool_from_function
 from relayport_tools.jobs.starting import DEFAULT_TIME_LIMIT, as_job
@@ -67,6 +73,67 @@ class Toolset(ToolGroup):
                 f"{self.domain}: " + _('a job is declared as job("read") or job("write").')
             )
         return self._decorator(access, options, lambda tool: as_job(tool, time_limit))
+
+    def add_model(
+        self,
+        model: type[Model],
+        *,
+        tenant: str,
+        fields: Sequence[str],
+        writable: Sequence[str] = (),
+        search: Sequence[str] = (),
+        filters: Sequence[str] = (),
+        lookup: str | None = None,
+        actions: Collection[str] | None = None,
+        defaults: Callable[[Call], Mapping[str, Any]] | None = None,
+        prepare: Callable[[Call], None] | None = None,
+        **options: Unpack[AdapterOptions],
+    ) -> None:
+        """`search` and `get` tools; with `writable` fields, `create` and `update` too.
+
+        `tenant` is the path to a row's owner, such as "customer" or "ticket__customer".
+        """
+        with defining(self.domain, model, options):
+            adapter = ModelTools(
+                domain=self.domain,
+                model=model,
+                tenant=tenant,
+                fields=fields,
+                writable=writable,
+                search=search,
+                filters=filters,
+                lookup=lookup,
+                defaults=defaults,
+                prepare=prepare,
+                options=options,
+            )
+            self.add(*adapter.tools(actions))
+
+    def add_viewset(
+        self,
+        viewset: type,
+        *,
+        user: Callable[[Tenant, Actor], Any],
+        without_actor: Callable[[Tenant], Any] | None = None,
+        actions: Collection[str] | None = None,
+        serializers: Mapping[str, type | None] | None = None,
+        query: Mapping[str, str] | None = None,
+        **options: Unpack[AdapterOptions],
+    ) -> None:
+        """Tools that run a DRF viewset's actions as the user whom `user` returns.
+
+        `delete` and the viewset's extra actions become tools only when `actions` names them.
+        """
+        with defining(self.domain, viewset, options):
+            adapter = ViewsetTools(
+                domain=self.domain,
+                viewset=viewset,
+                serializers=serializers or {},
+                query=query or {},
+                prepare=acting_as(user, without_actor),
+                options=options,
+            )
+            self.add(*adapter.tools(actions))
 
     def _decorator(
         self, access: Access, options: ToolOptions, finish: Callable[[Tool], Tool]

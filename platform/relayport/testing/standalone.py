@@ -31,7 +31,7 @@ def django_db_modify_db_settings() -> Iterator[None]:
     """A throwaway Postgres. pytest-django asks for this before it makes the test database."""
     address = settings.DATABASES["default"]
     with tempfile.TemporaryDirectory(prefix="relayport-test-") as folder:
-        server = Postgres(Path(folder), address["PORT"], address["PASSWORD"], durable=False)
+        server = Postgres(Path(folder), int(address["PORT"]), address["PASSWORD"], durable=False)
         try:
             server.start()
             yield

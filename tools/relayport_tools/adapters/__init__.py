@@ -1,0 +1,1 @@
+"""Tools from what a Django project already has: its models and its DRF viewsets."""
