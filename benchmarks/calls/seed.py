@@ -42,9 +42,11 @@ FROM generate_series(1, %(history)s) AS n;
 
 def load(**size):
     """`history` is the number of audit entries, and of keys, that are there before the run."""
-    console_seed.seed(tenants=size["tenants"], entries=size["history"], days=30)
     fillers = [name for name in catalogue.python_tools() if name.startswith("bench.filler")]
     with connection.cursor() as cursor:
+        cursor.execute(console_seed.TENANTS, size)
+        if size["history"]:
+            console_seed.seed_log(size["tenants"], size["history"])
         cursor.execute(DATA, {**size, "tools": [*USED, *fillers][:TOOLS_ON]})
         cursor.execute(statements.PEER_TABLES)
         cursor.execute("VACUUM ANALYZE")
