@@ -3,12 +3,23 @@
 from dataclasses import dataclass
 from shlex import quote
 
+from django.http import HttpRequest
+from django.urls import reverse
+
+from relayport_tenants.models import Tenant
+from relayport_tools.transports.http import absolute_url
+
 
 @dataclass(frozen=True)
 class Connection:
     slug: str
     rest_url: str
     token: str
+
+    @classmethod
+    def of(cls, request: HttpRequest, tenant: Tenant, token: str = "<token>") -> "Connection":
+        mcp_url = absolute_url(request, reverse("relayport-mcp", args=[tenant.slug]))
+        return cls(tenant.slug, mcp_url.removesuffix("/mcp"), token)
 
     @property
     def mcp_url(self) -> str:

@@ -42,7 +42,7 @@ class ApiView(Guarded, GenericAPIView[Any]):
     filter_backends = ()
     parser_classes = [JsonParser]
     renderer_classes = [JSONRenderer]
-    content_negotiation_class = JsonFirst  # type: ignore[assignment]
+    content_negotiation_class = JsonFirst
     pagination_class: Any = Pages
     versioning_class = None
     metadata_class = None
@@ -89,7 +89,7 @@ class ApiView(Guarded, GenericAPIView[Any]):
         return dict(serializer.validated_data)
 
 
-class ApiViewSet(ViewSetMixin, ApiView):  # type: ignore[misc]
+class ApiViewSet(ViewSetMixin, ApiView):
     lookup_value_converter = "int"
     # Named here so that `@action(needs_to_change=…)` may set it.
     needs_to_change: Can | None = None

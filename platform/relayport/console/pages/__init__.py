@@ -7,6 +7,7 @@ from relayport.console.pages.fields import (
     TenantField,
     TenantsField,
     WordsField,
+    field_of,
 )
 from relayport.console.pages.forms import ActionPage, FormPage
 from relayport.console.pages.lists import ListPage
@@ -20,5 +21,6 @@ __all__ = [
     "TenantField",
     "TenantsField",
     "WordsField",
+    "field_of",
     "page_url",
 ]

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db.models import Model
 from django.urls import reverse_lazy
 from django.utils.translation import gettext as _
 
@@ -18,6 +19,12 @@ SEPARATORS = re.compile(r"[,;，；、\r\n]")
 
 def split_words(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, map(str.strip, SEPARATORS.split(text)))))
+
+
+def field_of(model: type[Model], name: str, **options: Any) -> Any:
+    """A model's field for a plain form: a `ModelForm` would change the row before the use case."""
+    field: Any = model._meta.get_field(name)
+    return field.formfield(**options)
 
 
 class WordsField(forms.CharField):

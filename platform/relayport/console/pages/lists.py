@@ -42,16 +42,21 @@ class ListPage(Page):
         """Gets the filters that were filled in. Each one's name is its lookup."""
         return rows.filter(**filters)
 
-    def get_rows(self, filters: dict[str, Any]) -> dict[str, Any]:
-        """`rows`, and `next_url` and `previous_url` where there are such pages."""
-        rows, number = self.get_queryset(), filters.pop("page", 1)
+    def find(self, filters: dict[str, Any]) -> Any:
+        """Every matching row, as a queryset or a list."""
+        rows = self.get_queryset()
         if text := filters.pop("q", ""):
             matches = [(lookup, text) for lookup in self.search_fields]
             rows = rows.filter(Q(*matches, _connector=Q.OR))
         if tenant := filters.pop("tenant", None):
             rows = rows.filter(**{str(self.tenant_field): tenant.pk})
+        return self.narrow(rows, filters)
+
+    def get_rows(self, filters: dict[str, Any]) -> dict[str, Any]:
+        """`rows`, and `next_url` and `previous_url` where there are such pages."""
+        number = filters.pop("page", 1)
         start = (number - 1) * self.per_page
-        found = list(self.narrow(rows, filters)[start : start + self.per_page + 1])
+        found = list(self.find(filters)[start : start + self.per_page + 1])
         return {
             "rows": found[: self.per_page],
             "previous_url": number > 1 and self.url_with(page=number - 1),

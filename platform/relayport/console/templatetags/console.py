@@ -7,10 +7,13 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import urlencode
 from django.utils.timesince import timesince, timeuntil
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from relayport.console.navigation import page_url
 from relayport.console.site import site
+from relayport_tenants.models import DJANGO_LANGUAGES
+from relayport_tools.definitions import Text, in_language
 
 register = template.Library()
 
@@ -64,6 +67,12 @@ def ago(at: datetime | None) -> str:
 def _time(at: datetime, text: str) -> str:
     exact = at.isoformat(" ", "seconds")
     return format_html('<time datetime="{0}" title="{0}">{1}</time>', exact, text)
+
+
+@register.filter
+def in_my_language(text: Text) -> str:
+    tags = {language: tag for tag, language in DJANGO_LANGUAGES.items()}
+    return in_language(text, tags.get(get_language(), "en"))
 
 
 @register.filter

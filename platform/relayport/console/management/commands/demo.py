@@ -20,7 +20,8 @@ from relayport_tenants.secrets import hash_secret
 from relayport_tenants.tenants import create_tenant
 from relayport_tenants.tokens import issue_token
 from relayport_tools import catalogue
-from relayport_tools.toggles import switch_tools
+from relayport_tools.models import Plan
+from relayport_tools.toggles import create_plan, switch_tools
 
 DEMO = Staff("demo", "cli")
 USERNAME = "demo"
@@ -46,6 +47,8 @@ class Command(BaseCommand):
         tokens = {each["slug"]: each["token"] for each in earlier.get("tenants", ())}
         try:
             with transaction.atomic():
+                if not earlier and not Plan.objects.exists():
+                    create_plans()
                 connections = [
                     Connection(slug, f"{url}/t/{slug}", token(tenant(slug), tokens.get(slug, "")))
                     for slug in TENANTS
@@ -82,6 +85,12 @@ class Command(BaseCommand):
         self.stdout.flush()
 
 
+def create_plans() -> None:
+    tools = catalogue.python_tools()
+    create_plan(DEMO, name="Full (sample)", tools=tools)
+    create_plan(DEMO, name="Read only (sample)", tools=[n for n in tools if not tools[n].is_write])
+
+
 def tenant(slug: str) -> Tenant:
     """A tenant that is already there keeps its data and its switches."""
     if existing := Tenant.objects.filter(slug=slug).first():
@@ -112,7 +121,8 @@ def api_key(earlier: str) -> str:
 
 def admin_password(earlier: str) -> str:
     model = get_user_model()
-    user, created = model._default_manager.get_or_create(**{model.USERNAME_FIELD: USERNAME})
+    login: dict[str, Any] = {model.USERNAME_FIELD: USERNAME}
+    user, created = model._default_manager.get_or_create(**login)
     if earlier and not created:
         return earlier
     password = secrets.token_hex(12)

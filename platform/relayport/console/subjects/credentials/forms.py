@@ -1,0 +1,60 @@
+from datetime import datetime, timedelta
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from relayport.console.pages import MomentField, field_of
+from relayport.console.token_states import validate_expiry
+from relayport_tenants.models import Scope, Token
+from relayport_tenants.tokens import DEFAULT_OVERLAP
+
+HOUR = timedelta(hours=1)
+
+
+class TermsForm(forms.Form):
+    name = field_of(Token, "name", help_text=_("Who uses it. The audit log shows this name."))
+    scopes = forms.MultipleChoiceField(
+        label=_("Scopes"),
+        choices=Scope.choices,
+        initial=[Scope.READ],
+        widget=forms.CheckboxSelectMultiple,
+    )
+    rate_limit_per_minute = field_of(Token, "rate_limit_per_minute")
+    require_approval = field_of(Token, "require_approval")
+    underscore_names = field_of(Token, "underscore_names")
+
+
+class TokenForm(TermsForm):
+    expires_at = MomentField(
+        label=_("Expires"),
+        required=False,
+        validators=[validate_expiry],
+        help_text=_("Leave it empty for a token that lasts until it is revoked."),
+    )
+    field_order = ["name", "scopes", "expires_at"]
+
+    def clean_expires_at(self) -> datetime | None:
+        if "expires_at" not in self.changed_data:
+            # The input holds no seconds, and would round them off.
+            return self.initial.get("expires_at")
+        moment = self.cleaned_data["expires_at"]
+        if moment and moment <= timezone.now():
+            raise ValidationError(_("This time has already passed."))
+        return moment
+
+
+class RotationForm(forms.Form):
+    overlap = forms.TypedChoiceField(
+        label=_("The old one keeps working for"),
+        choices=[
+            (0, _("No time at all: it has leaked")),
+            (1, _("An hour")),
+            (24, _("A day")),
+            (7 * 24, _("A week")),
+        ],
+        coerce=lambda hours: int(hours) * HOUR,
+        initial=DEFAULT_OVERLAP // HOUR,
+        widget=forms.RadioSelect,
+    )

@@ -1,0 +1,41 @@
+"""Makes the records that the console shows. Each takes a tenant's connector."""
+
+from uuid import uuid4
+
+from relayport_tenants.blocking import block_actor
+from relayport_tenants.oauth.clients import create_client
+from relayport_tools.jobs.models import Job
+from relayport_tools.models import IdempotencyKey
+from relayport_tools.toggles import create_plan
+from tests.fixtures.calls import MANAGER, TESTER
+
+
+def token(connector):
+    return connector.tenant.tokens.earliest("pk")
+
+
+def oauth_client(connector, name="Sample client"):
+    return create_client(TESTER, connector.tenant, name=name).client
+
+
+def block(connector, actor_id="u_7"):
+    return block_actor(TESTER, connector.tenant, actor_id=actor_id)
+
+
+def plan(connector=None, name="Basic", tools=("orders.search",)):
+    return create_plan(TESTER, name=name, tools=tools)
+
+
+def job(connector, actor=MANAGER):
+    started = connector.call("probes.report", actor=actor, approval="apr_job")
+    return Job.objects.get(job_id=started["job_id"])
+
+
+def unknown_write(connector, actor=MANAGER, key=None):
+    key, arguments = key or str(uuid4()), {"mark": "/dev/null", "fail": "upstream_error"}
+    connector.call("probes.send", arguments, key=key, approval="apr_unknown", actor=actor)
+    return IdempotencyKey.objects.get(tenant=connector.tenant, key=key)
+
+
+def pk_of(make):
+    return lambda connector: {"pk": make(connector).pk}
