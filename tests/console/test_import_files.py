@@ -1,4 +1,4 @@
-"""Importing tenants, through the command."""
+"""Importing tenants: at the command line, in admin and through the API."""
 
 import io
 import re
@@ -9,6 +9,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 from django.core.exceptions import ValidationError
+from django.contrib.staticfiles import finders
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from hypothesis import given
 from hypothesis import strategies as st
@@ -204,3 +206,37 @@ def test_the_example_in_the_docs_imports(run):
     page = (Path(__file__).parents[2] / "docs/tenant-import.md").read_text()
     example, output = re.findall(r"```(?:csv|text)\n(.*?)```", page, re.DOTALL)[:2]
     assert run(example, "--dry-run") == output
+
+
+def upload(content, **fields):
+    return {"file": SimpleUploadedFile("t.csv", content.encode()), "encoding": "utf-8", **fields}
+
+
+def test_admin_previews_then_imports_what_was_previewed(run, as_admin):
+    preview = as_admin.post("/admin/tenant-import/", upload(CLEAN))
+    assert "Import 2 tenants" in preview.text and stored() == []
+
+    confirm, rows = "/admin/tenant-import/confirm/", preview.context["rows"]
+    assert "too old" in as_admin.post(confirm, {"rows": rows + "x"}, follow=True).text
+    assert "New: 2." in as_admin.post(confirm, {"rows": rows}, follow=True).text
+    assert "Unchanged: 2." in as_admin.post(confirm, {"rows": rows}, follow=True).text
+    assert stored() == IMPORTED
+
+
+def test_admin_shows_errors_as_text_and_offers_no_import(run, as_admin):
+    preview = as_admin.post("/admin/tenant-import/", upload(CLEAN + "x,<b>X,<b>Gold\n"))
+    assert "There is no plan &lt;b&gt;Gold" in preview.text
+    assert "<b>" not in preview.text and "/confirm/" not in preview.text
+
+
+def test_the_api_imports_and_names_errors_by_row(run, api):
+    def send(content, **fields):
+        return api.client.post("/api/v1/tenant-imports/", upload(content, **fields)).json()
+
+    assert list(send(CLEAN + "x,\n")["error"]["fields"]) == ["rows.4"]
+    assert (send(CLEAN, dry_run=True)["counts"]["create"], stored()) == (2, [])
+    assert (send(CLEAN)["applied"], stored()) == (True, IMPORTED)
+
+
+def test_the_sample_file_imports(run):
+    assert "New: 2." in run(Path(finders.find("console/sample-tenants.csv")).read_bytes())

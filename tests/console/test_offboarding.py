@@ -1,4 +1,4 @@
-"""Suspend, export and delete, through the command."""
+"""Suspend, export and delete."""
 
 import io
 import json
@@ -7,7 +7,9 @@ import zipfile
 import pytest
 from django.apps import apps
 from django.core.management import CommandError, call_command
+from django.contrib.auth.models import Group
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 
 from relayport.console.offboarding import archive, deletion
 from relayport_erp.models import Order, Product
@@ -18,6 +20,8 @@ from relayport_tenants.models import Tenant
 from relayport_tenants.oauth.clients import create_client
 from relayport_tenants.tenants import update_tenant
 from relayport_tools.jobs.models import Job
+from relayport_tenants.row_security import TenantOwned, restore_access
+from tests.fixtures.console import api_client
 from tests.audit import logbook
 from tests.fixtures.calls import MANAGER, TESTER, make_connector
 
@@ -180,3 +184,40 @@ def test_a_row_that_something_else_refers_to_stops_the_whole_deletion(acme):
     with pytest.raises(CommandError, match="Nothing was deleted: rows in invoice"):
         delete("--skip-export")
     assert (Tenant.objects.count(), Order.objects.count()) == (1, orders)
+
+
+def test_the_three_steps_in_admin(acme, as_admin):
+    url = "/admin/tenants/acme/offboard/"
+    as_admin.post(f"{url}suspend/")
+    assert "has not been exported" in as_admin.post(url, {"confirm": "acme"}).text
+    download = as_admin.post(f"{url}export/")
+    assert download.streaming and zipfile.ZipFile(io.BytesIO(download.getvalue())).testzip() is None
+
+    assert "acme is deleted" in as_admin.post(url, {"confirm": "acme"}, follow=True).text
+    assert not Tenant.objects.exists()
+
+
+def test_staff_limited_to_a_deleted_tenant_get_neither_others_nor_its_successor(acme, globex):
+    api = api_client("admin", [acme.tenant])
+    tenants("suspend", "acme")
+    api.post("tenants/acme/export/").getvalue()
+    chain = api.post("tenants/acme/delete/", {"confirm": "acme"}).json()["audit_chain"]
+
+    assert chain == str(chain_of_slug("acme").pk)
+    make_connector("acme", erp_data=False)
+    assert api.get("tenants/").json()["results"] == []
+
+
+def test_the_vendors_own_customer_records_are_exported_and_kept(db, export):
+    """The sample ERP has no such table, so Django's groups stand in, keyed by name."""
+    Group.objects.bulk_create([Group(name="C-7"), Group(name="C-8")])
+    state = MigrationLoader(connection).project_state()
+    with connection.schema_editor() as editor:
+        TenantOwned("auth.Group", "name", "external_id").database_forwards("", editor, state, state)
+    restore_access()
+    make_connector("acme", erp_data=False, external_id="C-7")
+
+    assert json.loads(export()["tables/auth.group.jsonl"])["name"] == "C-7"
+    tenants("suspend", "acme")
+    delete("--skip-export")
+    assert Group.objects.count() == 2

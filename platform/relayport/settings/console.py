@@ -1,5 +1,8 @@
 """Settings of admin, sign-in and the management API."""
 
+from relayport.settings.sign_in import *  # noqa: F403
+from relayport.settings.sign_in import SIGN_IN_APPS, SIGN_IN_MIDDLEWARE
+
 # Listed after Relayport's own apps, whose templates therefore win.
 CONSOLE_APPS = [
     "django.contrib.admin.apps.SimpleAdminConfig",
@@ -11,6 +14,7 @@ CONSOLE_APPS = [
     "django.contrib.staticfiles",
     "rest_framework",
     "drf_spectacular_sidecar",
+    *SIGN_IN_APPS,
 ]
 
 CONSOLE_MIDDLEWARE = [
@@ -21,6 +25,7 @@ CONSOLE_MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    *SIGN_IN_MIDDLEWARE,
 ]
 
 TEMPLATES = [

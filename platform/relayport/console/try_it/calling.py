@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import orjson
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from relayport_tenants.audit.changes import Staff
+from relayport.console.access import Access, Can
 from relayport_tenants.models import Tenant
 from relayport_tools.calls import Actor, CallRequest, Reply
 from relayport_tools.definitions import Tool
@@ -31,27 +31,26 @@ def is_live_write(tenant: Tenant, tool: Tool) -> bool:
 
 
 def try_tool(
-    by: Staff,
+    access: Access,
     tenant: Tenant,
     tool: Tool,
     arguments: Any,
     *,
-    may_write_live: bool,
     confirmed: bool = False,
     idempotency_key: str = "",
     role: str = "",
     department: str = "",
 ) -> Trial:
-    """`role` and `department` are for tools that are limited to some. The name is always `by`'s."""
+    """`role` and `department` are for tools that are limited to some. The name is the staff's."""
     if is_live_write(tenant, tool):
-        if not may_write_live:
-            raise PermissionDenied(_("Your role may try writes only on sandbox tenants."))
+        access.require(Can.TRY_LIVE_WRITES)
         if not confirmed:
             message = _("Confirm that this changes the real data of %(tenant)s.")
             raise ValidationError({"confirm": message % {"tenant": tenant.name}})
     if tool.is_write and not idempotency_key:
         message = _("A write needs a key, so that sending it again does not write again.")
         raise ValidationError({"idempotency_key": message})
+    by = access.staff
     request = CallRequest(
         tenant.slug,
         by,

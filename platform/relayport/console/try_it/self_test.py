@@ -7,6 +7,8 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 import httpx2
 from django.core.exceptions import ValidationError
 from django.core.handlers.wsgi import WSGIRequest
+from django.http import HttpRequest
+from django.urls import get_script_prefix, reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -23,10 +25,12 @@ TOKEN_LIFE = timedelta(minutes=2)
 MAX_NAME_LENGTH = 200
 
 
-def run_self_test(by: Staff, tenant: Tenant, url: str) -> Report:
-    """`url` is the MCP URL or the REST base. Calls are logged under a token named for `by`."""
+def run_self_test(by: Staff, tenant: Tenant, request: HttpRequest, transport: str) -> Report:
+    """`transport` is mcp or rest. Calls are logged under a token named for `by`."""
     if tenant.status != Tenant.Status.ACTIVE:
         raise ValidationError(_("A suspended tenant answers no calls, so it cannot be tested."))
+    mcp_url = request.build_absolute_uri(reverse("relayport-mcp", args=[tenant.slug]))
+    url = mcp_url if transport == "mcp" else mcp_url.removesuffix("/mcp")
     token, secret = mint_token(
         tenant,
         name=f"Self-test by {by.name}"[:MAX_NAME_LENGTH],
@@ -34,8 +38,8 @@ def run_self_test(by: Staff, tenant: Tenant, url: str) -> Report:
         expires_at=timezone.now() + TOKEN_LIFE,
     )
     try:
-        transport = httpx2.WSGITransport(_answer_here)
-        report = run_selftest(url, secret, transport=transport, download_logo=False, limits=LIMITS)
+        here = httpx2.WSGITransport(_answer_here)
+        report = run_selftest(url, secret, transport=here, download_logo=False, limits=LIMITS)
     finally:
         token.delete()
     after = {"transport": report.transport, **report.counts}
@@ -45,6 +49,8 @@ def run_self_test(by: Staff, tenant: Tenant, url: str) -> Report:
 
 def _answer_here(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
     """Without the signals round a request, which would close the outer request's connection."""
-    response = BareHandler().get_response(WSGIRequest(environ | {"HTTP_X_REQUEST_ID": "self-test"}))
+    path = "/" + environ["PATH_INFO"].removeprefix(get_script_prefix())
+    request = WSGIRequest(environ | {"PATH_INFO": path, "HTTP_X_REQUEST_ID": "self-test"})
+    response = BareHandler().get_response(request)
     start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
     return [response.getvalue()]  # type: ignore[attr-defined]

@@ -1,0 +1,138 @@
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.db.transaction import non_atomic_requests
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.urls import path
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext_lazy as _
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from relayport.console.access import Can
+from relayport.console.api import ApiView
+from relayport.console.offboarding.archive import archive_name, export_tenant_data, exported_holdings
+from relayport.console.offboarding.deletion import delete_tenant, final_export_time
+from relayport.console.pages import ActionPage, FormPage, page_url
+from relayport.console.subject import Link, Subject
+from relayport_tenants.audit.changes import Staff
+from relayport_tenants.audit.erasure import RETENTION_DAYS
+from relayport_tenants.models import Tenant
+from relayport_tenants.tenants import update_tenant
+
+COUNTED_UP_TO = 10_000
+
+
+def download(by: Staff, tenant: Tenant) -> StreamingHttpResponse:
+    response = StreamingHttpResponse(export_tenant_data(by, tenant), content_type="application/zip")
+    response["Content-Disposition"] = content_disposition_header(True, archive_name(tenant)) or ""
+    return response
+
+
+class DeletionForm(forms.Form):
+    confirm = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
+    skip_export = forms.BooleanField(label=_("Delete without an export"), required=False)
+
+
+class Offboard(FormPage):
+    title = _("Offboard")
+    lead = _("Three steps. Only the last cannot be undone.")
+    template_name = "console/offboarding/steps.html"
+    needs = Can.ERASE
+
+    def get_form(self, **bound: Any) -> forms.BaseForm:
+        form = DeletionForm(**bound)
+        form.fields["confirm"].label = _("Type %(slug)s to confirm.") % {"slug": self.tenant.slug}
+        return form
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        holdings = [each for each in exported_holdings(self.tenant) if each.model is not Tenant]
+        counted = [
+            (each.model._meta.verbose_name_plural, count)
+            for each in holdings
+            if not each.by_external_id and (count := each.rows[:COUNTED_UP_TO].count())
+        ]
+        return super().get_context_data(
+            is_suspended=self.tenant.status == Tenant.Status.SUSPENDED,
+            exported_at=final_export_time(self.tenant),
+            deleted=[(name, f"{n}+" if n == COUNTED_UP_TO else n) for name, n in counted],
+            kept=[each.model._meta.verbose_name_plural for each in holdings if each.by_external_id],
+            retention_days=RETENTION_DAYS.value,
+            **kwargs,
+        )
+
+    def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        """In no outer transaction, which would hold up all sealing while rows are deleted."""
+        form = self.get_form(data=request.POST)
+        if form.is_valid():
+            try:
+                chain = delete_tenant(self.staff, self.tenant, **form.cleaned_data)
+            except ValidationError as error:
+                form.add_error(None, error)
+            else:
+                message = _("%(slug)s is deleted. Its audit trail is chain %(chain)s.")
+                names = {"slug": self.tenant.slug, "chain": chain.pk}
+                return self.done(message % names, page_url("tenants"))
+        return self.show_form(form)
+
+
+class Step(ActionPage):
+    needs = Can.ERASE
+
+    def get_back_url(self) -> str:
+        return page_url("offboard", self.tenant.slug)
+
+
+class Suspend(Step):
+    def save(self, form: forms.Form) -> HttpResponse:
+        update_tenant(self.staff, self.tenant, status=Tenant.Status.SUSPENDED)
+        return self.done(_("%(slug)s is suspended.") % {"slug": self.tenant.slug})
+
+
+class Export(Step):
+    def save(self, form: forms.Form) -> HttpResponseBase:
+        return download(self.staff, self.tenant)
+
+
+class ExportApi(ApiView):
+    needs = Can.ERASE
+
+    @extend_schema(request=None, responses={(200, "application/zip"): OpenApiTypes.BINARY})
+    def post(self, request: Request, slug: str) -> HttpResponseBase:
+        """All of the tenant's data and its audit log, with no secrets, as a ZIP file."""
+        return download(self.staff, self.tenant)
+
+
+class TenantDeletionSerializer(serializers.Serializer[Any]):
+    confirm = serializers.CharField(help_text="The slug again.")
+    skip_export = serializers.BooleanField(default=False)
+
+
+class DeletionApi(ApiView):
+    needs = Can.ERASE
+    serializer_class = TenantDeletionSerializer
+
+    @extend_schema(
+        responses=inline_serializer("DeletedTenant", {"audit_chain": serializers.UUIDField()})
+    )
+    def post(self, request: Request, slug: str) -> Response:
+        """Delete a tenant that is suspended and exported. Its audit trail stays."""
+        return Response({"audit_chain": delete_tenant(self.staff, self.tenant, **self.body()).pk})
+
+
+subject = Subject(
+    pages=[
+        path("tenants/<slug:slug>/offboard/", non_atomic_requests(Offboard.as_view()), name="offboard"),
+        path("tenants/<slug:slug>/offboard/suspend/", Suspend.as_view(), name="offboard-suspend"),
+        path("tenants/<slug:slug>/offboard/export/", Export.as_view(), name="offboard-export"),
+    ],
+    api=[
+        path("tenants/<slug:slug>/export/", ExportApi.as_view(), name="tenant-export"),
+        path("tenants/<slug:slug>/delete/", non_atomic_requests(DeletionApi.as_view()), name="tenant-delete"),
+    ],
+    tenant_actions=[Link(_("Export or offboard"), "offboard", "move_item", Can.ERASE, order=90)],
+)
