@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 from django.apps import apps
-from django.core.management import CommandError, call_command
 from django.contrib.auth.models import Group
+from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
@@ -18,12 +18,12 @@ from relayport_tenants.audit.chains import chain_of_slug
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.models import Tenant
 from relayport_tenants.oauth.clients import create_client
+from relayport_tenants.row_security import TenantOwned, restore_access
 from relayport_tenants.tenants import update_tenant
 from relayport_tools.jobs.models import Job
-from relayport_tenants.row_security import TenantOwned, restore_access
-from tests.fixtures.console import api_client
 from tests.audit import logbook
 from tests.fixtures.calls import MANAGER, TESTER, make_connector
+from tests.fixtures.console import api_client
 
 ADJUST = {"sku": "TEST-1", "delta": -1, "reason": "count"}
 

@@ -28,7 +28,9 @@ CODE = "/admin/login/code/"
 
 def sign_in(username="lin", password=PASSWORD, **request):
     client = Client()
-    client.last = client.post("/admin/login/", {"username": username, "password": password}, **request)
+    client.last = client.post(
+        "/admin/login/", {"username": username, "password": password}, **request
+    )
     return client
 
 
@@ -97,7 +99,9 @@ def test_changing_a_password_checks_it_and_ends_other_sessions(lin):
     here, elsewhere = sign_in(), sign_in()
 
     def change(old, new):
-        return here.post("/admin/password/", {"oldpassword": old, "password1": new, "password2": new})
+        return here.post(
+            "/admin/password/", {"oldpassword": old, "password1": new, "password2": new}
+        )
 
     assert "too short" in change(PASSWORD, "short").text
     assert change("wrong", "another passphrase").status_code == 200
@@ -153,7 +157,9 @@ def test_a_required_second_factor_closes_every_page_until_it_is_set_up(lin, sett
     patterns = get_resolver().namespace_dict["relayport"][1].url_patterns
     for route in patterns:
         if route.name not in ("login", "logout", "language"):
-            arguments = dict.fromkeys(route.pattern.converters, "00000000-0000-0000-0000-000000000001")
+            arguments = dict.fromkeys(
+                route.pattern.converters, "00000000-0000-0000-0000-000000000001"
+            )
             arguments |= {n: 1 for n, c in route.pattern.converters.items() if c.regex == "[0-9]+"}
             url = reverse(f"relayport:{route.name}", kwargs=arguments)
             assert (client.get(url).url, client.post(url).url) == (SET_UP, SET_UP), url
@@ -257,7 +263,9 @@ def test_single_sign_on_does_not_skip_the_second_factor(lin, identity_provider, 
     assert is_in(client)
 
 
-def test_a_wrong_issuer_or_a_stray_callback_gives_a_message(db, identity_provider, settings, client):
+def test_a_wrong_issuer_or_a_stray_callback_gives_a_message(
+    db, identity_provider, settings, client
+):
     assert "did not work" in client.get("/admin/login/oidc/callback/?code=1", follow=True).text
     settings.RELAYPORT_OIDC_ISSUER += "/wrong"
     assert "did not work" in client.post("/admin/login/oidc/", follow=True).text

@@ -59,7 +59,12 @@ def test_a_form_that_may_have_outlived_its_key_is_refused(acme, as_admin, monkey
 
 def test_support_writes_only_on_a_sandbox(acme, as_support):
     before, form = acme.on_hand(), filled(as_support, confirm="on")
-    body = {"tool": "inventory_adjust", "arguments": ADJUST, "confirm": True, "idempotency_key": "k"}
+    body = {
+        "tool": "inventory_adjust",
+        "arguments": ADJUST,
+        "confirm": True,
+        "idempotency_key": "k",
+    }
     assert send(as_support, form).status_code == 403
     assert api_client("support").post("tenants/acme/try/", body).status_code == 403
 
@@ -139,7 +144,8 @@ def test_the_self_test_reads_only_and_leaves_no_token(acme, as_support, api, set
     over_rest = api.post("tenants/acme/self-test/", {"transport": "rest"}).json()
 
     for report, transport in ((page.context["report"].as_json(), "mcp"), (over_rest, "rest")):
-        assert (report["ok"], report["transport"]) == (True, transport)
+        assert [check for check in report["checks"] if check["status"] == "fail"] == []
+        assert report["transport"] == transport
         assert report["counts"]["pass"] > 10
     calls = AuditEntry.objects.filter(kind="call", outcome="ok")
     assert set(calls.values_list("access", flat=True)) == {"read"}

@@ -163,7 +163,9 @@ def remove_role(by: Manager, user: Any) -> None:
     if keeps_accounts():
         raise ValidationError(_("Deactivate this person instead, so that the name is not reused."))
     if _is_superuser(user):
-        raise ValidationError(_("A superuser with no role is an admin. Give a lesser role instead."))
+        raise ValidationError(
+            _("A superuser with no role is an admin. Give a lesser role instead.")
+        )
     with _keeping_an_admin():
         record_change(by.staff, "staff.remove", record_id=user.pk, before=describe(user))
         StaffMember.objects.filter(user=user).delete()
@@ -185,7 +187,9 @@ def reset_second_factor(by: Manager, user: Any) -> None:
     """Ends the person's sessions, and their recovery codes."""
     _refuse_reset(by, user)
     if _authenticators().filter(user=user).delete()[0]:
-        before, after = ({"username": user.get_username(), "second_factor": has} for has in (True, False))
+        before, after = (
+            {"username": user.get_username(), "second_factor": has} for has in (True, False)
+        )
         record_change(
             by.staff, "staff.reset_second_factor", record_id=user.pk, before=before, after=after
         )

@@ -21,5 +21,7 @@ def check_settings(**kwargs: Any) -> list[Error]:
         message = f"Set both {issuer.name} and {client_id.name}, or neither."
         errors.append(Error(message, id="relayport_sign_in.E002"))
     if issuer.value and not single_sign_on.is_private_channel(issuer.value):
-        errors.append(Error(f"{issuer.name} must start with https://.", id="relayport_sign_in.E003"))
+        errors.append(
+            Error(f"{issuer.name} must start with https://.", id="relayport_sign_in.E003")
+        )
     return errors

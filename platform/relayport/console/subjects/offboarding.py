@@ -15,7 +15,11 @@ from rest_framework.response import Response
 
 from relayport.console.access import Can
 from relayport.console.api import ApiView
-from relayport.console.offboarding.archive import archive_name, export_tenant_data, exported_holdings
+from relayport.console.offboarding.archive import (
+    archive_name,
+    export_tenant_data,
+    exported_holdings,
+)
 from relayport.console.offboarding.deletion import delete_tenant, final_export_time
 from relayport.console.pages import ActionPage, FormPage, page_url
 from relayport.console.subject import Link, Subject
@@ -126,13 +130,21 @@ class DeletionApi(ApiView):
 
 subject = Subject(
     pages=[
-        path("tenants/<slug:slug>/offboard/", non_atomic_requests(Offboard.as_view()), name="offboard"),
+        path(
+            "tenants/<slug:slug>/offboard/",
+            non_atomic_requests(Offboard.as_view()),
+            name="offboard",
+        ),
         path("tenants/<slug:slug>/offboard/suspend/", Suspend.as_view(), name="offboard-suspend"),
         path("tenants/<slug:slug>/offboard/export/", Export.as_view(), name="offboard-export"),
     ],
     api=[
         path("tenants/<slug:slug>/export/", ExportApi.as_view(), name="tenant-export"),
-        path("tenants/<slug:slug>/delete/", non_atomic_requests(DeletionApi.as_view()), name="tenant-delete"),
+        path(
+            "tenants/<slug:slug>/delete/",
+            non_atomic_requests(DeletionApi.as_view()),
+            name="tenant-delete",
+        ),
     ],
     tenant_actions=[Link(_("Export or offboard"), "offboard", "move_item", Can.ERASE, order=90)],
 )

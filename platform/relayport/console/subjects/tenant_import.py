@@ -28,7 +28,12 @@ ROWS_SHOWN = 500
 # Under Django's limit on the fields of one form.
 MAX_CARRIED_BYTES = 2 * 2**20
 SIGNER_SALT = "relayport.tenant_import"
-TONES = {Action.ERROR: "bad", Action.UPDATE: "info", Action.CREATE: "good", Action.UNCHANGED: "plain"}
+TONES = {
+    Action.ERROR: "bad",
+    Action.UPDATE: "info",
+    Action.CREATE: "good",
+    Action.UNCHANGED: "plain",
+}
 
 
 class UploadForm(forms.Form):
@@ -64,8 +69,12 @@ class Upload(FormPage):
         if len(carried) > MAX_CARRIED_BYTES:
             raise ValidationError(_("This is too much text to preview at once. Split the file."))
         self.template_name = "console/tenant_import/preview.html"
-        context = _preview(outcome) | {"form": UploadForm(initial=form.cleaned_data | {"file": None})}
-        return self.render_to_response(self.get_context_data(lead=file.name, rows=carried, **context))
+        context = _preview(outcome) | {
+            "form": UploadForm(initial=form.cleaned_data | {"file": None})
+        }
+        return self.render_to_response(
+            self.get_context_data(lead=file.name, rows=carried, **context)
+        )
 
 
 def _preview(outcome: Outcome) -> dict[str, Any]:
@@ -109,7 +118,9 @@ class Confirm(ActionPage):
         outcome = import_tenants(self.staff, Sheet(form.cleaned_data["rows"], []))
         if not outcome.applied:
             raise ValidationError(
-                _("Nothing was imported: plans or tenants changed since the preview. Upload it again.")
+                _(
+                    "Nothing was imported: plans or tenants changed since the preview. Upload it again."
+                )
             )
         summary = _("New: %(create)d. Changed: %(update)d. Unchanged: %(unchanged)d.")
         return self.done(summary % outcome.counts, page_url("tenants"))

@@ -32,7 +32,9 @@ ROLE_SUMMARIES = {
 class GrantForm(forms.Form):
     role = forms.ChoiceField(label=_("Role"), choices=Role, initial=Role.SUPPORT)
     all_tenants = forms.BooleanField(
-        label=_("All tenants"), required=False, help_text=_("Includes tenants that are added later.")
+        label=_("All tenants"),
+        required=False,
+        help_text=_("Includes tenants that are added later."),
     )
     tenants = TenantsField(
         label=_("Or only these tenants"), required=False, help_text=_("Slugs, with commas between.")
@@ -69,7 +71,9 @@ class KeyForm(GrantForm):
         label=_("Name"), max_length=200, help_text=_("What will use it. The audit log shows this.")
     )
     expires_at = MomentField(
-        label=_("Expires"), required=False, help_text=_("Leave empty to keep it until it is revoked.")
+        label=_("Expires"),
+        required=False,
+        help_text=_("Leave empty to keep it until it is revoked."),
     )
 
     field_order = ["name", "expires_at"]
