@@ -95,7 +95,7 @@ def test_a_cycle_is_cut_but_still_accepts_any_depth():
     assert not accepts(tool.input_schema, {"children": [{"name": 1}]})
 
 
-@pytest.mark.parametrize("order", itertools.permutations(["Pet", "Cat", "Dog"]))
+@pytest.mark.parametrize("order", list(itertools.permutations(["Pet", "Cat", "Dog"])))
 def test_subtypes_that_include_their_own_union_have_the_right_fields(order):
     schemas = {
         "Pet": record(name=TEXT) | {"oneOf": [ref("Cat"), ref("Dog")]},

@@ -14,7 +14,7 @@ from relayport_tenants import outbound
 from relayport_tenants.errors import ToolError
 from relayport_tools.sources.documents import INTROSPECTION_REQUEST, MAX_DOCUMENT_BYTES
 from relayport_tools.sources.messages import Reply, Request
-from relayport_tools.sources.models import Connection, Source
+from relayport_tools.sources.models import URL_LENGTH, Connection, Source
 from relayport_tools.sources.operations import DocumentError
 from relayport_tools.sources.upstream.sessions import Session, open_session, origin_of
 
@@ -52,6 +52,8 @@ def from_url(
     """A document, a GraphQL endpoint or an MCP server. `headers` are used once and not kept."""
     try:
         url = str(outbound.parse_url(url.strip()))
+        if len(url) > URL_LENGTH:
+            raise DocumentError(_("The URL is too long."))
         for name, value in (headers or {}).items():
             outbound.check_header(name, value)
     except outbound.Refused as error:
@@ -73,19 +75,28 @@ def from_url(
     raise DocumentError(faults[0])
 
 
+def as_stored(source: Source) -> Fetched:
+    return Fetched(source.document, source.url)
+
+
 def again(
     source: Source,
     *,
+    url: str = "",
     headers: Mapping[str, str] | None = None,
     connection: Connection | None = None,
 ) -> Fetched:
-    if not source.url:
-        raise DocumentError(_("This source came from a file. Give its new document."))
-    # Changes are reviewed at the server where they were seen.
-    is_own_server = connection and source.kind == Source.Kind.MCP
-    url = connection.base_url if connection and is_own_server else source.url
-    content = from_url(url, kind=source.kind, headers=headers, connection=connection).content
-    return Fetched(content, source.url)
+    """From a new `url`, or from where the source came. A file's content is as it was."""
+    url = url or source.url
+    if connection and source.kind == Source.Kind.MCP and url == source.url:
+        # Changes are reviewed at the server where they were seen.
+        listing = from_url(
+            connection.base_url, kind=source.kind, headers=headers, connection=connection
+        )
+        return Fetched(listing.content, source.url)
+    if not url:
+        return as_stored(source)
+    return from_url(url, kind=source.kind, headers=headers, connection=connection)
 
 
 def _ways(url: str, kind: str) -> list[Callable[[Session, str], bytes]]:

@@ -157,8 +157,10 @@ class Command(BaseCommand):
         source = _source(name)
         if location:
             fetched = self.fetch(name, location, source.kind)
-        else:
+        elif source.url or options["tenant"]:
             fetched = fetching.again(source, **self.signing_in(name))
+        else:
+            raise CommandError(_("This source came from a file. Give its new document."))
         self.apply(name, fetched, Choices())
 
     def handle_apply(self, file: Path, **options: Any) -> None:

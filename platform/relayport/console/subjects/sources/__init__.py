@@ -1,0 +1,51 @@
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+
+from relayport.console.access import Can
+from relayport.console.api import resource
+from relayport.console.subject import Link, Subject
+from relayport.console.subjects.sources import (
+    connection_api,
+    connection_pages,
+    import_pages,
+    source_api,
+    source_pages,
+)
+
+_SOURCE, _CONNECTIONS = "sources/<int:pk>/", "tenants/<slug:slug>/connections/"
+
+subject = Subject(
+    pages=[
+        path(route, page.as_view(), name=name)
+        for route, page, name in (
+            ("sources/", source_pages.SourceList, "sources"),
+            ("sources/import/", import_pages.Import, "source-import"),
+            ("sources/import/<uuid:pk>/", import_pages.Review, "source-review"),
+            (_SOURCE, source_pages.SourceDetail, "source"),
+            (f"{_SOURCE}edit/", source_pages.EditSource, "source-edit"),
+            (f"{_SOURCE}reimport/", import_pages.Reimport, "source-reimport"),
+            (f"{_SOURCE}add-tools/", import_pages.AddTools, "source-add-tools"),
+            (f"{_SOURCE}choices/", source_pages.ChoicesFile, "source-choices"),
+            (f"{_SOURCE}delete/", source_pages.DeleteSource, "source-delete"),
+            ("sources/tools/<int:pk>/", source_pages.EditTool, "source-tool"),
+            ("sources/tools/<int:pk>/remove/", source_pages.RemoveTool, "source-tool-remove"),
+            ("connections/", connection_pages.ConnectionList, "connections"),
+            (_CONNECTIONS, connection_pages.ConnectionList, "tenant-connections"),
+            (f"{_SOURCE}connect/", connection_pages.ChooseTenant, "source-connect"),
+            (f"{_CONNECTIONS}add/<slug:source>/", connection_pages.Connect, "connection-add"),
+            (f"{_CONNECTIONS}<int:pk>/", connection_pages.EditConnection, "connection-edit"),
+            (f"{_CONNECTIONS}<int:pk>/test/", connection_pages.Probe, "connection-test"),
+            (f"{_CONNECTIONS}<int:pk>/delete/", connection_pages.Disconnect, "connection-delete"),
+        )
+    ],
+    api=[
+        *resource("sources", source_api.Sources, "source"),
+        *resource("sources/<slug:source>/tools", source_api.SourceTools, "source-tool"),
+        *resource("tenants/<slug:slug>/connections", connection_api.Connections, "connection"),
+    ],
+    sidebar=[
+        Link(_("Sources"), "sources", "hub", Can.VIEW_PLATFORM, order=60, section="catalogue"),
+        Link(_("Connections"), "connections", "cable", order=61, section="catalogue"),
+    ],
+    tenant_tabs=[Link(_("Connections"), "tenant-connections", order=30)],
+)

@@ -1,0 +1,89 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from relayport.console.access import Can
+from relayport.console.api import ApiViewSet
+from relayport_tools.sources.connections import (
+    SECRETS,
+    SHOWN,
+    create_connection,
+    delete_connection,
+    update_connection,
+)
+from relayport_tools.sources.models import Connection, Source
+from relayport_tools.sources.probing import probe_connection
+
+_STATE = (
+    "header_names",
+    "fixed_names",
+    "changed_tools",
+    "tested_at",
+    "test_passed",
+    "test_message",
+)
+_SECRET: dict[str, Any] = {"write_only": True, "required": False}
+
+
+class ConnectionSerializer(serializers.ModelSerializer[Connection]):
+    source: Any = serializers.SlugRelatedField(slug_field="name", read_only=True)
+    secret = serializers.CharField(
+        help_text="The token, key, password or client secret.",
+        allow_blank=True,
+        trim_whitespace=False,
+        **_SECRET,
+    )
+    refresh_token = serializers.CharField(**_SECRET)
+    headers = serializers.DictField(child=serializers.CharField(), **_SECRET)
+    fixed_arguments = serializers.DictField(
+        help_text="Arguments that the AI neither sees nor sets.", **_SECRET
+    )
+
+    class Meta:
+        model = Connection
+        fields: Any = ("id", "source", *SHOWN, *SECRETS, *_STATE, "created_at")
+        read_only_fields = _STATE
+        extra_kwargs = {"base_url": {"required": False}}
+
+
+class NewConnectionSerializer(ConnectionSerializer):
+    source: Any = serializers.SlugRelatedField(slug_field="name", queryset=Source.objects.all())
+    enable_tools = serializers.BooleanField(
+        help_text="Also switch on the source's tools for this tenant.", **_SECRET
+    )
+
+    class Meta(ConnectionSerializer.Meta):
+        fields = (*ConnectionSerializer.Meta.fields, "enable_tools")
+
+
+class Connections(ListModelMixin, RetrieveModelMixin, ApiViewSet):
+    queryset = Connection.objects.prefetch_related("source")
+    serializer_class = ConnectionSerializer
+    needs_to_change = Can.MANAGE_SECRETS
+
+    @extend_schema(request=NewConnectionSerializer)
+    def create(self, request: Request, **kwargs: Any) -> Response:
+        connection = create_connection(
+            self.staff, self.tenant, **self.body(NewConnectionSerializer)
+        )
+        return Response(ConnectionSerializer(connection).data, 201)
+
+    def partial_update(self, request: Request, **kwargs: Any) -> Response:
+        """A secret that is left out stays as it is."""
+        connection = update_connection(self.staff, self.get_object(), **self.body())
+        return Response(ConnectionSerializer(connection).data)
+
+    def destroy(self, request: Request, **kwargs: Any) -> Response:
+        delete_connection(self.staff, self.get_object())
+        return Response(status=204)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"], needs_to_change=Can.OPERATE)
+    def test(self, request: Request, **kwargs: Any) -> Response:
+        """Makes one read. The outcome is in `test_passed` and `test_message`."""
+        return Response(ConnectionSerializer(probe_connection(self.staff, self.get_object())).data)

@@ -1,0 +1,204 @@
+from typing import Any
+
+import orjson
+import pydantic
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from relayport.console.access import Can
+from relayport.console.api import ApiViewSet
+from relayport.console.api.errors import Conflict
+from relayport_tools.manifest import manifest_entry
+from relayport_tools.sources import fetching
+from relayport_tools.sources.building import build_tool
+from relayport_tools.sources.choices import EVERYTHING, SETTINGS, Choices, choices_of, explained
+from relayport_tools.sources.documents import MAX_DOCUMENT_BYTES
+from relayport_tools.sources.editing import delete_source, edit_tool, remove_tool, update_source
+from relayport_tools.sources.importing import VersioningRefusal, import_source, preview_source
+from relayport_tools.sources.models import URL_LENGTH, Source, SourceTool
+from relayport_tools.sources.operations import DocumentError
+
+
+class SourceSerializer(serializers.ModelSerializer[Source]):
+    class Meta:
+        model = Source
+        read_only_fields = ("name", "kind", "title", "version", "url", "skipped", "imported_at")
+        fields = (*read_only_fields, *SETTINGS)
+
+
+class _DocumentSerializer(serializers.Serializer[Any]):
+    url = serializers.CharField(
+        required=False,
+        max_length=URL_LENGTH,
+        help_text="Of an OpenAPI document, a GraphQL endpoint or an MCP server.",
+    )
+    document = serializers.JSONField(
+        required=False, help_text="In place of `url`: the document's text, or its JSON."
+    )
+    headers = serializers.DictField(
+        child=serializers.CharField(), required=False, help_text="To fetch `url` with. Not kept."
+    )
+    include = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        max_length=1000,
+        help_text="Patterns of tool names, tags, paths or operations.",
+    )
+    tools = serializers.DictField(required=False, help_text="As in a choices file.")
+    base_url = serializers.CharField(required=False, allow_blank=True)
+    idempotency_header = serializers.CharField(required=False, allow_blank=True)
+    dry_run = serializers.BooleanField(default=False)
+
+
+class ImportSerializer(_DocumentSerializer):
+    name = serializers.CharField()
+    kind = serializers.ChoiceField(Source.Kind.choices, required=False)
+
+
+class ReimportSerializer(_DocumentSerializer):
+    tenant = serializers.CharField(required=False, help_text="Fetch with its connection.")
+    new_versions = serializers.BooleanField(
+        default=False, help_text="Keep each tool that would break, deprecated, beside a `_v2`."
+    )
+    complete = serializers.BooleanField(
+        default=False, help_text="As for a choices file: what is not listed is undone."
+    )
+
+
+class ImportReportSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    tools = serializers.ListField(child=serializers.DictField(), help_text="Manifest entries.")
+    skipped = serializers.ListField(child=serializers.DictField())
+    changes = serializers.ListField(child=serializers.DictField(), required=False)
+
+
+class _CatalogueApi(ListModelMixin, RetrieveModelMixin, ApiViewSet):
+    needs = Can.VIEW_PLATFORM
+    needs_to_change = Can.MANAGE_CATALOGUE
+    tenant_field = None
+    lookup_field = ordering = "name"
+
+
+class Sources(_CatalogueApi):
+    queryset = Source.objects.all()
+    serializer_class = SourceSerializer
+    lookup_value_converter = "slug"
+
+    @property
+    def max_body_bytes(self) -> int:  # type: ignore[override]
+        return MAX_DOCUMENT_BYTES.value * 5 // 4  # Room for JSON's escapes.
+
+    @extend_schema(
+        request=ImportSerializer,
+        responses={200: ImportReportSerializer, 201: ImportReportSerializer},
+    )
+    def create(self, request: Request) -> Response:
+        """With neither `include` nor `tools`, every usable operation becomes a tool."""
+        given = self.body(ImportSerializer)
+        if Source.objects.filter(name=given["name"]).exists():
+            raise Conflict(_("A source has this name. Re-import it instead."))
+        if "tools" not in given:
+            given.setdefault("include", EVERYTHING)
+        return Response(self._import(given["name"], given), 200 if given["dry_run"] else 201)
+
+    @extend_schema(request=ReimportSerializer, responses=ImportReportSerializer)
+    @action(detail=True, methods=["post"])
+    def reimport(self, request: Request, **kwargs: Any) -> Response:
+        """With no `url` or `document`, from where it came. A change that breaks a tool is a 409."""
+        source = self.get_object()
+        return Response(self._import(source.name, self.body(ReimportSerializer), source))
+
+    @extend_schema(responses=dict)
+    @action(detail=True)
+    def choices(self, request: Request, **kwargs: Any) -> Response:
+        """The content of this source's choices file."""
+        return Response(choices_of(self.get_object()))
+
+    def partial_update(self, request: Request, **kwargs: Any) -> Response:
+        source = update_source(self.staff, self.get_object(), **self.body())
+        return Response(SourceSerializer(source).data)
+
+    def destroy(self, request: Request, **kwargs: Any) -> Response:
+        delete_source(self.staff, self.get_object())
+        return Response(status=204)
+
+    def _import(
+        self, name: str, given: dict[str, Any], source: Source | None = None
+    ) -> dict[str, Any]:
+        complete, new_versions = given.get("complete", False), given.get("new_versions", False)
+        try:
+            choices = Choices(**{key: given[key] for key in Choices.model_fields if key in given})
+            fetched = self._fetch(given, source)
+            if given["dry_run"]:
+                preview = preview_source(name, fetched, choices, complete=complete)
+            else:
+                preview = import_source(
+                    self.staff, name, fetched, choices, complete=complete, new_versions=new_versions
+                )
+        except pydantic.ValidationError as error:
+            raise explained(error) from None
+        except DocumentError as error:
+            raise ValidationError(error.message) from None
+        except VersioningRefusal as refusal:
+            advice = _("Nothing was changed. To accept this, send new_versions: true.")
+            raise Conflict([*refusal.messages, advice]) from None
+        return {"name": name} | preview.report()
+
+    def _fetch(self, given: dict[str, Any], source: Source | None) -> fetching.Fetched:
+        url, document, headers = given.get("url", ""), given.get("document"), given.get("headers")
+        if (url and document) or not (url or document or source):
+            raise ValidationError(_("Give either url or document."))
+        if document:
+            is_text = isinstance(document, str)
+            return fetching.Fetched(document.encode() if is_text else orjson.dumps(document))
+        if source is None:
+            return fetching.from_url(url, kind=given.get("kind", ""), headers=headers)
+        connection = None
+        if slug := given.get("tenant"):
+            connection = source.connections.filter(tenant__slug=slug).first()
+            if not connection:
+                raise ValidationError(
+                    {"tenant": _("This tenant has no connection to this source.")}
+                )
+        return fetching.again(source, url=url, headers=headers, connection=connection)
+
+
+class SourceToolSerializer(serializers.ModelSerializer[SourceTool]):
+    operation = serializers.CharField(source="identity", read_only=True)
+    entry = serializers.SerializerMethodField(help_text="As the manifest has it.")
+
+    class Meta:
+        model = SourceTool
+        read_only_fields = ("name", "operation", "status", "successor", "retired_at", "entry")
+        fields = (*read_only_fields, *SourceTool.EDITS)
+
+    def get_entry(self, tool: SourceTool) -> dict[str, Any]:
+        return manifest_entry(build_tool(tool.source, tool))
+
+
+class SourceTools(_CatalogueApi):
+    queryset = SourceTool.objects.all()
+    serializer_class = SourceToolSerializer
+    lookup_value_converter = "str"
+
+    def get_queryset(self) -> QuerySet[SourceTool]:
+        if "source" not in self.kwargs:  # While the reference is made.
+            return SourceTool.objects.none()
+        return get_object_or_404(Source.objects, name=self.kwargs["source"]).tools.all()
+
+    def partial_update(self, request: Request, **kwargs: Any) -> Response:
+        """An empty value follows the document again."""
+        tool = edit_tool(self.staff, self.get_object(), **self.body())
+        return Response(SourceToolSerializer(tool).data)
+
+    def destroy(self, request: Request, **kwargs: Any) -> Response:
+        remove_tool(self.staff, self.get_object())
+        return Response(status=204)
