@@ -19,5 +19,4 @@ urlpatterns = [
     re_path(r"^readyz/?$", health.Readiness().view),
     re_path(r"^metrics/?$", metrics.scrape),
     re_path(r"^(?:\.well-known/|register/?$)", no_discovery),
-    path("", include("relayport.console.urls")),
 ]

@@ -1,5 +1,8 @@
-"""The routes that tenants' clients call. A host project includes this module."""
+"""Tenants' endpoints, the console and the management API. A host project includes this module."""
 
-from relayport_tools.transports.urls import urlpatterns
+from django.urls import include, path
 
-__all__ = ["urlpatterns"]
+urlpatterns = [
+    path("", include("relayport_tools.transports.urls")),
+    path("", include("relayport.console.urls")),
+]

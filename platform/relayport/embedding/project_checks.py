@@ -15,6 +15,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from relayport import APPS, LIBRARY_APPS
+from relayport.embedding.login_page import login_url
 from relayport_tenants.audit.keys import AUDIT_KEY, trusted_keys
 from relayport_tenants.conf import REDIS_URL
 from relayport_tenants.models import Tenant
@@ -95,16 +96,28 @@ def keys() -> Findings:
 def urls() -> Findings:
     hint = _("Add %(line)s to urlpatterns, above any pattern that catches everything.")
     try:
-        routes = {"relayport-mcp": reverse("relayport-mcp", kwargs={"tenant": "acme"})}
+        routes = {
+            "relayport-mcp": reverse("relayport-mcp", kwargs={"tenant": "acme"}),
+            "relayport:login": reverse("relayport:login"),
+        }
     except NoReverseMatch:
         message = _("Relayport's URLs are not included, or are included under a namespace.")
         yield Error(message, hint=hint % {"line": INCLUDE}, id="relayport.E006")
         return
     for name, path in routes.items():
-        path = "/" + path.removeprefix(get_script_prefix())
-        if resolve(path).view_name != name:
+        if resolve("/" + path.removeprefix(get_script_prefix())).view_name != name:
             message = _("Another URL pattern answers %(path)s.") % {"path": path}
             yield Error(message, hint=hint % {"line": INCLUDE}, id="relayport.E006")
+
+
+@_check
+def sign_in() -> Findings:
+    if not login_url():
+        yield Error(
+            _("The project has no sign-in page to which the console could send staff."),
+            hint=_("Set LOGIN_URL, or include Django's admin in urlpatterns."),
+            id="relayport.E008",
+        )
 
 
 @_check
