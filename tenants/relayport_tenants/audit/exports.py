@@ -12,7 +12,7 @@ from relayport_tenants.audit.canonical import Record
 from relayport_tenants.audit.changes import Staff, change_entry, record_change
 from relayport_tenants.audit.models import AuditEntry, Chain
 from relayport_tenants.audit.sealing import into_chain, open_chain, seal_chain
-from relayport_tenants.audit.search import Search, entries_at, newest_positions
+from relayport_tenants.audit.search import Search, entries_at, newest_positions, that_fit
 from relayport_tenants.audit.stored import (
     BATCH_ENTRIES,
     DETAILS_SIZE,
@@ -89,8 +89,7 @@ def _csv_lines(alternatives: list[QuerySet[AuditEntry]]) -> Iterator[bytes]:
     fields = ["actor_json" if column == "actor_name" else column for column in CSV_COLUMNS]
     after = None
     while positions := newest_positions(alternatives, BATCH_ENTRIES, after):
-        sizes = dict(entries_at(positions).values_list("id", DETAILS_SIZE))
-        positions = fitting([(position, sizes.get(position.id, 0)) for position in positions])
+        positions = that_fit(positions)
         yield _as_csv(map(_cells, as_records(entries_at(positions), fields))).encode()
         after = positions[-1]
 

@@ -14,6 +14,8 @@ from relayport_tenants.audit.verification import Fault, Verifier
 
 logger = logging.getLogger(__name__)
 
+CHECKED_AT_ONCE = 50_000
+
 
 def check_chain(chain: Chain) -> str:
     """The first fault; empty when the chain is whole."""
@@ -30,6 +32,16 @@ def check_chain(chain: Chain) -> str:
         fault = str(found)
     record_fault(chain, fault)
     return fault
+
+
+def ask_for_check(chain: Chain) -> bool:
+    """Check a short chain now, and return True. A long one is left to the sweeper's next round."""
+    if chain.length - chain.expired_through <= CHECKED_AT_ONCE:
+        check_chain(chain)
+        return True
+    chain.check_due_at = timezone.now()
+    chain.save(update_fields=["check_due_at"])
+    return False
 
 
 def check_next_due() -> bool:

@@ -57,6 +57,11 @@ def _lasting_tenant() -> "models.ForeignKey[Any, Any]":
 class Chain(models.Model):
     """The sealed entries of one tenant, or of staff changes with no tenant, and their signature."""
 
+    class State(models.TextChoices):
+        SEALED = "sealed", _("Sealed")
+        BROKEN = "broken", _("Broken")
+        HALTED = "halted", _("Halted")
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     tenant = _lasting_tenant()
     tenant_slug = models.CharField(_("tenant"), max_length=63, db_index=True)
@@ -85,6 +90,12 @@ class Chain(models.Model):
 
     def __str__(self) -> str:
         return self.tenant_slug or str(_("Staff changes with no tenant"))
+
+    @property
+    def state(self) -> "Chain.State":
+        if self.halted:
+            return self.State.HALTED
+        return self.State.BROKEN if self.fault else self.State.SEALED
 
 
 class AuditEntry(models.Model):

@@ -86,6 +86,8 @@ def seal_chain(tenant_id: int | None) -> Chain | None:
 def open_chain(tenant: Tenant | None) -> Chain:
     """A tenant's chain, or the staff chain; begun now if nothing has been sealed in it yet."""
     tenant_id, slug = (tenant.pk, tenant.slug) if tenant else (None, "")
+    if chain := Chain.objects.filter(tenant_id=tenant_id).first():
+        return chain
     with sealing_lock():
         chain = Chain.objects.filter(tenant_id=tenant_id).first()
         if not chain:

@@ -17,9 +17,12 @@ from relayport_tenants.audit.models import (
     AuditEntry,
     searchable,
 )
+from relayport_tenants.audit.stored import DETAILS_SIZE, fitting
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
+# What a list does not show.
+BULKY = ("arguments_json", "result_json", "removed_json")
 
 
 class View(NamedTuple):
@@ -91,14 +94,35 @@ def newest_positions(
     alternatives: list[QuerySet[AuditEntry]], limit: int, after: Position | None = None
 ) -> list[Position]:
     older = Q(at__lte=after.at) & (Q(at__lt=after.at) | Q(id__lt=after.id)) if after else Q()
+    return _positions(alternatives, older, ("-at", "-id"), limit)
+
+
+def position_a_page_before(
+    alternatives: list[QuerySet[AuditEntry]], limit: int, after: Position
+) -> Position | None:
+    """What the previous page comes after; None when that is the first page."""
+    newer = Q(at__gte=after.at) & (Q(at__gt=after.at) | Q(id__gt=after.id))
+    found = _positions(alternatives, newer, ("at", "id"), limit)
+    return found[-1] if len(found) == limit else None
+
+
+def _positions(
+    alternatives: list[QuerySet[AuditEntry]], beyond: Q, order: tuple[str, str], limit: int
+) -> list[Position]:
     # Sealed and unsealed entries are in different indexes. One statement reads both, so an entry
     # that is being sealed is seen exactly once.
     first, *rest = (
-        entries.filter(half, older).order_by("-at", "-id").values_list("at", "id")[:limit]
+        entries.filter(half, beyond).order_by(*order).values_list("at", "id")[:limit]
         for entries in alternatives
         for half in (SEALED, UNSEALED)
     )
-    return [Position(*row) for row in first.union(*rest).order_by("-at", "-id")[:limit]]
+    return [Position(*row) for row in first.union(*rest).order_by(*order)[:limit]]
+
+
+def that_fit(positions: list[Position]) -> list[Position]:
+    """As many of the first as can be held in memory at once, arguments and results included."""
+    sizes = dict(entries_at(positions).values_list("id", DETAILS_SIZE))
+    return fitting([(position, sizes.get(position.id, 0)) for position in positions])
 
 
 def entries_at(positions: list[Position]) -> QuerySet[AuditEntry]:
@@ -108,4 +132,4 @@ def entries_at(positions: list[Position]) -> QuerySet[AuditEntry]:
 
 def newest(entries: QuerySet[AuditEntry], limit: int) -> QuerySet[AuditEntry]:
     """The latest of some entries, as `order_by("-at")[:limit]` would give, but from the indexes."""
-    return entries_at(newest_positions([entries], limit))
+    return entries_at(newest_positions([entries], limit)).defer(*BULKY)

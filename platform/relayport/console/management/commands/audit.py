@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.utils.translation import gettext as _
 
-from relayport.console.audit.erasing import erase_person
+from relayport.console.erasing import erase_person
 from relayport_tenants.audit import keys
 from relayport_tenants.audit.chains import chain_by_id, chain_of_slug
 from relayport_tenants.audit.changes import Staff

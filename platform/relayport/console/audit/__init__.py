@@ -1,1 +1,0 @@
-"""The audit log in admin and the API: search, stories, exports, seals and erasure."""

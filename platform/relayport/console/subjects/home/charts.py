@@ -1,0 +1,77 @@
+"""Lays out hourly bar charts, which the template draws as SVG with a link on each bar."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+WIDTH, HEIGHT = 480, 130
+LABEL_EVERY = 4
+
+
+class Column(NamedTuple):
+    label: str
+    description: str
+    url: str
+    # From the bottom up: a CSS class and a value.
+    parts: Sequence[tuple[str, int]]
+
+
+class Block(NamedTuple):
+    tone: str
+    y: int
+    height: int
+
+
+class Bar(NamedTuple):
+    x: int
+    width: int
+    column: Column
+    blocks: list[Block]
+    labelled: bool
+
+
+@dataclass
+class Chart:
+    columns: Sequence[Column]
+    # A line across the chart, always in view.
+    target: int = 0
+
+    def __post_init__(self) -> None:
+        highest = max(sum(value for _, value in column.parts) for column in self.columns)
+        self.top = _round_up(max(highest, self.target * 6 // 5, 2))
+
+    def y(self, value: int) -> int:
+        return HEIGHT - round(value / self.top * HEIGHT)
+
+    @property
+    def target_y(self) -> int:
+        return self.y(self.target)
+
+    @property
+    def gridlines(self) -> list[tuple[int, int]]:
+        return [(value, self.y(value)) for value in (0, self.top // 2, self.top)]
+
+    @property
+    def bars(self) -> list[Bar]:
+        step = WIDTH // len(self.columns)
+        return [
+            Bar(index * step, step - 3, column, self._blocks(column), index % LABEL_EVERY == 0)
+            for index, column in enumerate(self.columns)
+        ]
+
+    def _blocks(self, column: Column) -> list[Block]:
+        blocks, floor = [], HEIGHT
+        for tone, value in column.parts:
+            if value:
+                # One failure among a million calls must still be seen.
+                height = max(2, HEIGHT - self.y(value))
+                floor -= height
+                blocks.append(Block(tone, floor, height))
+        return blocks
+
+
+def _round_up(value: int) -> int:
+    """The next round number whose half is round too."""
+    steps = (step * 10**power for power in count() for step in (2, 3, 4, 6, 8, 10))
+    return next(step for step in steps if step >= value and step % 2 == 0)
