@@ -2,6 +2,9 @@
 
 from uuid import uuid4
 
+from relayport_events.endpoints import create_endpoint
+from relayport_events.resending import send_test_event
+from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.blocking import block_actor
 from relayport_tenants.oauth.clients import create_client
 from relayport_tools.jobs.models import Job
@@ -35,6 +38,19 @@ def unknown_write(connector, actor=MANAGER, key=None):
     key, arguments = key or str(uuid4()), {"mark": "/dev/null", "fail": "upstream_error"}
     connector.call("probes.send", arguments, key=key, approval="apr_unknown", actor=actor)
     return IdempotencyKey.objects.get(tenant=connector.tenant, key=key)
+
+
+def entry(connector, actor=MANAGER):
+    connector.call("orders.search", actor=actor, approval="apr_entry")
+    return AuditEntry.objects.filter(tenant=connector.tenant).latest("pk")
+
+
+def endpoint(connector, url="http://127.0.0.1:9/"):
+    return create_endpoint(TESTER, connector.tenant, url=url).endpoint
+
+
+def delivery(connector):
+    return send_test_event(TESTER, endpoint(connector))
 
 
 def pk_of(make):

@@ -9,7 +9,6 @@ from django.contrib.auth.forms import AuthenticationForm
 from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
 from django.db import DataError
 from django.http import Http404, HttpRequest, HttpResponseBase
-from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.translation import gettext as _
@@ -17,7 +16,7 @@ from django.views.i18n import set_language
 from unfold.sites import UnfoldAdminSite
 
 from relayport.console.access import Access, access_of
-from relayport.console.navigation import NAMESPACE, menu, page_url, sidebar
+from relayport.console.navigation import NAMESPACE, menu, sidebar
 from relayport.console.subject import gathered
 
 View = Callable[..., HttpResponseBase]
@@ -63,7 +62,6 @@ class ConsoleSite(UnfoldAdminSite):
         pages = {
             route.name: route
             for route in (
-                path("", lambda request: redirect(page_url("tenants")), name="index"),
                 path("logout/", self.logout, name="logout"),
                 path("password/", self.password_change, name="password_change"),
                 path("password/done/", self.password_change_done, name="password_change_done"),

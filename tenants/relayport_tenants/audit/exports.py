@@ -15,9 +15,7 @@ from relayport_tenants.audit.sealing import into_chain, open_chain, seal_chain
 from relayport_tenants.audit.search import Search, entries_at, newest_positions, that_fit
 from relayport_tenants.audit.stored import (
     BATCH_ENTRIES,
-    DETAILS_SIZE,
     as_records,
-    fitting,
     records_of,
 )
 from relayport_tenants.models import Tenant

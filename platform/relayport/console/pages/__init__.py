@@ -4,6 +4,7 @@ from relayport.console.navigation import page_url
 from relayport.console.pages.base import Page
 from relayport.console.pages.fields import (
     MomentField,
+    PairsField,
     TenantField,
     TenantsField,
     WordsField,
@@ -18,6 +19,7 @@ __all__ = [
     "ListPage",
     "MomentField",
     "Page",
+    "PairsField",
     "TenantField",
     "TenantsField",
     "WordsField",

@@ -37,6 +37,27 @@ class WordsField(forms.CharField):
         return split_words(super().clean(value))
 
 
+class PairsField(forms.CharField):
+    """Names and values, one pair on each line, as `Name: value` or `name=value`."""
+
+    widget = forms.Textarea(
+        {"rows": 2, "class": "mono", "autocomplete": "off", "spellcheck": "false"}
+    )
+
+    def clean(self, value: Any) -> dict[str, str]:
+        pairs = {}
+        for number, line in enumerate(super().clean(value).splitlines(), 1):
+            name, *rest = (part.strip() for part in re.split("[:=：]", line, maxsplit=1))
+            if line.strip() and not (name and rest and name not in pairs):
+                raise ValidationError(
+                    _("Line %(number)d needs a name of its own, a colon and a value.")
+                    % {"number": number}
+                )
+            if rest:
+                pairs[name] = rest[0]
+        return pairs
+
+
 class MomentField(forms.DateTimeField):
     widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
 

@@ -9,13 +9,6 @@ from relayport_tenants.audit.models import AuditEntry
 
 register = template.Library()
 
-TONES = {
-    "good": ("sealed", "healthy", "delivered"),
-    "info": ("pending",),
-    "warn": ("failing", "held"),
-    "bad": ("broken", "halted", "off", "failed"),
-}
-
 
 @register.simple_tag
 def approval_link(tenant_id: int | None, approval_id: str) -> str:
@@ -29,12 +22,6 @@ def approval_link(tenant_id: int | None, approval_id: str) -> str:
 @register.simple_tag
 def log_url(**filters: object) -> str:
     return filtered_url("audit", **filters)
-
-
-@register.filter
-def state_tone(state: str) -> str:
-    """For a chain's state, an endpoint's health or a delivery's status."""
-    return next((tone for tone, states in TONES.items() if state in states), "plain")
 
 
 @register.filter

@@ -18,10 +18,10 @@ from relayport_tools.definitions import Text, in_language
 register = template.Library()
 
 TONES = {
-    "good": "ok active succeeded delivered done live pass",
+    "good": "ok active succeeded delivered done live pass sealed healthy",
     "info": "replayed running queued pending",
-    "bad": "failed dead internal_error upstream_error timeout fail",
-    "plain": "revoked expired cancelled skip",
+    "bad": "failed dead internal_error upstream_error timeout fail broken halted off",
+    "plain": "revoked expired cancelled skip untried erased",
 }
 TONE_OF = {word: tone for tone, words in TONES.items() for word in words.split()}
 

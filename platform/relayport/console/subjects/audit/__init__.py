@@ -4,7 +4,7 @@ from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
 from relayport.console.api import resource
-from relayport.console.subject import Link, Subject
+from relayport.console.subject import Link, Panel, Subject
 from relayport.console.subjects.audit import api, pages, seal_api, seal_pages
 
 CHAIN_ROUTES = {
@@ -46,4 +46,5 @@ subject = Subject(
         Link(_("Seals"), "seals", "verified_user", section="audit", order=20),
     ],
     tenant_tabs=[Link(_("Log"), "tenant-audit", order=55)],
+    tenant_panels=[Panel("console/audit/panel.html", pages.panel, order=50, wide=True)],
 )

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from relayport.console.access import Can
+from relayport.console.access import Access, Can
 from relayport.console.moments import SpanForm
 from relayport.console.pages import ListPage, Page
 from relayport.console.subjects.audit.reading import ReadsLog, read_cursor
@@ -27,13 +27,20 @@ from relayport_tenants.audit.search import (
     Position,
     Search,
     entries_at,
+    newest,
     newest_positions,
     position_a_page_before,
 )
+from relayport_tenants.models import Tenant
 
+IN_PANEL = 8
 ANY = ("", _("Any"))
 # Folded away until one of them is used: the search box covers most of them.
 EXACT_FILTERS = ("approval_id", "actor_id", "record_id", "tool", "kind")
+
+
+def panel(access: Access, tenant: Tenant) -> dict[str, Any]:
+    return {"rows": newest(AuditEntry.objects.filter(tenant=tenant), IN_PANEL)}
 
 
 class LogFilters(SpanForm):

@@ -1,4 +1,3 @@
-from datetime import timedelta
 from typing import Any
 
 from django.db.models import QuerySet
@@ -11,12 +10,12 @@ from rest_framework.response import Response
 
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet
+from relayport.console.rotation import OverlapSerializer, overlap
 from relayport.console.token_states import TokenState, issued_tokens, tokens_in, validate_expiry
 from relayport_tenants import tokens
 from relayport_tenants.models import Credential, OAuthClient, Token
 from relayport_tenants.oauth import clients
 
-MAX_OVERLAP = timedelta(days=90)
 SHARED_FIELDS = ("id", *Credential.TERMS, "created_at", "revoked_at")
 
 
@@ -52,21 +51,8 @@ class IssuedClientSerializer(ClientSerializer):
         fields = (*ClientSerializer.Meta.fields, "client_secret")
 
 
-class OverlapSerializer(serializers.Serializer[Any]):
-    overlap_seconds = serializers.IntegerField(
-        min_value=0,
-        max_value=int(MAX_OVERLAP.total_seconds()),
-        default=int(tokens.DEFAULT_OVERLAP.total_seconds()),
-        help_text="How long the old secret keeps working.",
-    )
-
-
 class TokenQuery(serializers.Serializer[Any]):
     state = serializers.ChoiceField(TokenState.choices, required=False)
-
-
-def overlap(view: ApiViewSet) -> timedelta:
-    return timedelta(seconds=view.body(OverlapSerializer)["overlap_seconds"])
 
 
 def with_token(issued: tokens.IssuedToken) -> Response:

@@ -8,8 +8,9 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport.console.access import Can
 from relayport.console.pages import ActionPage, FormPage, ListPage, page_url
+from relayport.console.rotation import RotationForm
 from relayport.console.snippets import Connection
-from relayport.console.subjects.credentials.forms import RotationForm, TermsForm
+from relayport.console.subjects.credentials.forms import TermsForm
 from relayport_tenants.models import OAuthClient
 from relayport_tenants.oauth.clients import (
     IssuedClient,

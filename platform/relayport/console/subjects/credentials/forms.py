@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django import forms
 from django.core.exceptions import ValidationError
@@ -8,9 +8,6 @@ from django.utils.translation import gettext_lazy as _
 from relayport.console.pages import MomentField, field_of
 from relayport.console.token_states import validate_expiry
 from relayport_tenants.models import Scope, Token
-from relayport_tenants.tokens import DEFAULT_OVERLAP
-
-HOUR = timedelta(hours=1)
 
 
 class TermsForm(forms.Form):
@@ -43,18 +40,3 @@ class TokenForm(TermsForm):
         if moment and moment <= timezone.now():
             raise ValidationError(_("This time has already passed."))
         return moment
-
-
-class RotationForm(forms.Form):
-    overlap = forms.TypedChoiceField(
-        label=_("The old one keeps working for"),
-        choices=[
-            (0, _("No time at all: it has leaked")),
-            (1, _("An hour")),
-            (24, _("A day")),
-            (7 * 24, _("A week")),
-        ],
-        coerce=lambda hours: int(hours) * HOUR,
-        initial=DEFAULT_OVERLAP // HOUR,
-        widget=forms.RadioSelect,
-    )

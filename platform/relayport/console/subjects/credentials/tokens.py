@@ -7,8 +7,9 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport.console.access import Access, Can
 from relayport.console.pages import ActionPage, FormPage, ListPage, page_url
+from relayport.console.rotation import RotationForm
 from relayport.console.snippets import Connection
-from relayport.console.subjects.credentials.forms import RotationForm, TokenForm
+from relayport.console.subjects.credentials.forms import TokenForm
 from relayport.console.token_states import TokenState, issued_tokens, live_tokens, tokens_in
 from relayport_tenants.models import Tenant
 from relayport_tenants.tokens import (

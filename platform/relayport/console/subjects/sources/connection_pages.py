@@ -10,8 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport.console.access import Can
 from relayport.console.navigation import page_url
-from relayport.console.pages import ActionPage, FormPage, ListPage, Page, TenantField
-from relayport.console.subjects.sources.fields import PairsField
+from relayport.console.pages import ActionPage, FormPage, ListPage, Page, PairsField, TenantField
 from relayport_tenants.audit.changes import snapshot
 from relayport_tools.sources.connections import (
     SECRETS,

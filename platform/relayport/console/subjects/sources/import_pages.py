@@ -10,8 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport.console.access import Can
 from relayport.console.navigation import page_url
-from relayport.console.pages import ActionPage, FormPage, TenantField
-from relayport.console.subjects.sources.fields import PairsField
+from relayport.console.pages import ActionPage, FormPage, PairsField, TenantField
 from relayport_tenants.models import validate_slug
 from relayport_tools.sources import fetching
 from relayport_tools.sources.choices import Choices, ToolChoices

@@ -1,0 +1,49 @@
+"""Events, the endpoints that they are sent to, and each delivery."""
+
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+
+from relayport.console.api import resource
+from relayport.console.subject import Link, Panel, Subject
+from relayport.console.subjects.events import api, endpoint_pages, event_pages
+
+ENDPOINTS, EVENTS = "tenants/<slug:slug>/endpoints", "tenants/<slug:slug>/events"
+ONE = f"{ENDPOINTS}/<int:pk>"
+
+subject = Subject(
+    pages=[
+        path("endpoints/", endpoint_pages.EndpointList.as_view(), name="endpoints"),
+        path(f"{ENDPOINTS}/", endpoint_pages.EndpointList.as_view(), name="tenant-endpoints"),
+        path(f"{ENDPOINTS}/new/", endpoint_pages.Create.as_view(), name="endpoint-create"),
+        path(f"{ONE}/", endpoint_pages.Deliveries.as_view(), name="endpoint"),
+        path(f"{ONE}/edit/", endpoint_pages.Edit.as_view(), name="endpoint-edit"),
+        path(f"{ONE}/switch/", endpoint_pages.Switch.as_view(), name="endpoint-switch"),
+        path(f"{ONE}/rotate/", endpoint_pages.Rotate.as_view(), name="endpoint-rotate"),
+        path(f"{ONE}/test/", endpoint_pages.SendTest.as_view(), name="endpoint-test"),
+        path(f"{ONE}/replay/", endpoint_pages.Replay.as_view(), name="endpoint-replay"),
+        path(f"{ONE}/delete/", endpoint_pages.Delete.as_view(), name="endpoint-delete"),
+        path("events/", event_pages.EventList.as_view(), name="events"),
+        path(f"{EVENTS}/", event_pages.EventList.as_view(), name="tenant-events"),
+        path(f"{EVENTS}/<int:pk>/", event_pages.EventPage.as_view(), name="event"),
+        path(
+            "tenants/<slug:slug>/deliveries/<int:pk>/resend/",
+            event_pages.Resend.as_view(),
+            name="delivery-resend",
+        ),
+    ],
+    api=[
+        *resource("endpoints", api.AllEndpoints, "all-endpoint"),
+        *resource(ENDPOINTS, api.Endpoints, "endpoint"),
+        *resource(f"{ENDPOINTS}/<int:endpoint_id>/deliveries", api.Deliveries, "delivery"),
+        *resource(EVENTS, api.Events, "event"),
+    ],
+    sidebar=[
+        Link(_("Events"), "events", "bolt", section="activity", order=40),
+        Link(_("Endpoints"), "endpoints", "webhook", section="activity", order=50),
+    ],
+    tenant_tabs=[
+        Link(_("Events"), "tenant-events", order=60),
+        Link(_("Endpoints"), "tenant-endpoints", order=65),
+    ],
+    tenant_panels=[Panel("console/events/panel.html", event_pages.panel, order=60)],
+)

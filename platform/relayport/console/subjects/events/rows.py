@@ -1,0 +1,28 @@
+"""The rows that the pages and the API both list."""
+
+from django.db.models import Q, QuerySet
+
+from relayport_events.models import Delivery, Endpoint, Event
+
+ENDPOINTS = Endpoint.objects.select_related("tenant")
+EVENTS = Event.objects.select_related("tenant").prefetch_related("deliveries")
+DELIVERIES = Delivery.objects.select_related("event", "endpoint").prefetch_related("attempts")
+
+_ON = Q(enabled=True)
+BY_HEALTH: dict[str, Q] = {
+    Endpoint.Health.OFF: ~_ON,
+    Endpoint.Health.FAILING: _ON & Q(failing_since__isnull=False),
+    Endpoint.Health.HEALTHY: _ON & Q(failing_since=None, last_success_at__isnull=False),
+    Endpoint.Health.UNTRIED: _ON & Q(failing_since=None, last_success_at=None),
+    # Off, and not by anyone's choice.
+    "dead": ~_ON & ~Q(off_reason=Endpoint.OffReason.BY_STAFF),
+}
+
+
+def with_health(endpoints: QuerySet[Endpoint], health: str | None) -> QuerySet[Endpoint]:
+    return endpoints.filter(BY_HEALTH[health]) if health else endpoints
+
+
+def events_within(events: QuerySet[Event], **filters: object) -> QuerySet[Event]:
+    lookups = {"since": "created_at__gte", "until": "created_at__lt"}
+    return events.filter(**{lookups.get(name, name): value for name, value in filters.items()})
