@@ -63,13 +63,13 @@ class Page(Guarded, TemplateView):
         is_ours = asked.startswith("/") and url_has_allowed_host_and_scheme(asked, None)
         return asked if is_ours else self.get_back_url()
 
-    def done(self, message: str, url: str = "") -> HttpResponse:
-        messages.success(self.request, message)
+    def done(self, message: object, url: str = "") -> HttpResponse:
+        messages.success(self.request, str(message))
         return HttpResponseRedirect(url or self.back_url)
 
     def show_once(
         self,
-        title: str,
+        title: object,
         secrets: Mapping[Any, str],
         template: str = "console/secret.html",
         **context: Any,

@@ -53,16 +53,21 @@ class DeliveryStatusSerializer(serializers.ModelSerializer[Delivery]):
         fields = ("id", "endpoint", "status")
 
 
-class EventSerializer(serializers.ModelSerializer[Event]):
+class EventSummarySerializer(serializers.ModelSerializer[Event]):
     id = serializers.CharField(source="public_id")
     deliveries = DeliveryStatusSerializer(many=True)
 
     class Meta:
         model = Event
-        fields = (
-            *("id", "type", "data", "approval_id", "call_id"),
+        fields: tuple[str, ...] = (
+            *("id", "type", "approval_id", "call_id"),
             *("created_at", "erased", "deliveries"),
         )
+
+
+class EventSerializer(EventSummarySerializer):
+    class Meta(EventSummarySerializer.Meta):
+        fields = (*EventSummarySerializer.Meta.fields, "data")
 
 
 class ReplaySerializer(serializers.Serializer[Any]):
