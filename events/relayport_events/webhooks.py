@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from standardwebhooks import Webhook
 
 from relayport_events.models import Endpoint, Event
-from relayport_tenants import outbound
+from relayport_tenants import outbound, tracing
 from relayport_tenants.conf import Setting
 from relayport_tenants.encoding import encode
 
@@ -67,10 +67,18 @@ class Sender:
         return {"content-type": "application/json", **fixed}
 
     def send(self, event: Event) -> Outcome:
+        with tracing.span("delivery", event.call_id) as span:
+            outcome = self._attempt(event, span.headers() if span else {})
+            if span:
+                failure = str(outcome.status_code or "no_answer") if outcome.error else ""
+                span.describe(f"deliver {event.type}", failure=failure, endpoint=self.endpoint.pk)
+            return outcome
+
+    def _attempt(self, event: Event, trace_headers: dict[str, str]) -> Outcome:
         now, started = datetime.now(UTC), time.monotonic()
         reply = None
         try:
-            reply = self._post(event, now)
+            reply = self._post(event, now, trace_headers)
             error = "" if reply.ok else _refusal(reply)
         except outbound.OutboundError as failure:
             error = failure.message
@@ -86,7 +94,7 @@ class Sender:
         text = reply.body[:KEPT_REPLY_BYTES].decode(errors="replace").replace("\0", "\ufffd")
         return Outcome(now, duration_ms, reply.status, error, text, reply.retry_after)
 
-    def _post(self, event: Event, now: datetime) -> outbound.Reply:
+    def _post(self, event: Event, now: datetime, trace_headers: dict[str, str]) -> outbound.Reply:
         body = import_string(ENCODER.value)(event)
         signatures = [signer.sign(event.public_id, now, body) for signer in self.signers]
         return outbound.send(
@@ -95,6 +103,7 @@ class Sender:
             tenant=self.endpoint.tenant,
             headers={
                 **self.fixed_headers,
+                **trace_headers,
                 "webhook-id": event.public_id,
                 "webhook-timestamp": str(int(now.timestamp())),
                 "webhook-signature": " ".join(signatures),

@@ -12,7 +12,7 @@ from relayport_tenants.errors import (
 )
 from relayport_tenants.models import Tenant
 from relayport_tenants.row_security import Closed, Shared, TenantOwned
-from relayport_tenants.scope import TenantOwnedModel, tenant_scope
+from relayport_tenants.scope import TenantOwnedModel, current_tenant_id, tenant_scope
 from relayport_tools.adapters.users import acting_as
 from relayport_tools.calls import Actor, Call
 from relayport_tools.emitting import emit
@@ -45,6 +45,7 @@ __all__ = [
     "UpstreamError",
     "WriteResult",
     "acting_as",
+    "current_tenant_id",
     "emit",
     "paginate",
     "tenant_scope",

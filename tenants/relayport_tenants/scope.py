@@ -97,6 +97,7 @@ def scope_per_statement(tenant: Tenant) -> Iterator[None]:
 
 
 def current_tenant_id() -> int | None:
+    """Vendors' migrations name this function by its path, so it must stay here."""
     tenant = _current.get()
     return tenant.pk if tenant else None
 

@@ -106,6 +106,7 @@ class CallRequest:
     idempotency_key: Any = None
     # What the transport could not read. It is answered, and logged, after authentication.
     fault: ToolError | None = None
+    traceparent: Any = None
 
 
 @dataclass(slots=True)

@@ -68,11 +68,13 @@ class SpanQuery(serializers.Serializer[Any]):
     until = SpanEnd(closes=True)
 
 
+def _as_filter(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%Y-%m-%dT%H:%MZ}"
+    return str(value)
+
+
 def filtered_url(name: str, *arguments: object, **filters: object) -> str:
     """A list's URL with these filters, but for the blank ones."""
-    query = {
-        key: f"{value.astimezone(UTC):%Y-%m-%dT%H:%MZ}" if isinstance(value, datetime) else value
-        for key, value in filters.items()
-        if value
-    }
+    query = {key: _as_filter(value) for key, value in filters.items() if value}
     return page_url(name, *arguments) + (f"?{urlencode(query)}" if query else "")

@@ -8,7 +8,7 @@ from uuid import UUID
 
 import orjson
 from django.core.exceptions import ValidationError
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -53,7 +53,7 @@ def erase_details(
         raise ValidationError({"reference": _("Leave the person's id out of the reference.")})
 
     theirs = AuditEntry.objects.filter(
-        SEALED, searchable("actor_id"), tenant_id=tenant_id, actor_id=actor_id
+        SEALED, searchable("actor_id"), Q(tenant_id=tenant_id, actor_id=actor_id)
     ).order_by("at", "id")
     erased = 0
     while True:

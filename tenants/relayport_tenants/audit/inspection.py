@@ -67,6 +67,6 @@ def _refuse_strays(chain: Chain) -> None:
     inside = Q(
         chain=chain, sequence__gt=F("chain__expired_through"), sequence__lte=F("chain__length")
     )
-    strays = AuditEntry.objects.filter(SEALED, tenant_id=chain.tenant_id).exclude(inside)
+    strays = AuditEntry.objects.filter(SEALED & Q(tenant_id=chain.tenant_id)).exclude(inside)
     for sequence in strays.values_list("sequence", flat=True)[:1]:
         raise Fault(_("The checkpoint does not cover it."), sequence)

@@ -77,19 +77,20 @@ def seal_batch() -> bool:
 
 def seal_chain(tenant_id: int | None) -> Chain | None:
     """Seal all that one chain has waiting. None if nothing was ever logged for the tenant."""
+    of_tenant = Q(tenant_id=tenant_id)
     while True:
         with sealing_lock():
-            if _seal(AuditEntry.objects.filter(UNSEALED, tenant_id=tenant_id)) < BATCH_SIZE:
-                return Chain.objects.filter(tenant_id=tenant_id).first()
+            if _seal(AuditEntry.objects.filter(UNSEALED, of_tenant)) < BATCH_SIZE:
+                return Chain.objects.filter(of_tenant).first()
 
 
 def open_chain(tenant: Tenant | None) -> Chain:
     """A tenant's chain, or the staff chain; begun now if nothing has been sealed in it yet."""
     tenant_id, slug = (tenant.pk, tenant.slug) if tenant else (None, "")
-    if chain := Chain.objects.filter(tenant_id=tenant_id).first():
+    if chain := Chain.objects.filter(tenant=tenant).first():
         return chain
     with sealing_lock():
-        chain = Chain.objects.filter(tenant_id=tenant_id).first()
+        chain = Chain.objects.filter(tenant=tenant).first()
         if not chain:
             chain = _new_chain(tenant_id, slug, timezone.now())
             _extend(chain, [], chain.signed_at)

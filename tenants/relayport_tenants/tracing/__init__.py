@@ -55,5 +55,5 @@ def check_tracing(**kwargs: Any) -> list[checks.CheckMessage]:
             _exporting()
     except ModuleNotFoundError:
         problem = _("RELAYPORT_TRACE_RATIO is set, but OpenTelemetry is not installed.")
-        return [checks.Error(problem, _("Install relayport[tracing]."), id="relayport.E031")]
+        return [checks.Error(problem, _("Install the extra `tracing`."), id="relayport.E031")]
     return []

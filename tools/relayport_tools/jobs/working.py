@@ -9,6 +9,7 @@ from django.db import DatabaseError, connection, transaction
 from django.utils import translation
 from django.utils.translation import gettext as _
 
+from relayport_tenants import tracing
 from relayport_tenants.database import is_connection_error, on_live_connection
 from relayport_tenants.errors import (
     Conflict,
@@ -39,7 +40,10 @@ def work_on(job: Job) -> None:
     call = call_of(job)
     with translation.override(job.tenant.django_language):
         try:
-            _attempt(job, call)
+            with tracing.span("job", job.call_id) as span:
+                if span:
+                    span.describe(f"job {job.tool}", tenant=job.tenant.slug, attempt=job.attempt)
+                _attempt(job, call)
         except Superseded:
             pass
         except Stopped:

@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from typing import Any
 
+from relayport_tenants import tracing
 from relayport_tools.calls import CallRequest, Reply
 from relayport_tools.definitions import Runs
 from relayport_tools.pipeline import external, keys, permissions, telemetry
@@ -17,7 +18,7 @@ from relayport_tools.pipeline.transaction import CallTransaction
 
 def call_tool(request: CallRequest) -> Reply:
     """Answer one call. Every failure comes back as a reply, never as an exception."""
-    with CallState(request) as state:
+    with CallState(request) as state, tracing.span("call", state.id, request.traceparent) as span:
         try:
             while (reply := _attempt(state)) is None:
                 keys.wait_for_duplicate(state)
@@ -26,7 +27,7 @@ def call_tool(request: CallRequest) -> Reply:
             reply = failure(as_tool_error(error, state.id, state.deadline))
             log_apart(state, reply)
         reply.call_id = state.id
-        telemetry.observe(state, reply)
+        telemetry.observe(state, reply, span)
         return reply
 
 

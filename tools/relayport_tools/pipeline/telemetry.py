@@ -1,10 +1,11 @@
-"""One log line and one measurement for each call. Neither holds arguments or results."""
+"""A log line, a measurement and perhaps a span for each call. None holds arguments or results."""
 
 from functools import cache
 
 import structlog
 from prometheus_client import Counter, Histogram
 
+from relayport_tenants.tracing import Span
 from relayport_tools.calls import Reply
 from relayport_tools.pipeline.state import CallState
 
@@ -25,18 +26,23 @@ def _series(tool: str, transport: str, outcome: str) -> tuple[Counter, Histogram
     return CALLS.labels(tool, transport, outcome), CALL_SECONDS.labels(tool)
 
 
-def observe(state: CallState, reply: Reply) -> None:
+def observe(state: CallState, reply: Reply, span: Span | None) -> None:
     tool = state.tool.name if state.tool else ""
     transport, seconds = state.request.transport, state.seconds
-    calls, durations = _series(tool, transport, reply.outcome)
+    outcome, tenant = reply.outcome, state.call.tenant.slug if state.is_authenticated else None
+    calls, durations = _series(tool, transport, outcome)
     calls.inc()
     durations.observe(seconds)
     log.info(
         "call",
         call_id=str(state.id),
-        tenant=state.call.tenant.slug if state.is_authenticated else None,
+        tenant=tenant,
         tool=tool,
         transport=transport,
-        outcome=reply.outcome,
+        outcome=outcome,
         ms=round(seconds * 1000, 1),
     )
+    if span:
+        failure = reply.error.code if reply.error and reply.error.status >= 500 else ""
+        facts = {"tenant": tenant, "transport": transport, "outcome": outcome}
+        span.describe(f"call {tool}".strip(), failure=failure, **facts)

@@ -56,6 +56,7 @@ def _route(method: str, path: str) -> Callable[[Callable[..., HttpResponse]], No
 @_route("POST", "tools/{name}")
 def call(request: HttpRequest, tenant: str, name: str) -> HttpResponse:
     call = CallRequest(tenant, bearer_token(request), TRANSPORT, name)
+    call.traceparent = request.META.get("HTTP_TRACEPARENT")
     try:
         call.approval_id = _header(request, contract.REST_APPROVAL_ID)
         call.idempotency_key = _header(request, contract.REST_IDEMPOTENCY_KEY)

@@ -118,9 +118,7 @@ class Confirm(ActionPage):
         outcome = import_tenants(self.staff, Sheet(form.cleaned_data["rows"], []))
         if not outcome.applied:
             raise ValidationError(
-                _(
-                    "Nothing was imported: plans or tenants changed since the preview. Upload it again."
-                )
+                _("Nothing was imported: plans or tenants have changed. Upload it again.")
             )
         summary = _("New: %(create)d. Changed: %(update)d. Unchanged: %(unchanged)d.")
         return self.done(summary % outcome.counts, page_url("tenants"))

@@ -140,7 +140,7 @@ def outline(schema: Any, depth: int = OUTLINE_DEPTH) -> Any:
         return given[0]
     types = types_of(schema)
     if "object" in types:
-        parts = schema.get("properties", {})
+        parts: dict[str, Any] = schema.get("properties", {})
         return {name: outline(parts.get(name), depth - 1) for name in schema.get("required", parts)}
     if "array" in types:
         return [outline(schema["items"], depth - 1)] if schema.get("items") else []

@@ -53,4 +53,4 @@ def _answer_here(environ: WSGIEnvironment, start_response: StartResponse) -> Ite
     request = WSGIRequest(environ | {"PATH_INFO": path, "HTTP_X_REQUEST_ID": "self-test"})
     response = BareHandler().get_response(request)
     start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
-    return [response.getvalue()]  # type: ignore[attr-defined]
+    return [response.getvalue()]

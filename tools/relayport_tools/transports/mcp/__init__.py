@@ -83,6 +83,7 @@ def _call_tool(http: HttpRequest, tenant: str, request: Request) -> Answer:
             meta.get(contract.MCP_ACTOR),
             meta.get(contract.MCP_APPROVAL_ID),
             meta.get(contract.MCP_IDEMPOTENCY_KEY),
+            traceparent=meta.get("traceparent") or http.META.get("HTTP_TRACEPARENT"),
         )
     )
     error = reply.error

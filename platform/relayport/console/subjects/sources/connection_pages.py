@@ -144,12 +144,12 @@ class ConnectionForm(forms.Form):
     def changes(self) -> dict[str, Any]:
         """Without secrets that were left empty, or fields of another kind of credential."""
         given = dict(self.cleaned_data)
-        removed = {name: {} for name in SECRETS if given.pop(f"remove_{name}", False)}
+        removed: dict[str, Any] = {
+            name: {} for name in SECRETS if given.pop(f"remove_{name}", False)
+        }
         for name, kinds in _FIELD_OF.items():
             if given["auth"] not in kinds or not given[name]:
-                given[name] = (
-                    "" if name in SECRETS else Connection._meta.get_field(name).get_default()
-                )  # type: ignore[union-attr]
+                given[name] = "" if name in SECRETS else getattr(Connection(), name)
         return removed | {
             name: value for name, value in given.items() if value or name not in SECRETS
         }

@@ -124,9 +124,7 @@ class ToolForm(forms.Form):
     description = _text(_("Description"), _("The AI chooses tools by this text alone."), 3)
     trim = _text(
         _("Trim results"),
-        _(
-            "A JMESPath expression, such as {id: id, name: name}. In a list it applies to each item."
-        ),
+        _("A JMESPath expression, such as {id: id, name: name}. In a list, it trims each item."),
         1,
         "mono",
     )

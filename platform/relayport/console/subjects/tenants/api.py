@@ -40,7 +40,7 @@ class TenantSerializer(serializers.ModelSerializer[Tenant]):
         fields: tuple[str, ...] = ("slug", *EDITABLE, "plan", "mcp_url", "rest_url", "created_at")
         # The use cases check these, uniqueness included.
         validators: list[Any] = []
-        extra_kwargs = {"slug": {"validators": []}, "external_id": {"validators": []}}
+        extra_kwargs: Any = {"slug": {"validators": []}, "external_id": {"validators": []}}
 
     def get_mcp_url(self, tenant: Tenant) -> str:
         return Connection.of(self.context["request"], tenant).mcp_url

@@ -77,6 +77,10 @@ class ToolViewSet(ApiViewSet):
     ordering = lookup_field = "name"
     lookup_value_converter = "str"
 
+    def paginate_queryset(self, queryset: Any) -> Any:
+        """Takes a list."""
+        return super().paginate_queryset(queryset)
+
 
 class TenantTools(ToolViewSet):
     """Every tool of the catalogue, and why it is on or off for this tenant."""
@@ -111,7 +115,7 @@ class Catalogue(ToolViewSet):
     def list(self, request: Request) -> Response:
         wanted, tools = self.query(ToolQuery).get("deprecated"), catalogue.all_tools().values()
         page = self.paginate_queryset([t for t in tools if wanted in (None, bool(t.deprecated))])
-        reached = reach.reach_of(page or (), self.access)
+        reached = reach.reach_of(page, self.access)
         return self.get_paginated_response(ToolSerializer(reached, many=True).data)
 
     @extend_schema(parameters=[NAME])

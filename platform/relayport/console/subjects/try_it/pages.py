@@ -119,7 +119,7 @@ class TryTool(Page):
         )
         milliseconds = round((time.monotonic() - started) * 1000)
         again = CallForm(self.state, self.is_live)
-        again.initial |= {name: given[name] for name in given.keys() & {"role", "department"}}
+        again.initial.update({name: given[name] for name in given.keys() & {"role", "department"}})
         return self.show(form, again, trial=trial, milliseconds=milliseconds)
 
     def show(self, form: forms.Form, call: CallForm, **result: Any) -> HttpResponse:

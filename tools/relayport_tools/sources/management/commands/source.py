@@ -176,7 +176,7 @@ class Command(BaseCommand):
 
     def handle_connect(self, name: str, tenant: str, enable: bool, **options: Any) -> None:
         source, owner, by = _source(name), _tenant(tenant), Staff.at_command_line()
-        given = {
+        given: dict[str, Any] = {
             field: dict(value) if isinstance(value, list) else value
             for field in (*connections.SHOWN, *connections.SECRETS)
             if (value := options.get(field)) is not None

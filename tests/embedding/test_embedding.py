@@ -1,0 +1,167 @@
+"""Follows docs/embedding.md in a fresh `startproject`, with the wheel."""
+
+import re
+import secrets
+import shlex
+import subprocess
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import httpx2
+import psycopg
+import pytest
+
+from relayport.local.postgres import Postgres
+from relayport.local.processes import Child, free_port
+from relayport.local.redis import Redis
+from tests.fixtures.deployment import clean_environment
+from tests.fixtures.doc_examples import add_to_named_file, code_blocks
+from tests.fixtures.installs import install, wheel
+from tests.fixtures.official_client import OfficialClient
+from tests.fixtures.services import running
+from tests.fixtures.waiting import wait_until
+
+PRODUCT = Path(__file__).parent / "product"
+CLERK, INTERN = {"id": "clerk@example.com"}, {"id": "intern@example.com"}
+
+
+class Shop:
+    def __init__(self, folder, programs, database_url, broker_url):
+        self.folder, self.database_url = folder, database_url
+        self.url = f"http://127.0.0.1:{free_port()}"
+        self.env = clean_environment(SHOP_DATABASE=database_url, SHOP_BROKER=broker_url)
+        self.env["PATH"] = f"{programs}:{self.env['PATH']}"
+
+    def shell(self, script):
+        done = subprocess.run(
+            ["bash", "-euc", script], cwd=self.folder, env=self.env, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    def sql(self, query):
+        with psycopg.connect(self.database_url) as connection:
+            return connection.execute(query).fetchall()
+
+    def make_the_product(self):
+        self.shell("django-admin startproject mysite . && python manage.py startapp shop")
+        for part in PRODUCT.rglob("*.py-tpl"):
+            with (self.folder / part.relative_to(PRODUCT).with_suffix(".py")).open("a") as file:
+                file.write(f"\n{part.read_text()}")
+        self.shell(
+            "python manage.py makemigrations shop && python manage.py migrate"
+            " && python manage.py shell --no-imports -c 'import seed'"
+        )
+
+    def follow_the_page(self, stack):
+        (_, installing), *steps, (_, serving) = code_blocks("embedding.md")
+        installer, exports = installing.split("\n", 1)
+        assert installer.startswith("pip install")
+        exported = self.shell(f"{exports}env | grep ^RELAYPORT_")
+        self.env |= dict(line.split("=", 1) for line in exported.splitlines())
+        for language, block in steps:
+            if language == "python":
+                add_to_named_file(block, self.folder)
+            else:
+                assert "no issues" in self.shell(block)
+        self.log = stack.enter_context((self.folder / "log").open("wb"))
+        for line in serving.splitlines():
+            command = line.replace("runserver", f"runserver --noreload {self.url[7:]}")
+            script = f"cd {shlex.quote(str(self.folder))} && exec {command}"
+            child = Child(line, ["bash", "-c", script], env=self.env, stderr=self.log)
+            child.start()
+            stack.callback(child.stop)
+        wait_until(self._answers, 120)
+
+    def _answers(self):
+        with suppress(httpx2.TransportError):
+            return httpx2.get(self.url, trust_env=False)
+
+
+class Browser(httpx2.Client):
+    def submit(self, url, **fields):
+        form = self.get(url)
+        assert form.status_code == 200, form.text
+        return self.post(form.url, data={"csrfmiddlewaretoken": self.cookies["csrftoken"]} | fields)
+
+
+def signed_in(shop, email):
+    browser = Browser(base_url=shop.url, trust_env=False, follow_redirects=True, timeout=60)
+    page = browser.submit("/relayport/admin/", username=email, password="sample password")
+    return browser, page
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    programs = install(f"relayport @ {wheel(folder)}", folder)
+    with ExitStack() as stack:
+        postgres, redis = (
+            stack.enter_context(running(service, free_port(), secrets.token_hex()))
+            for service in (Postgres, Redis)
+        )
+        shop = Shop(tmp_path_factory.mktemp("shop"), programs, postgres.url, redis.url)
+        shop.make_the_product()
+        shop.follow_the_page(stack)
+        yield shop
+
+
+@pytest.fixture(scope="module")
+def seven(shop):
+    """The client of a tenant that stands for customer 7, onboarded in the console."""
+    browser, _ = signed_in(shop, "root@example.com")
+    tenant = {"name": "Seven", "timezone": "UTC", "language": "en", "external_id": "7"}
+    token = re.search(
+        r"Bearer (\w[\w-]+)", browser.submit("/relayport/admin/onboard/", **tenant).text
+    )
+    tools = ["products.search", "products.update", "finance.invoice_create"]
+    browser.submit("/relayport/admin/switch-tools/", tenants="seven", tools=tools, enabled="on")
+    return OfficialClient(f"{shop.url}/relayport/t/seven/mcp", token[1])
+
+
+def test_a_model_tool_reads_and_changes_only_the_tenants_rows(shop, seven):
+    [kettle] = seven.call("products.search", {"query": "kettle"})["items"]
+    assert (kettle["name"], kettle["price"]["currency"]) == ("Sample kettle", "USD")
+
+    assert seven.call("products.update", {"id": kettle["id"], "name": "Renamed"})["ok"]
+    theirs = seven.call("products.update", {"id": kettle["id"] + 1, "name": "Renamed"})
+    assert theirs["error"]["code"] == "not_found"
+    assert shop.sql("SELECT customer_id FROM shop_product WHERE name = 'Renamed'") == [(7,)]
+
+
+def test_a_viewset_tool_writes_once_as_the_mapped_user(shop, seven):
+    invoice = {"reference": "once", "total": "12.50"}
+    first, again = (
+        seven.call("finance.invoice_create", invoice, actor=CLERK, idempotency_key="k")
+        for _ in range(2)
+    )
+    assert first["ok"] and first == again
+    assert shop.sql(
+        "SELECT email FROM shop_invoice JOIN shop_person p ON p.id = issued_by_id"
+        " WHERE reference = 'once'"
+    ) == [(CLERK["id"],)]
+    sealed = "SELECT FROM relayport_audit_auditentry WHERE idempotency_key = 'k' AND sequence > 0"
+    wait_until(lambda: len(shop.sql(sealed)) == 2, 30)
+
+
+@pytest.mark.parametrize(
+    ("reference", "actor", "code"),
+    [("denied", INTERN, "forbidden"), ("jam", CLERK, "internal_error")],
+)
+def test_a_denied_or_failed_write_leaves_no_change(shop, seven, reference, actor, code):
+    answer = seven.call("finance.invoice_create", {"reference": reference, "total": 1}, actor=actor)
+    assert answer["error"]["code"] == code
+    assert not shop.sql(f"SELECT FROM shop_invoice WHERE reference = '{reference}'")
+
+
+def test_the_hosts_admin_stays_its_own_and_its_staff_get_no_role(shop):
+    root, console = signed_in(shop, "root@example.com")
+    assert "Needs a person" in console.text
+    own = root.get("/admin/").text
+    assert "Django administration" in own and "Products" in own and "Tenants" not in own
+    assert signed_in(shop, "editor@example.com")[1].status_code == 403
+
+
+def test_the_project_passes_its_checks_with_a_themed_admin_too(shop):
+    shop.shell("SHOP_THEMED=1 python manage.py check --fail-level WARNING")
+    assert "No changes" in shop.shell("python manage.py makemigrations --check")
