@@ -29,7 +29,7 @@ def shortened(answer, shown):
 
 def test_the_curl_examples_give_the_answers_shown(tmp_path):
     text = "".join(
-        (CHECKOUT / f"docs/{n}.md").read_text() for n in ("quickstart", "calling", "jobs")
+        (CHECKOUT / f"docs/{n}.md").read_text() for n in ("quickstart", "calling", "jobs", "api")
     )
     start, *blocks = BLOCK.findall(text)
     assert start == ("sh", "uv run relayport up --demo\n")

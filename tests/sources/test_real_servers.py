@@ -135,18 +135,18 @@ def test_graphql(relayport):
         for slug, client in zip(TENANTS, relayport.clients, strict=True):
             for number in (0, 1, 1, 2):
                 text = {"text": f"{slug} {number}"}
-                made = client.call("notes.create", text, idempotency_key=f"note {number}")
-            texts = [row["text"] for row in every_item(client, "notes.list")]
+                made = client.call("note.create", text, idempotency_key=f"note {number}")
+            texts = [row["text"] for row in every_item(client, "note.list")]
             assert texts == [f"{slug} {number}" for number in range(3)]
-            assert client.call("notes.get", {"id": made["id"]})["text"] == f"{slug} 2"
+            assert client.call("note.get", {"id": made["id"]})["text"] == f"{slug} 2"
 
         acme = relayport.clients[0]
-        assert acme.call("notes.get", {"id": made["id"]})["error"]["code"] == "not_found"
-        assert codes(acme, "notes.create", {"text": "cut me off"}) == ["upstream_error", "conflict"]
-        assert len(every_item(acme, "notes.list")) == 4
+        assert acme.call("note.get", {"id": made["id"]})["error"]["code"] == "not_found"
+        assert codes(acme, "note.create", {"text": "cut me off"}) == ["upstream_error", "conflict"]
+        assert len(every_item(acme, "note.list")) == 4
 
-        relayport.api("PATCH", "sources/notes/tools/notes.list/", json={"selection": "id"})
-        assert every_item(acme, "notes.list")[0].keys() == {"id"}
+        relayport.api("PATCH", "sources/notes/tools/note.list/", json={"selection": "id"})
+        assert every_item(acme, "note.list")[0].keys() == {"id"}
 
 
 def test_another_mcp_server(relayport, tmp_path):

@@ -1,0 +1,64 @@
+"""Endpoints and deliveries in admin and the management API."""
+
+import re
+
+from relayport.sdk import emit
+from tests.fixtures.receivers import answer
+
+ENDPOINTS = "tenants/shop/endpoints/"
+
+
+def test_an_endpoints_life_through_the_api(api, shop, receiver, work):
+    fields = {"url": receiver.url, "event_types": ["parcels.*"], "headers": {"X-Key": "s3cr3t"}}
+    made = api.post(ENDPOINTS, fields).json()
+    one = f"{ENDPOINTS}{made['id']}/"
+    assert api.post(f"{one}test/").status_code == 202
+    work()
+    assert receiver.requests[0].verified(made["secret"])["type"] == "relayport.test"
+    shown = api.get(one)
+    assert shown.json()["health"] == "healthy" and shown.json()["header_names"] == ["X-Key"]
+    assert "s3cr3t" not in shown.text and made["secret"] not in shown.text
+
+    receiver.script.append(answer(503, b"Busy"))
+    event_id = emit(shop, "parcels.sent", {"no": 1}, id="order/1")
+    work()
+    [waiting] = api.get(f"{one}deliveries/", {"status": "pending"}).json()["results"]
+    assert [(a["status_code"], a["reply"]) for a in waiting["attempts"]] == [(503, "Busy")]
+
+    rotated = api.post(f"{one}rotate/").json()
+    api.post(f"{one}deliveries/{waiting['id']}/resend/")
+    work()
+    for secret in (made["secret"], rotated["secret"]):
+        assert receiver.requests[-1].verified(secret)["id"] == event_id
+    event = api.get(f"tenants/shop/events/{event_id}/").json()
+    assert (event["data"], event["deliveries"][0]["status"]) == ({"no": 1}, "delivered")
+
+    assert api.post(f"{one}replay/", {"since": "2020-01-01"}).json() == {"queued": 1}
+    assert api.delete(one).status_code == 204
+    assert len(api.get("tenants/shop/events/", {"type": "parcels.sent"}).json()["results"]) == 1
+
+
+def test_admin_holds_events_while_an_endpoint_is_off_and_replays_them(
+    as_admin, shop, receiver, work
+):
+    fields = {"url": receiver.url, "headers": "X-Key: s3cr3t"}
+    secret = re.search(r"whsec_[\w+/=]+", as_admin.post(f"/admin/{ENDPOINTS}new/", fields).text)[0]
+    page = f"/admin/{ENDPOINTS}{shop.endpoints.get().pk}/"
+    as_admin.post(f"{page}edit/", {"url": receiver.url, "keep_headers": "on"})
+    as_admin.post(f"{page}switch/", {"enabled": "false"})
+    emit(shop, "parcels.sent", {})
+    work()
+    assert not receiver.requests and "Switch it on first" in as_admin.post(f"{page}replay/").text
+
+    assert "Replay them" in as_admin.post(f"{page}switch/", {"enabled": "true"}, follow=True).text
+    assert "1 event is queued" in as_admin.post(f"{page}replay/", follow=True).text
+    work()
+    [sent] = receiver.requests
+    assert sent.verified(secret) and sent.headers["x-key"] == "s3cr3t"
+
+
+def test_a_refused_url_names_the_setting_that_would_allow_it(api, as_admin, shop):
+    fields = {"url": "http://10.0.0.1/"}
+    for refusal in (api.post(ENDPOINTS, fields), as_admin.post(f"/admin/{ENDPOINTS}new/", fields)):
+        assert "RELAYPORT_OUTBOUND_ALLOW" in refusal.text
+    assert not shop.endpoints.exists()
