@@ -84,7 +84,8 @@ class Trial:
 
 
 @pytest.fixture(params=TABLE, ids=str)
-def trial(request, db):
+def trial(request, db, settings):
+    settings.RELAYPORT_OUTBOUND_ALLOW = ["127.0.0.1"]
     return Trial(request.param)
 
 

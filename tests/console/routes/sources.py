@@ -9,8 +9,6 @@ NOBODY_HOME = f"http://127.0.0.1:{free_port()}"
 
 
 def source(acme):
-    acme.tenant.outbound_allow = ["127.0.0.1"]
-    acme.tenant.save()
     return import_shop().source
 
 

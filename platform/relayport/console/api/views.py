@@ -10,7 +10,6 @@ from django.urls import URLPattern
 from django.utils.cache import add_never_cache_headers
 from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
-from drf_spectacular.openapi import AutoSchema
 from rest_framework.exceptions import NotAuthenticated, ValidationError
 from rest_framework.generics import GenericAPIView
 from rest_framework.renderers import JSONRenderer
@@ -24,15 +23,8 @@ from relayport.console.api.authentication import ApiKeyAuthentication
 from relayport.console.api.bodies import JsonFirst, JsonParser
 from relayport.console.api.errors import error_response
 from relayport.console.api.paging import Pages
+from relayport.console.api.schema import Schema
 from relayport.console.guarded import Guarded
-
-
-class Schema(AutoSchema):
-    def get_tags(self) -> list[str]:
-        """The resource, so that a tenant's tokens are not filed under tenants."""
-        parts = self._tokenize_path()
-        parts = parts[parts.index("v1") + 1 :] if "v1" in parts else parts
-        return parts[1:2] if "{slug}/" in self.path and parts[1:] else parts[:1]
 
 
 class ApiView(Guarded, GenericAPIView[Any]):

@@ -7,12 +7,14 @@ from operator import or_
 from typing import Any
 
 from django.apps import apps
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.db.models import CASCADE, Model, Q, QuerySet
 from django.db.models.deletion import get_candidate_relations_to_delete
 
 from relayport_tenants.models import Tenant
+from relayport_tenants.row_refusals import is_unlinked
 from relayport_tenants.row_security import EVERY_ROW, MARKER_POLICY
+from relayport_tenants.scope import tenant_scope
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def holdings(tenant: Tenant) -> list[Holding]:
         found += [
             Holding(model._base_manager.all(), by_external_id=True)
             for model in _under_row_security()
-            if model not in linked
+            if model not in linked and _can_own_rows(tenant, model)
         ]
     return sorted(found, key=lambda holding: holding.label)
 
@@ -71,6 +73,18 @@ def _linked_rows(tenant: Tenant) -> dict[type[Model], QuerySet[Any]]:
         found |= {model: model._base_manager.filter(reduce(or_, q)) for model, q in ways.items()}
         parents = list(ways)
     return found
+
+
+def _can_own_rows(tenant: Tenant, model: type[Model]) -> bool:
+    """Not in a table whose column could never hold this tenant's external id."""
+    try:
+        with tenant_scope(tenant, read_only=True):
+            model._base_manager.exists()
+    except DatabaseError as error:
+        if not is_unlinked(error):
+            raise
+        return False
+    return True
 
 
 def _under_row_security() -> list[type[Model]]:

@@ -8,13 +8,13 @@ from django.urls import path
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import inline_serializer
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from relayport.console.access import Can
-from relayport.console.api import ApiView
+from relayport.console.api import ApiView, extend_schema
 from relayport.console.offboarding.archive import (
     archive_name,
     export_tenant_data,

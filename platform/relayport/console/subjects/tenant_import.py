@@ -8,14 +8,13 @@ from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from relayport.console.access import Can
-from relayport.console.api import ApiView
+from relayport.console.api import ApiView, extend_schema
 from relayport.console.api.bodies import JsonParser
 from relayport.console.pages import ActionPage, FormPage, page_url
 from relayport.console.subject import Link, Subject

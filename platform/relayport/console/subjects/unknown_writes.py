@@ -7,7 +7,6 @@ from django import forms
 from django.http import HttpResponse
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -15,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from relayport.console.access import Can
-from relayport.console.api import ApiViewSet, resource
+from relayport.console.api import ApiViewSet, extend_schema, resource
 from relayport.console.pages import FormPage, ListPage, page_url
 from relayport.console.subject import Link, Subject
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH

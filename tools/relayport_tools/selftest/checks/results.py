@@ -105,7 +105,8 @@ def paging(evidence: Evidence) -> Findings:
 
 
 def _is_page(evidence: Evidence, call: Outcome) -> bool:
-    if not isinstance(call.result, dict):
+    # A job's status may take a cursor too, for a large result, and is no list.
+    if not isinstance(call.result, dict) or "job_id" in call.result:
         return False
     only_items = "items" in call.result and call.result.keys() <= {"items", "total"}
     takes_cursor = "cursor" in evidence.tools[call.tool].properties

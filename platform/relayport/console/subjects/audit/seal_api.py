@@ -4,14 +4,14 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema, extend_schema_view
+from drf_spectacular.utils import extend_schema_view
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from relayport.console.access import Can
-from relayport.console.api import ApiView, ApiViewSet
+from relayport.console.api import ApiView, ApiViewSet, extend_schema
 from relayport.console.erasing import erase_person
 from relayport.console.subjects.audit import serializers as shapes
 from relayport.console.subjects.audit.api import JSON_LINES

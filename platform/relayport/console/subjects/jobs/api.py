@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema, extend_schema_view
+from drf_spectacular.utils import extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from relayport.console.access import Can
-from relayport.console.api import ApiViewSet
+from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.api.errors import Conflict
 from relayport.console.subjects.jobs.pages import JOBS, STATES, in_state
 from relayport_tools.jobs.ending import cancel_job

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import inline_serializer
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from relayport.console import staff
 from relayport.console.access import Can
-from relayport.console.api import ApiViewSet
+from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.api_keys import revoke_api_key
 from relayport.console.models import ApiKey, Role
 from relayport_tenants.models import Tenant

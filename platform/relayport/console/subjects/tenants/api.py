@@ -2,14 +2,14 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
-from drf_spectacular.utils import extend_schema, extend_schema_view
+from drf_spectacular.utils import extend_schema_view
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from relayport.console.access import Can
-from relayport.console.api import ApiView, ApiViewSet
+from relayport.console.api import ApiView, ApiViewSet, extend_schema
 from relayport.console.snippets import Connection
 from relayport.console.subjects.tenants.changes import add_tenant, change_tenant, onboard
 from relayport.console.subjects.tenants.pages import matching

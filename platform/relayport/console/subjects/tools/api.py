@@ -2,14 +2,14 @@ from types import SimpleNamespace
 from typing import Any
 
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from relayport.console.access import Can
-from relayport.console.api import ApiView, ApiViewSet
+from relayport.console.api import ApiView, ApiViewSet, extend_schema
 from relayport.console.api.paging import ListPages
 from relayport.console.subjects.tools import reach
 from relayport_tools import catalogue, toggles

@@ -2,13 +2,12 @@ from typing import Any
 
 from django.http import Http404
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from relayport.console.access import Can
-from relayport.console.api import ApiView
+from relayport.console.api import ApiView, extend_schema
 from relayport.console.try_it.calling import MAX_KEY_LENGTH, try_tool
 from relayport.console.try_it.self_test import run_self_test
 from relayport_tools import catalogue
