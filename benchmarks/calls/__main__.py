@@ -1,13 +1,12 @@
 """Run `uv run --group benchmarks python -m benchmarks.calls` on an idle machine that has wrk."""
 
 import argparse
-import os
-import platform
 import shutil
 from importlib.metadata import version
 
 from benchmarks.calls import fairness, report, soak, speed
 from benchmarks.calls.stage import Stage
+from benchmarks.measuring import machine
 
 PARTS = ("peers", "scale", "fairness", "soak")
 
@@ -40,11 +39,8 @@ def main():
         with Stage(tenants=fairness.HANGER, orders=1000) as stage:
             results += fairness.under_pressure(stage, options.fairness_seconds)
 
-    print(
-        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, "
-        f"Postgres {postgres}, mcp {version('mcp')}, fastmcp {version('fastmcp')}\n"
-    )
-    print(report.table(results))
+    print(f"{machine()}, Postgres {postgres}, mcp {version('mcp')}, fastmcp {version('fastmcp')}")
+    report.print_table(results)
     if bars:
         print(f"\nCalls a second\n{report.chart(bars)}")
 

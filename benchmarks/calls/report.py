@@ -3,6 +3,8 @@
 import operator
 from typing import NamedTuple
 
+from benchmarks.measuring import heading, met, row
+
 BAR_WIDTH = 50
 COMPARISONS = {"at least": operator.ge, "under": operator.lt, "at most": operator.le}
 
@@ -16,17 +18,18 @@ class Result(NamedTuple):
 
     def cells(self):
         shown = f"{self.value:.2f}" if self.value < 10 and self.value % 1 else f"{self.value:.0f}"
-        wanted = met = ""
+        wanted = verdict = ""
         if self.target:
             comparison, bound = self.target
             wanted = f"{comparison} {bound}"
-            met = "yes" if COMPARISONS[comparison](self.value, bound) else "NO"
-        return self.measure, f"{shown} {self.unit}".strip(), self.detail, wanted, met
+            verdict = met(COMPARISONS[comparison](self.value, bound))
+        return self.measure, f"{shown} {self.unit}".strip(), self.detail, wanted, verdict
 
 
-def table(results):
-    rows = [("Measure", "Result", "Detail", "Target", "Met"), ["---"] * 5]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (*rows, *map(Result.cells, results)))
+def print_table(results):
+    heading("Measure", "Result", "Detail", "Target", "Met")
+    for result in results:
+        row(*result.cells())
 
 
 def chart(rates):

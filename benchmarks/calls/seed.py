@@ -2,8 +2,8 @@
 
 from django.db import connection
 
-from benchmarks import console_seed
 from benchmarks.calls import statements
+from benchmarks.console.seed import TENANTS, seed_log
 from relayport_tools import catalogue
 
 TOOLS_ON = 100
@@ -44,9 +44,9 @@ def load(**size):
     """`history` is the number of audit entries, and of keys, that are there before the run."""
     fillers = [name for name in catalogue.python_tools() if name.startswith("bench.filler")]
     with connection.cursor() as cursor:
-        cursor.execute(console_seed.TENANTS, size)
+        cursor.execute(TENANTS, size)
         if size["history"]:
-            console_seed.seed_log(size["tenants"], size["history"])
+            seed_log(size["tenants"], size["history"])
         cursor.execute(DATA, {**size, "tools": [*USED, *fillers][:TOOLS_ON]})
         cursor.execute(statements.PEER_TABLES)
         cursor.execute("VACUUM ANALYZE")

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from django.db import transaction
 
-from benchmarks import event_baseline
+from benchmarks.events import baseline
 from relayport_events.endpoints import EndpointWithSecret, create_endpoint
 from relayport_events.models import Delivery, Event
 from relayport_events.outbox import emit
@@ -127,13 +127,11 @@ def plain_rate(bodies: dict[str, str], secret: str) -> float:
 
     def publish(some: list[str]) -> None:
         for each in some:
-            event_baseline.post_event.delay(receiver.url, secret, each, bodies[each])
+            baseline.post_event.delay(receiver.url, secret, each, bodies[each])
 
-    command = [sys.executable, "-m", "celery", "-A", event_baseline.__name__]
+    command = [sys.executable, "-m", "celery", "-A", baseline.__name__]
     plain = {name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
-    worker = subprocess.Popen(
-        [*command, *event_baseline.WORKER], env=plain, stdout=subprocess.DEVNULL
-    )
+    worker = subprocess.Popen([*command, *baseline.WORKER], env=plain, stdout=subprocess.DEVNULL)
     try:
         publish(ids[:WARM_UP_EVENTS])
         receiver.wait_for(ids[:WARM_UP_EVENTS])

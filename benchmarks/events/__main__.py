@@ -1,14 +1,13 @@
 """Event delivery on real processes: `uv run python -m benchmarks.events`.
 
-Starts its own `relayport up`. The workloads are in `event_workloads.py`.
+Starts its own `relayport up`. The workloads are in `workloads.py`.
 """
 
 import argparse
 import json
-import os
-import platform
 from statistics import median, quantiles
 
+from benchmarks.measuring import heading, machine, met, row
 from tests.fixtures.deployment import Deployment
 
 IDLE_TARGET_MS, CROWDED_TARGET_MS = 250, 1000
@@ -16,18 +15,14 @@ ENVIRONMENT = {"RELAYPORT_EVENT_TYPES": "bench.ticked", "RELAYPORT_OUTBOUND_ALLO
 
 
 def measure(deployment: Deployment, workload: str, *arguments: int) -> dict:
-    code = f"from benchmarks import event_workloads as w; w.report(w.{workload}(*{arguments}))"
+    code = f"from benchmarks.events import workloads as w; w.report(w.{workload}(*{arguments}))"
     return json.loads(deployment.run("shell", "--no-imports", "-c", code).stdout.splitlines()[-1])
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def latency_row(name: str, milliseconds: list[float], target: int) -> None:
     p95 = quantiles(milliseconds, n=20, method="inclusive")[-1]
     figures = f"p50 {median(milliseconds):.0f} ms, p95 {p95:.0f} ms, max {max(milliseconds):.0f} ms"
-    row(name, figures, f"p95 under {target} ms", "yes" if p95 < target else "NO")
+    row(name, figures, f"p95 under {target} ms", met(p95 < target))
 
 
 def main() -> None:
@@ -39,9 +34,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
 
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
-    row("Workload", "Measured", "Target", "Met")
-    row(*["---"] * 4)
+    print(machine())
+    heading("Workload", "Measured", "Target", "Met")
     with Deployment(env=ENVIRONMENT, demo=False, workers=1) as deployment:
         idle = measure(deployment, "idle", options.samples)
         latency_row("Commit to delivery, idle", idle["milliseconds"], IDLE_TARGET_MS)
@@ -53,7 +47,7 @@ def main() -> None:
             f"Deliveries a second, {options.events:,} events, median of {options.rounds}",
             f"{ours:.0f}, against {plain:.0f} with one Celery task an event: ratio {ratio:.2f}",
             "ratio at least 1",
-            "yes" if ratio >= 1 else "NO",
+            met(ratio >= 1),
         )
 
         crowded = measure(deployment, "crowded", options.samples, options.hanging, options.backlog)

@@ -1,0 +1,1 @@
+"""The console over a large log. See docs/performance.md."""

@@ -1,0 +1,73 @@
+"""The console over a large log: `uv run python -m benchmarks.console`."""
+
+import argparse
+import json
+from collections import defaultdict
+from statistics import median
+
+from benchmarks.measuring import heading, machine, met, row, run_measured
+from tests.fixtures.deployment import Deployment
+
+TARGET_MS = 300
+# Large enough to fill every page, so that only what grows with the data can differ.
+SMALL = {"tenants": 100, "entries": 40_000}
+EXPORTED = ("sample-2", "sample-1")
+
+
+def seeded_pages(deployment, size):
+    seed = f"from benchmarks.console.seed import seed; seed(**{size})"
+    for code in (seed, "from benchmarks.console.pages import report; report()"):
+        process = deployment.spawn("shell", "--no-imports", "-c", code)
+        assert process.wait() == 0, deployment.log
+    return json.loads(next(n for n in deployment.log.splitlines() if n.startswith("[[")))
+
+
+def report_pages(large, small, *, every_page):
+    groups = defaultdict(list)
+    for group, address, milliseconds, queries in large:
+        groups[address if every_page else group].append((milliseconds, address, queries))
+    heading("Pages", "Tried", "Median", "Slowest", "Most queries", f"Under {TARGET_MS} ms")
+    for group, pages in groups.items():
+        times, _addresses, queries = zip(*pages, strict=True)
+        figures = f"{median(times):.0f} ms", f"{max(times):.0f} ms", max(queries)
+        row(group, len(pages), *figures, met(max(times) < TARGET_MS))
+    print("\nSlowest:", max(large, key=lambda page: page[2])[1])
+    for (_group, address, _time, many), (*_, few) in zip(large, small, strict=True):
+        if many > few:
+            print(f"{address} takes {many} queries, and {few} in a small deployment")
+
+
+def report_exports(deployment):
+    folder, env = deployment.data_dir.parent, deployment.env
+    export, key = folder / "export.jsonl", folder / "key.pem"
+    key.write_text(deployment.run("audit", "public-key").stdout)
+    heading("Entries", "Export", "Verify")
+    for tenant in EXPORTED:
+        runs = [
+            run_measured("audit", "export", "--tenant", tenant, "--output", export, env=env),
+            run_measured("audit", "verify", export, "--public-key", key),
+        ]
+        count = "SELECT length FROM relayport_audit_chain WHERE tenant_slug = %s"
+        [[entries]] = deployment.sql(count, [tenant])
+        row(f"{entries:,}", *(f"{run.seconds:.1f} s, peak {run.peak_mb:.0f} MB" for run in runs))
+        export.unlink()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tenants", type=int, default=5000)
+    parser.add_argument("--entries", type=int, default=2_000_000)
+    parser.add_argument("--every-page", action="store_true", help="a row for each address")
+    options = parser.parse_args()
+
+    print(f"{machine()}; {options.tenants:,} tenants, {options.entries:,} entries")
+    with Deployment(demo=False, workers=1) as deployment:
+        small = seeded_pages(deployment, SMALL)
+    with Deployment(demo=False, workers=1) as deployment:
+        large = seeded_pages(deployment, {"tenants": options.tenants, "entries": options.entries})
+        report_pages(large, small, every_page=options.every_page)
+        report_exports(deployment)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""Times every list and search. Runs inside the deployment, by `relayport shell`."""
+
+import json
+import time
+from datetime import timedelta
+from statistics import median
+
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from benchmarks.console.seed import BIG_TENANT, SMALL_TENANT
+from relayport.console.api_keys import issue_api_key
+from relayport_tenants.audit.search import VIEWS
+from relayport_tenants.models import Tenant
+from tests.fixtures.calls import TESTER
+from tests.fixtures.console import make_staff
+
+REPEATS, LIMITED_TO = 5, 50
+LISTS = "tenants tokens endpoints jobs tools plans seals sources unknown-writes"
+TENANT_LISTS = "tokens clients endpoints events jobs tools blocked connections"
+FILTERED_PAGES = [
+    "tenants/?q=ple+49",
+    "tenants/?page=90",
+    "tenant-choices/?q=ple+49",
+    "tokens/?state=expiring",
+    "endpoints/?health=off",
+    "events/",
+    "events/?type=orders.created",
+    "events/?q=apr_10000",
+    "jobs/?state=failed",
+    "jobs/?q=apr_10000",
+    "seals/?state=faulty",
+    "tools/inventory.adjust/",
+    "audit/approval/1/?id=apr_10000",
+    f"tenants/{BIG_TENANT}/",
+    f"tenants/{BIG_TENANT}/endpoints/1/",
+    f"tenants/{BIG_TENANT}/endpoints/1/?status=failed",
+]
+
+
+def searches():
+    day = timezone.localdate() - timedelta(days=20)
+    yield from ("", f"since={day}&until={day}", "approval_id=apr_10000", "record_id=ADJ-10000")
+    yield from ("outcome=conflict", "outcome=ok", "q=apr_10000", "q=u_elsewhere", "q=nothing")
+    yield from ("actor_id=u_rare", "actor_id=u_elsewhere", "tool=sample.rare")
+    yield from ("tool=sample.elsewhere", "tool=inventory.adjust&outcome=conflict")
+    yield from (f"view={view}" for view in VIEWS)
+
+
+def addresses():
+    yield from (("Home", path) for path in ("/admin/", "/api/v1/overview/"))
+    yield from (("Admin lists and pages", f"/admin/{path}") for path in FILTERED_PAGES)
+    for surface, root in (("Admin", "/admin/"), ("API", "/api/v1/")):
+        lists = [*LISTS.split(), *(f"tenants/{BIG_TENANT}/{n}" for n in TENANT_LISTS.split())]
+        yield from ((f"{surface} lists and pages", f"{root}{name}/") for name in lists)
+        for log in ("", f"tenants/{BIG_TENANT}/", f"tenants/{SMALL_TENANT}/"):
+            yield from ((f"{surface} log searches", f"{root}{log}audit/?{q}") for q in searches())
+
+
+def client_for(tenants):
+    key = issue_api_key(TESTER, name="sample", role="admin", tenants=tenants).secret
+    client = Client(headers={"Host": "127.0.0.1", "Authorization": f"Bearer {key}"})
+    client.force_login(make_staff("admin", tenants), "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+def timed(client, path):
+    began = time.perf_counter()
+    assert client.get(path).status_code == 200, path
+    return (time.perf_counter() - began) * 1000
+
+
+def report():
+    """Prints a line of JSON: group, who and where, milliseconds and queries, for each address."""
+    some = list(Tenant.objects.order_by("pk")[:LIMITED_TO])
+    found = []
+    for who, client in (("all", client_for(None)), ("limited", client_for(some))):
+        for group, path in addresses():
+            if client.get(path).status_code == 403 and who == "limited":
+                continue
+            milliseconds = median(timed(client, path) for _ in range(REPEATS))
+            with CaptureQueriesContext(connection) as queries:
+                timed(client, path)
+            found.append([group, f"{path} ({who})", milliseconds, len(queries)])
+    print(json.dumps(found))

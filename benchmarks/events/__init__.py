@@ -1,0 +1,1 @@
+"""Event delivery on real processes. See docs/performance.md."""
