@@ -5,11 +5,14 @@ import random
 import re
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import IO, Any
 from wsgiref.types import InputStream, StartResponse, WSGIEnvironment
 
-from django.core.handlers.wsgi import WSGIHandler
+from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
+from django.db import connection
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.urls import Resolver404, ResolverMatch, resolve
 from django.utils.translation import gettext as _
 from structlog.contextvars import bind_contextvars
 
@@ -20,6 +23,7 @@ from relayport_tenants.errors import (
     NotFound,
     ToolError,
 )
+from relayport_tools.transports import urls as tenant_urls
 
 logger = logging.getLogger(__name__)
 
@@ -34,17 +38,30 @@ def _error_response(error: ToolError) -> HttpResponse:
     return JsonResponse(error.as_body(), status=error.status)
 
 
-class BareHandler(WSGIHandler):
-    """No middleware and no HTML: tenant calls carry no cookies, and probes no public host name."""
+def _tenant_route(path: str) -> ResolverMatch | None:
+    """Straight from their own list, since every `include` on the way builds a match of its own."""
+    for pattern in tenant_urls.urlpatterns:
+        with suppress(Resolver404):
+            if match := pattern.resolve(path):
+                return match
+    return None
 
-    def load_middleware(self, is_async: bool = False) -> None:
-        self._view_middleware: list[Any] = []
-        self._template_response_middleware: list[Any] = []
-        self._exception_middleware: list[Any] = []
 
-    def get_response(self, request: HttpRequest) -> HttpResponseBase:
+class BareHandler:
+    """No middleware, signals or HTML: tenant calls carry no cookies, and probes no public host."""
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         try:
-            return self._get_response(request)  # type: ignore[attr-defined]
+            response = self.get_response(WSGIRequest(environ))
+        finally:
+            connection.close()  # Back to the pool.
+        start_response(f"{response.status_code} {response.reason_phrase}", [*response.items()])
+        return [response.content]
+
+    def get_response(self, request: HttpRequest) -> HttpResponse:
+        try:
+            match = _tenant_route(request.path_info[1:]) or resolve(request.path_info)
+            return match.func(request, *match.args, **match.kwargs)
         except Http404:
             return _error_response(NotFound(_("There is nothing at this address.")))
         except Exception:
@@ -102,8 +119,9 @@ class Application:
         def start_with_id(status: str, headers: list[tuple[str, str]], *error: Any) -> Any:
             return start_response(status, [*headers, ("X-Request-ID", request_id)], *error)
 
-        handler = self.bare if environ["PATH_INFO"].startswith(BARE_PATHS) else self.site
-        response: Any = handler(environ, start_with_id)
+        if environ["PATH_INFO"].startswith(BARE_PATHS):
+            return self.bare(environ, start_with_id)
+        response: Any = self.site(environ, start_with_id)
         if not isinstance(response, HttpResponse):
             return response
         # Closing now frees the database connection, and a list is the server's quickest path.

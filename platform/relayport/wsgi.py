@@ -3,12 +3,13 @@
 import os
 
 import django
+from django.utils.module_loading import import_string
 
 from relayport.database.pool import use_connection_pool
-from relayport.handlers import Application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "relayport.settings.production")
 django.setup(set_prefix=False)
 use_connection_pool()
 
-application = Application()
+# Imported only now, since it needs the models.
+application = import_string("relayport.handlers.Application")()

@@ -12,7 +12,7 @@ $$
 # of a burst would stand in the queue ahead of other tenants.
 STORE_EVENTS = """
 CREATE FUNCTION relayport_store_events(tenant_id bigint, call_id uuid, approval_id text, events jsonb)
-RETURNS bigint[] LANGUAGE plpgsql AS $$
+RETURNS bigint[] LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
 DECLARE
     backlog CONSTANT integer := 2;

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
@@ -27,7 +28,8 @@ orders = Toolset("orders", events=["orders.created", "orders.status_changed"])
 Status = Literal["pending", "paid", "shipped", "cancelled"]
 OrderNo = Annotated[str, Field(max_length=32, description="For example SO-1002.")]
 
-SUMMARY_FIELDS = (
+# Built once and narrowed by each call. Row security supplies the tenant.
+SUMMARIES = Order.objects.values(
     "id",
     "order_no",
     "status",
@@ -72,9 +74,9 @@ class OrderResult(WriteResult):
     total: Money
 
 
-def _summary(order: dict[str, Any]) -> dict[str, Any]:
+def _summary(order: Mapping[str, Any]) -> dict[str, Any]:
     total = {"amount": order["total"], "currency": order["currency"]}
-    return order | {"customer": order["customer_name"], "total": total}
+    return {**order, "customer": order["customer_name"], "total": total}
 
 
 def _result(order: Order, message: str) -> OrderResult:
@@ -101,7 +103,7 @@ def search(
 ) -> Page[OrderSummary]:
     """Search orders by status, customer or date range (both days included). Returns order_no,
     status, customer, total, channel and created_at, newest first, 20 per page."""
-    found = Order.objects.values(*SUMMARY_FIELDS)
+    found = SUMMARIES
     if date_from or date_to:
         found = found.filter(created_between(call, date_from, date_to))
     if status:
@@ -116,7 +118,7 @@ def search(
 )
 def get(call: Call, order_no: OrderNo) -> OrderDetails:
     """Get one order by its order_no. Returns its status, customer, total, channel and lines."""
-    order = Order.objects.filter(order_no=order_no.strip().upper()).values(*SUMMARY_FIELDS).first()
+    order = SUMMARIES.filter(order_no=order_no.strip().upper()).first()
     if order is None:
         raise _no_such_order(order_no)
     lines = [

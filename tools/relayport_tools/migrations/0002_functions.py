@@ -5,7 +5,9 @@ from django.db import migrations
 OPEN_CALL = """
 CREATE FUNCTION relayport_open_call(
     _slug text, _secret_hash text, _tool text, _actor_id text, _key text, _idle_ms integer
-) RETURNS text LANGUAGE plpgsql AS $$
+) RETURNS text LANGUAGE plpgsql
+-- Null arguments make a plan of their own look cheaper, so Postgres would plan anew on every call.
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     _tenant_id bigint;
     _external_id text;
@@ -88,7 +90,7 @@ $$;
 CLOSE_CALL = """
 CREATE FUNCTION relayport_close_call(
     _entry jsonb, _key jsonb, _events jsonb, _touch_token boolean
-) RETURNS bigint[] LANGUAGE plpgsql AS $$
+) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
     _tenant_id bigint := _entry ->> 'tenant_id';
     _call_id uuid := _entry ->> 'call_id';
@@ -117,7 +119,9 @@ BEGIN
         PERFORM relayport_touch_token((_entry ->> 'token_id')::bigint);
     END IF;
     IF _events IS NOT NULL THEN
-        RETURN relayport_store_events(_tenant_id, _call_id, _entry ->> 'approval_id', _events);
+        RETURN to_json(
+            relayport_store_events(_tenant_id, _call_id, _entry ->> 'approval_id', _events)
+        );
     END IF;
     RETURN NULL;
 END $$;

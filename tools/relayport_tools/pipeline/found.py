@@ -53,8 +53,8 @@ class Found:
     key: StoredKey | None = None
 
     @classmethod
-    def from_json(cls, text: str | None) -> "Found":
-        if text is None:
+    def from_json(cls, text: bytes) -> "Found":
+        if not text:
             return cls()
         (tenant, token, switch, actor_is_blocked), key_is_locked, key = orjson.loads(text)
         return cls(

@@ -13,7 +13,6 @@ import orjson
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db import transaction as django_transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
-from psycopg import ClientCursor
 
 from relayport_events.outbox import PendingEvent, events_json, wake_deliveries
 from relayport_tenants.audit.changes import Staff
@@ -25,6 +24,7 @@ from relayport_tools.definitions import Runs, Tool
 from relayport_tools.pipeline.deadline import DeadlineKeeper, milliseconds_until
 from relayport_tools.pipeline.found import Found
 from relayport_tools.pipeline.permissions import must_ask_the_host
+from relayport_tools.pipeline.round_trip import round_trip
 from relayport_tools.pipeline.state import UNSTORABLE, CallState
 
 # A key is looked up after its lock is taken, which only works if each statement sees fresh data.
@@ -64,7 +64,7 @@ class CallTransaction:
         with on_live_connection(transaction._begin):
             yield transaction
             if transaction._is_nested:
-                _execute(transaction._db, _TIDY_UP)
+                round_trip(transaction._db, _TIDY_UP)
 
     def _begin(self) -> ExitStack:
         state, credential = self._state, self._state.request.credential
@@ -81,7 +81,7 @@ class CallTransaction:
                 with self._db.wrap_database_errors:
                     self._db.connection.autocommit = True
                 statements = _BEGIN + statements
-            found = _execute(
+            found = round_trip(
                 self._db,
                 statements,
                 timeout_ms,
@@ -101,7 +101,7 @@ class CallTransaction:
         """Where the tool's own code runs: in a savepoint, in tenant scope, under the deadline."""
         in_scope = tool.runs is Runs.IN_SCOPE
         if not self._has_savepoint:
-            _execute(self._db, _scope_for(tool) if in_scope else _SAVEPOINT)
+            round_trip(self._db, _scope_for(tool) if in_scope else _SAVEPOINT)
             self._has_savepoint = True
         with self._db.execute_wrapper(DeadlineKeeper(call, self._opened_at)):
             if in_scope:
@@ -149,27 +149,16 @@ def _close(
     events: Sequence[PendingEvent],
     touch_token: bool,
 ) -> None:
-    deliveries = _execute(
+    to_wake = round_trip(
         db,
         statements,
-        orjson.dumps(entry).decode(),
-        key and orjson.dumps(key).decode(),
+        orjson.dumps(entry),
+        orjson.dumps(key) if key else None,
         events_json(events) if events else None,
         touch_token,
     )
-    if deliveries:
-        db.on_commit(lambda: wake_deliveries(deliveries))
-
-
-def _execute(db: BaseDatabaseWrapper, statements: str, *parameters: Any) -> Any:
-    """The value of the first statement that selects one."""
-    db.ensure_connection()
-    with db.wrap_database_errors:
-        cursor: Any = ClientCursor(db.connection).execute(statements, parameters)
-        while not cursor.pgresult.ntuples:
-            if not cursor.nextset():
-                return None
-        return cursor.fetchone()[0]
+    if to_wake and (endpoints := orjson.loads(to_wake)):
+        db.on_commit(lambda: wake_deliveries(endpoints))
 
 
 def _scope_for(tool: Tool) -> str:
