@@ -68,6 +68,18 @@ def test_a_breaking_change_is_refused_and_offered_as_a_new_version(api, acme, up
     assert acme.call("widgets.list_v2").code == "invalid_arguments"
 
 
+def test_the_document_that_made_a_new_version_then_shows_no_change(api, source):
+    body = {"document": with_filter(required=True)}
+    assert api.post("sources/shop/reimport/", body | {"new_versions": True}).status_code == 200
+    assert api.post("sources/shop/reimport/", body | {"dry_run": True}).json()["changes"] == []
+
+
+@pytest.mark.parametrize("text", [None, 5, ["List"], "a\0"])
+def test_a_title_that_is_no_text_in_one_language_is_refused(api, source, text):
+    refusal = api.patch("sources/shop/tools/widgets.list/", {"title": {"en": text}})
+    assert refusal.status_code == 400
+
+
 def test_an_operation_that_has_gone_is_not_dropped_under_its_callers(api, acme, upstream):
     body = {"document": changed(lambda described: described[LIST].pop("post"))}
     assert api.post("sources/shop/reimport/", body).status_code == 409

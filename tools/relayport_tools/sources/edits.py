@@ -23,7 +23,8 @@ def set_edits(tool: SourceTool, edits: Mapping[str, Any], selections: Selections
     """Change `tool` without saving it."""
     operation = tool.imported
     for field, value in edits.items():
-        if UNSTORABLE.search("".join(value.values()) if isinstance(value, dict) else str(value)):
+        texts = value.values() if isinstance(value, dict) else [value]
+        if any(UNSTORABLE.search(str(text)) for text in texts):
             raise ValidationError({field: _("Text cannot hold a NUL or broken Unicode.")})
         setattr(tool, field, value)
     if tool.access == operation.access:

@@ -239,6 +239,7 @@ class _Comparer:
         if breaks := breaks + [change.detail for change in breaking_changes([before], [after])]:
             tool.pk, tool._state.adding, tool.deprecated = None, True, ""
             tool.name = self._next_version(old.name)
+            tool.imported_json = operation.model_copy(update={"name": tool.name}).model_dump_json()
             return Step(Verdict.BREAKING, self.source, tool, old, breaks)
         details = list(_compatible_changes(old, tool, before, after))
         return Step(
