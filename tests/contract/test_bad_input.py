@@ -75,6 +75,7 @@ def test_what_loses_nothing_is_converted(connector, field, sent, read):
         ("count", 1e30),
         ("flag", 1),
         ("day", 0),
+        ("day", "86400"),
         ("day", "09/11/2026"),
         ("text", ["a"]),
         ("text", "a\0"),

@@ -1,7 +1,7 @@
 """Argument validation: strict, after converting only what loses nothing."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -15,18 +15,25 @@ from relayport_tenants.errors import SchemaViolation
 from relayport_tools.schemas import Schema, alternatives
 
 Validator = Callable[[dict[str, Any]], dict[str, Any]]
+Path = tuple[str | int, ...]
 
 MAX_FAULTS_NAMED = 5
 MAX_FAULT_LENGTH = 300
 # "007" is left alone: its zeros might matter.
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,15})?")
 _LARGEST_EXACT_FLOAT = 2**53
+_ANY_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 def model_validator(model: type[BaseModel], schema: Schema) -> Validator:
     """For Python tools. Yields the function's keyword arguments."""
     validate_json = model.__pydantic_validator__.validate_json
     names = {name: field.alias or name for name, field in model.model_fields.items()}
+    dated = {
+        name: field
+        for name, field in schema.get("properties", {}).items()
+        if b'"format":"date' in orjson.dumps(field)
+    }
 
     def validate(arguments: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -37,9 +44,32 @@ def model_validator(model: type[BaseModel], schema: Schema) -> Validator:
             except ValidationError as error:
                 faults = error.errors(include_url=False, include_input=False)
                 raise violation((each["loc"], _wording(each)) for each in faults) from None
+        for name in dated.keys() & arguments.keys():
+            for path in _timestamps(arguments[name], dated[name], (name,)):
+                raise violation([(path, "Input should be a valid date, starting YYYY-MM-DD")])
         return {names[name]: value for name, value in valid.__dict__.items()}
 
     return validate
+
+
+def _timestamps(value: Any, schema: Any, path: Path) -> Iterator[Path]:
+    """Where pydantic, even when strict, took text such as "20261201" for seconds since 1970."""
+    if isinstance(value, str) and not _ANY_NUMBER.fullmatch(value):
+        return
+    branches = list(alternatives(schema))
+    if isinstance(value, str):
+        formats = {branch.get("format") for branch in branches if branch.get("type") == "string"}
+        only_dates = formats and formats <= {"date", "date-time"}
+        if only_dates and types_of(schema) <= {"string", "null"}:
+            yield path
+    elif isinstance(value, dict):
+        fields = {k: v for branch in branches for k, v in branch.get("properties", {}).items()}
+        for name, item in value.items():
+            yield from _timestamps(item, fields.get(name), (*path, name))
+    elif isinstance(value, list):
+        items = next((branch["items"] for branch in branches if "items" in branch), None)
+        for index, item in enumerate(value):
+            yield from _timestamps(item, items, (*path, index))
 
 
 def schema_validator(schema: Schema) -> Validator:
