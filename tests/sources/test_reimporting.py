@@ -128,6 +128,22 @@ def test_a_choices_file_makes_the_same_source_again(source, api, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("setting", "value"), [("idempotency_header", "X-Once"), ("base_url", "https://shop.test/v2")]
+)
+def test_a_check_notices_a_setting_of_the_source_itself(source, tmp_path, setting, value):
+    file = tmp_path / "shop.yaml"
+    file.write_text(
+        yaml.safe_dump(yaml.safe_load(source_command("export", "shop")) | {setting: value})
+    )
+    (tmp_path / "shop-api.yaml").write_bytes(source.document)
+    with pytest.raises(CommandError, match=f"{setting} changed"):
+        source_command("apply", file, "--check")
+
+    source_command("apply", file)
+    source_command("apply", file, "--check")
+
+
+@pytest.mark.parametrize(
     ("text", "said"),
     [
         ("tools:\n  widgets.lst:", "The nearest: widgets.list"),

@@ -104,19 +104,25 @@ def _logged(source: Source) -> dict[str, Any]:
     return snapshot(source, ("kind", "version", *SETTINGS)) | {"url": source.url.partition("?")[0]}
 
 
+def changed_settings(preview: Preview, choices: Choices, *, complete: bool) -> dict[str, str]:
+    """The source's own settings that an import would change, with their new values."""
+    stored = snapshot(preview.source, SETTINGS)
+    kept = dict.fromkeys(SETTINGS, "") if complete else stored
+    wanted = kept | choices.model_dump(include=set(SETTINGS), exclude_none=True)
+    check_base_url(wanted["base_url"])
+    if not wanted["base_url"] and "://" in preview.document.base_url:
+        wanted["base_url"] = preview.document.base_url
+    return {setting: value for setting, value in wanted.items() if value != stored[setting]}
+
+
 def _save_source(preview: Preview, fetched: Fetched, choices: Choices, *, complete: bool) -> None:
     source, document = preview.source, preview.document
     source.kind, source.title, source.version = document.kind, document.title, document.version
     source.url, source.document = fetched.url, fetched.content
     source.security_schemes = [each.model_dump(mode="json") for each in document.security_schemes]
     source.skipped = [each.model_dump() for each in document.skipped]
-    if complete:
-        source.base_url = source.idempotency_header = ""
-    for setting, value in choices.model_dump(include=set(SETTINGS), exclude_none=True).items():
+    for setting, value in changed_settings(preview, choices, complete=complete).items():
         setattr(source, setting, value)
-    check_base_url(source.base_url)
-    if not source.base_url and "://" in document.base_url:
-        source.base_url = document.base_url
     source.revision, source.imported_at = uuid.uuid4(), timezone.now()
     source.full_clean()
     source.save()

@@ -18,6 +18,7 @@ from relayport_tools.sources import connections, fetching
 from relayport_tools.sources.choices import EVERYTHING, Choices, choices_text, read_choices
 from relayport_tools.sources.importing import (
     VersioningRefusal,
+    changed_settings,
     import_source,
     new_source,
     preview_source,
@@ -222,6 +223,8 @@ class Command(BaseCommand):
             self.show(preview)
             if len(preview.having(Verdict.UNCHANGED, Verdict.LEFT_OUT)) < len(preview.steps):
                 raise CommandError(_("The tools would change. Nothing was saved."))
+            if settings := changed_settings(preview, choices, complete=complete):
+                raise CommandError(_("%(field)s changed") % {"field": ", ".join(settings)})
             return
         by, new_versions = Staff.at_command_line(), self.options["new_versions"]
         try:
