@@ -13,6 +13,8 @@ from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.db import connection
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.urls import Resolver404, ResolverMatch, resolve
+from django.utils import translation
+from django.utils.http import parse_header_parameters
 from django.utils.translation import gettext as _
 from structlog.contextvars import bind_contextvars
 
@@ -51,6 +53,7 @@ class BareHandler:
     """No middleware, signals or HTML: tenant calls carry no cookies, and probes no public host."""
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        translation.deactivate()  # An admin page leaves its reader's language on the thread.
         try:
             response = self.get_response(WSGIRequest(environ))
         finally:
@@ -103,6 +106,16 @@ def _copy_body(source: InputStream, target: IO[bytes]) -> ToolError | None:
     return None
 
 
+def _readable(content_type: str) -> str:
+    """Without its parameters if Django would crash on them, before any view could refuse."""
+    try:
+        charset = parse_header_parameters(content_type)[1].get("charset", "utf-8")
+        b"\xff".decode(charset, "replace")
+    except (LookupError, ValueError):
+        return content_type.partition(";")[0]
+    return content_type
+
+
 class Application:
     """Gives each request an id and hands it to one of the two handlers."""
 
@@ -115,6 +128,8 @@ class Application:
         if not FIT_REQUEST_ID.fullmatch(request_id):
             request_id = environ["HTTP_X_REQUEST_ID"] = f"{random.getrandbits(64):016x}"
         bind_contextvars(request_id=request_id)
+        if ";" in environ.get("CONTENT_TYPE", ""):
+            environ["CONTENT_TYPE"] = _readable(environ["CONTENT_TYPE"])
 
         def start_with_id(status: str, headers: list[tuple[str, str]], *error: Any) -> Any:
             return start_response(status, [*headers, ("X-Request-ID", request_id)], *error)

@@ -49,6 +49,22 @@ def test_an_unknown_tenant_route_answers_in_json(deployment, path):
     assert (response.status_code, response.json()["error"]["code"]) == (404, "not_found")
 
 
+@pytest.mark.parametrize(
+    "parameter", ["a*=bogus''%41", "charset=hex", "charset=idna", "charset=undefined"]
+)
+@pytest.mark.parametrize("path", ["/t/acme/mcp", "/oauth/token", "/api/v1/tenants/"])
+def test_an_unreadable_content_type_is_no_crash(deployment, path, parameter):
+    headers = {"Content-Type": f"application/x-www-form-urlencoded; {parameter}"}
+    response = deployment.http.post(f"{path}?a=%ff", headers=headers, content=b"a=b")
+    assert response.status_code in (400, 401)
+
+
+def test_an_admins_language_does_not_reach_a_tenants_caller(deployment):
+    for _turn in range(20):
+        deployment.http.get("/admin/login/", headers={"Accept-Language": "zh-CN"})
+        assert deployment.http.get("/t/acme/manifest").json()["error"]["message"].isascii()
+
+
 def test_probes_need_no_public_host_name(deployment):
     for path in ("/healthz", "/readyz"):
         assert deployment.http.get(path, headers={"Host": "10.1.2.3"}).json() == {"status": "ok"}

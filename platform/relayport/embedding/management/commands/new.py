@@ -13,7 +13,7 @@ TEMPLATE = Path(__file__).parents[2] / "toolset_template"
 BUILT_IN_DOMAIN = "jobs"
 
 STAND_ALONE_STEPS = """\
-  pip install 'relayport[testing]'
+  pip install 'relayport[embedded,testing]'
   pytest {name}
   RELAYPORT_APPS={name} RELAYPORT_TOOLSETS={name}.tools relayport up --demo"""
 HOSTED_STEPS = """\
