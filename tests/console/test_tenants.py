@@ -4,7 +4,7 @@ import html
 import re
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from relayport_tenants.audit.models import AuditEntry
@@ -107,3 +107,13 @@ def test_a_list_counts_nothing_and_offers_no_list_of_every_tenant(as_admin, many
         text = as_admin.get(f"/admin/{page}/").text
     assert not [query for query in queries if "COUNT(" in query["sql"]]
     assert "t159" not in text
+
+
+def test_a_fault_of_ours_is_json_that_gives_nothing_away(api):
+    with connection.cursor() as cursor:
+        cursor.execute("ALTER TABLE relayport_tools_plan RENAME TO private_name")
+    with transaction.atomic():
+        response = api.get("plans/")
+        transaction.set_rollback(True)
+    assert (response.status_code, response.json()["error"]["code"]) == (500, "internal_error")
+    assert "relayport_tools_plan" not in response.text

@@ -84,7 +84,8 @@ def test_a_bulk_adjustment_is_all_or_nothing(acme):
         1000,
     )
     assert [event.type for event in Event.objects.all()] == ["jobs.failed"]
-    assert adjust(-40)["result"]["message"] == "2 SKUs adjusted"
+    done = adjust(-40)
+    assert (done["result"]["id"], done["result"]["message"]) == (done["job_id"], "2 SKUs adjusted")
     assert (acme.on_hand(), acme.on_hand("HX-220")) == (1005, 100)
 
 

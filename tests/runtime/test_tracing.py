@@ -68,7 +68,8 @@ def trace_of(traced, collector):
 
     def find(key, count):
         query = "SELECT DISTINCT call_id FROM relayport_audit_auditentry WHERE idempotency_key = %s"
-        assert (logged := traced.sql(query, [key])), traced.log
+        logged = traced.sql(query, [key])
+        assert logged, traced.log
         [(call_id,)] = logged
         wait_until(lambda: len(collector.spans_of(call_id.hex)) >= count, 60)
         return collector.spans_of(call_id.hex)

@@ -67,7 +67,7 @@ def _attempt(job: Job, call: Call) -> None:
 
         def run() -> Reply:
             with heartbeat.stoppable():
-                return _run(work, call, arguments)
+                return _run(job, work, call, arguments)
 
         if work.runs is Runs.EXTERNALLY:
             reply = run_externally(work, call, run)
@@ -88,9 +88,12 @@ def _attempt(job: Job, call: Call) -> None:
             succeed(job, work, call, reply)
 
 
-def _run(work: Tool, call: Call, arguments: dict[str, Any]) -> Reply:
+def _run(job: Job, work: Tool, call: Call, arguments: dict[str, Any]) -> Reply:
     result = work.invoke(call, arguments)
-    reply = success(as_write_result(result) if work.is_write else result, call)
+    if work.is_write:
+        result = as_write_result(result)
+        result["id"] = result["id"] or job.job_id
+    reply = success(result, call)
     if len(reply.body) <= MAX_JOB_RESULT_BYTES:
         return reply
     if work.is_write:

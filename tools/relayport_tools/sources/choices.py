@@ -63,7 +63,7 @@ class Choices(_Strict):
 class ChoicesFile(Choices):
     name: str
     # A URL, or a path from the file's own folder.
-    document: str
+    document: Annotated[str, pydantic.Field(pattern=r"^[^\x00]+$")]
     kind: Annotated[Literal["openapi", "graphql", "mcp", ""], _lower] = ""
 
 

@@ -1,7 +1,9 @@
 """Every refusal is `{"error": {"code", "message"}}`, with `fields` when input was at fault."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
+from uuid import uuid4
 
 from django.core import exceptions as django
 from django.db import DataError, IntegrityError
@@ -12,6 +14,8 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 from rest_framework.views import set_rollback
 
+logger = logging.getLogger(__name__)
+
 CODES = {
     400: "invalid_arguments",
     401: "unauthorized",
@@ -19,6 +23,7 @@ CODES = {
     404: "not_found",
     409: "conflict",
     429: "rate_limited",
+    500: "internal_error",
 }
 
 
@@ -31,9 +36,8 @@ class BodyTooLarge(exceptions.APIException):
     default_code = "body_too_large"
 
 
-def error_response(error: Exception, context: Any = None) -> Response | None:
-    if not (refusal := _as_refusal(error)):
-        return None
+def error_response(error: Exception, context: Any = None) -> Response:
+    refusal = _as_refusal(error) or _as_our_fault(error)
     set_rollback()
     fields: dict[str, list[str]] = {}
     sentences = []
@@ -65,6 +69,13 @@ def _as_refusal(error: Exception) -> exceptions.APIException | None:
         case IntegrityError():
             return Conflict(_("Someone else changed this at the same moment. Please try again."))
     return None
+
+
+def _as_our_fault(error: Exception) -> exceptions.APIException:
+    reference = uuid4()
+    logger.error("API request failed. Reference: %s", reference, exc_info=error)
+    message = _("Something went wrong on our side. Reference: %(reference)s.")
+    return exceptions.APIException(message % {"reference": reference})
 
 
 def _problems(detail: Any, path: str = "") -> Iterator[tuple[str, str]]:
