@@ -1,9 +1,14 @@
+import gc
 import pkgutil
 from pathlib import Path
 
 import pytest
 from django.utils import translation
 from hypothesis import HealthCheck, settings
+
+from relayport.cli import GC_THRESHOLD
+
+gc.set_threshold(GC_THRESHOLD)
 
 pytest_plugins = [
     f"tests.fixtures.{module.name}"

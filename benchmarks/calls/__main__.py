@@ -37,7 +37,8 @@ def main():
             results += soak.soak(stage, options.soak_seconds)
     if "fairness" in options.only:
         with Stage(tenants=fairness.HANGER, orders=1000) as stage:
-            results += fairness.under_pressure(stage, options.fairness_seconds)
+            for tenants in (fairness.TENANTS // 3, fairness.TENANTS):
+                results += fairness.under_pressure(stage, tenants, options.fairness_seconds)
 
     print(f"{machine()}, Postgres {postgres}, mcp {version('mcp')}, fastmcp {version('fastmcp')}")
     report.print_table(results)

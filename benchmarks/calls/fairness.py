@@ -6,6 +6,7 @@ import random
 import socket
 import time
 from collections import Counter
+from contextlib import closing
 from statistics import median, quantiles
 
 import uvloop
@@ -16,6 +17,7 @@ from benchmarks.calls.stage import counts_of
 TENANTS, CALLS_A_MINUTE, WRITE_SHARE = 150, 120, 0.2
 FLOODER, FLOOD_CONNECTIONS, DEFAULT_LIMIT = TENANTS + 1, 64, 600
 HANGER, HANGING_CALLS_A_SECOND = TENANTS + 2, 10
+CALLERS_PATIENCE_SECONDS = 20
 
 
 async def call(stage, tenant, tool, arguments, due):
@@ -23,16 +25,21 @@ async def call(stage, tenant, tool, arguments, due):
     meta = {"orgrelay/idempotency_key": f"{tenant}-{due}", "orgrelay/approval_id": f"apr-{due}"}
     params = {"name": tool, "arguments": arguments, "_meta": meta}
     body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
-    # Bare sockets, since an HTTP client would use up much of the two cores itself.
-    reader, writer = await asyncio.open_connection("127.0.0.1", stage.port)
-    writer.write(
+    request = (
         f"POST /t/sample-{tenant}/mcp HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n"
         f"Authorization: Bearer {stage.prefix}{tenant}\r\nMCP-Protocol-Version: 2025-06-18\r\n"
         f"Content-Length: {len(body)}\r\n\r\n{body}".encode()
     )
-    reply = await reader.read()
-    writer.close()
-    outcome = "ok" if b'"isError":false' in reply else f"failed with {reply[9:12].decode()}"
+    try:
+        # Bare sockets, since an HTTP client would use up much of the two cores itself.
+        async with asyncio.timeout(CALLERS_PATIENCE_SECONDS):
+            reader, writer = await asyncio.open_connection("127.0.0.1", stage.port)
+            with closing(writer):
+                writer.write(request)
+                reply = await reader.read()
+        outcome = "ok" if b'"isError":false' in reply else f"failed with {reply[9:12].decode()}"
+    except OSError:
+        outcome = "unanswered"
     return outcome, (time.monotonic() - due) * 1000
 
 
@@ -45,30 +52,30 @@ async def arrivals(stage, per_second, seconds, next_call):
     return await asyncio.gather(*calls)
 
 
-async def crowd(stage, seconds, silent_port):
+async def crowd(stage, tenants, seconds, silent_port):
     chance = random.Random(1)
 
     def usual(number):
         if chance.random() < WRITE_SHARE:
             arguments = {"sku": f"SKU-{chance.randint(1, 10)}", "delta": 1, "reason": "Counted"}
-            return 1 + number % TENANTS, "inventory.adjust", arguments
-        return 1 + number % TENANTS, "orders.search", {}
+            return 1 + number % tenants, "inventory.adjust", arguments
+        return 1 + number % tenants, "orders.search", {}
 
     hanging = HANGER, "bench.hang", {"port": silent_port}
     return await asyncio.gather(
-        arrivals(stage, TENANTS * CALLS_A_MINUTE / 60, seconds, usual),
+        arrivals(stage, tenants * CALLS_A_MINUTE / 60, seconds, usual),
         arrivals(stage, HANGING_CALLS_A_SECOND, seconds, lambda number: hanging),
     )
 
 
-def under_pressure(stage, seconds):
+def under_pressure(stage, tenants, seconds):
     limit = "UPDATE relayport_tenants_token SET rate_limit_per_minute = %s WHERE tenant_id <= %s"
     stage.sql(limit, [DEFAULT_LIMIT, HANGER])
     with socket.create_server(("127.0.0.1", 0), backlog=1024) as silent:
         flood = stage.start_load(
             "orders.search", seconds, tenants=(FLOODER, FLOODER), connections=FLOOD_CONNECTIONS
         )
-        usual, _hanging = uvloop.run(crowd(stage, seconds, silent.getsockname()[1]))
+        usual, _hanging = uvloop.run(crowd(stage, tenants, seconds, silent.getsockname()[1]))
     flooded = counts_of(flood)
     stage.sql(limit, [1_000_000, HANGER])
 
@@ -76,7 +83,7 @@ def under_pressure(stage, seconds):
     times = [milliseconds for _outcome, milliseconds in usual]
     flood_rate = (flooded.good + flooded.refused) / flooded.seconds
     detail = f"p50 {median(times):.0f} ms; the flood made {flood_rate:.0f} calls/s"
-    who = f"{TENANTS} tenants beside a flood and a hung upstream"
+    who = f"{tenants} tenants beside a flood and a hung upstream"
     yield Result(f"{who}: p95", quantiles(times, n=20)[-1], "ms", detail, ("under", 100))
     yield Result(f"{who}: slowest", max(times), "ms", "", ("under", 5000))
     detail = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())

@@ -1,5 +1,6 @@
 """The entry point behind both `relayport` and `python manage.py`. It chooses the settings."""
 
+import gc
 import os
 import sys
 import tempfile
@@ -33,6 +34,8 @@ OFFLINE_COMMANDS = {
     "version",
 }
 OUTBOUND_ALLOW_VARIABLE = "RELAYPORT_OUTBOUND_ALLOW"
+# At Python's 700, the collector takes a large part of the time that imports do.
+GC_THRESHOLD = 20_000
 
 
 def works_offline(arguments: list[str]) -> bool:
@@ -68,6 +71,7 @@ def main() -> None:
     if arguments in (["version"], ["--version"]):
         print(version("relayport"))
         return
+    gc.set_threshold(GC_THRESHOLD)
     # Toolsets may lie in the current folder. Last, so that nothing there hides a library.
     sys.path.append(str(Path.cwd()))
     with ExitStack() as cleanup:
