@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.core.exceptions import ValidationError
@@ -144,3 +145,14 @@ def test_a_flood_of_refusals_is_counted(acme, redis_server, monkeypatch):
     refused = AuditEntry.objects.filter(outcome="rate_limited")
     wait_until(lambda: sum(entry.occurrences for entry in refused.all()) == 30, 10)
     assert refused.count() < 30
+
+
+def test_only_a_flood_of_refusals_is_held_back(acme, redis_server, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(refusals, "time", SimpleNamespace(sleep=pauses.append))
+    monkeypatch.setattr(refusals, "SLOWED_FROM", 3)
+    monkeypatch.setattr(refusals, "WINDOW_SECONDS", 60)
+    limited = acme.with_token(rate_limit_per_minute=1)
+    assert [limited.call("probes.echo").status for _ in range(6)] == [200, *[429] * 5]
+    assert acme.call("probes.echo").status == 200
+    assert pauses == [refusals.SLOWED_SECONDS] * 2

@@ -10,7 +10,7 @@ from relayport_tools.pipeline import external, keys, permissions, telemetry
 from relayport_tools.pipeline.admission import admit
 from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.in_flight import EXTERNAL_CALLS, TENANT_CALLS
-from relayport_tools.pipeline.refusals import log_apart
+from relayport_tools.pipeline.refusals import log_apart, slow_a_flood
 from relayport_tools.pipeline.running import run_tool
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import CallTransaction
@@ -28,7 +28,8 @@ def call_tool(request: CallRequest) -> Reply:
             log_apart(state, reply)
         reply.call_id = state.id
         telemetry.observe(state, reply, span)
-        return reply
+    slow_a_flood(state, reply)
+    return reply
 
 
 def _attempt(state: CallState) -> Reply | None:

@@ -38,3 +38,4 @@ TENANT_CALLS = InFlight(Setting("RELAYPORT_TENANT_CALLS_IN_FLIGHT", 16))
 # Of all tenants together, because they often share one upstream and so all hang together.
 EXTERNAL_CALLS = InFlight(Setting("RELAYPORT_EXTERNAL_CALLS_IN_FLIGHT", 64))
 WAITING_DUPLICATES = InFlight(Setting("RELAYPORT_TENANT_DUPLICATES_WAITING", 64))
+SLOWED_REFUSALS = InFlight(Setting("RELAYPORT_SLOWED_REFUSALS", 48))

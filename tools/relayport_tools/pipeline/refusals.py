@@ -1,6 +1,8 @@
-"""Audit entries for calls that were rolled back: refusals and faults."""
+"""Calls that were rolled back, as refusals or faults: their audit entries, and floods of them."""
 
 import threading
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +10,10 @@ import structlog
 from django.db import DatabaseError, InterfaceError, connection
 
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.database import on_live_connection
+from relayport_tenants.database import on_live_connection, release_connection
 from relayport_tenants.errors import RateLimited
 from relayport_tools.calls import Reply
+from relayport_tools.pipeline.in_flight import SLOWED_REFUSALS
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import store
 
@@ -19,6 +22,9 @@ log = structlog.get_logger("relayport.calls")
 # The rate limit bounds every other refusal. Those of the limit itself are counted past this many.
 STORED_SINGLY = 20
 WINDOW_SECONDS = 5
+# Or a caller that ignores Retry-After would get a share of the server for each of its connections.
+SLOWED_FROM = 100
+SLOWED_SECONDS = 1
 
 
 @dataclass
@@ -41,6 +47,16 @@ def log_apart(state: CallState, reply: Reply) -> None:
         on_live_connection(lambda: store(entry, touch_token=state.grant.last_use_is_stale))
     except (DatabaseError, InterfaceError):
         log.exception("audit entry could not be stored", reference=str(state.id))
+
+
+def slow_a_flood(state: CallState, reply: Reply) -> None:
+    if not (isinstance(reply.error, RateLimited) and state.is_authenticated):
+        return
+    flood = _floods.get(state.grant.token_id)
+    if flood and flood.refusals > SLOWED_FROM:
+        release_connection()
+        with suppress(RateLimited), SLOWED_REFUSALS.slot():
+            time.sleep(SLOWED_SECONDS)
 
 
 def _is_counted(entry: dict[str, Any]) -> bool:

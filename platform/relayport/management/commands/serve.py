@@ -15,7 +15,7 @@ from relayport.local.processes import LOOPBACK, end_with_parent, refuse_busy_por
 from relayport_tenants.conf import Setting
 
 # Requests that one web process works on at once. A call holds a thread while its upstream is slow.
-THREADS: Setting[int] = Setting("RELAYPORT_WEB_THREADS", 96)
+THREADS: Setting[int] = Setting("RELAYPORT_WEB_THREADS", 128)
 
 APPLICATION = "relayport.wsgi.application"
 # Open connections of one process, idle ones included.
