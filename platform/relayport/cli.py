@@ -34,7 +34,7 @@ OFFLINE_COMMANDS = {
     "version",
 }
 OUTBOUND_ALLOW_VARIABLE = "RELAYPORT_OUTBOUND_ALLOW"
-# At Python's 700, the collector takes a large part of the time that imports do.
+# Imports make many objects and little garbage, which Python's 700 would scan over and over.
 GC_THRESHOLD = 20_000
 
 

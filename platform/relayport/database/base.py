@@ -12,7 +12,7 @@ from psycopg.pq import TransactionStatus
 
 
 class UtcLoader(Loader):
-    """Django's own parses in Python, which costs a page of rows more than its query does."""
+    """Parses in C; Django's own loader does it in Python, for every row of a page."""
 
     timezone = UTC
 

@@ -1,4 +1,4 @@
-"""Several statements in one message, without a cursor, which would add a tenth to a call's cost."""
+"""Several statements in one message, without the cost of a cursor."""
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 from psycopg import errors, generators, pq
@@ -8,8 +8,7 @@ _FAILED = pq.ExecStatus.FATAL_ERROR
 
 def round_trip(db: BaseDatabaseWrapper, statements: str, *values: object) -> bytes:
     """The first value that the statements select, as text; empty if it is null or there is none."""
-    if db.connection is None:
-        db.ensure_connection()
+    db.ensure_connection()
     connection = db.connection
     with db.wrap_database_errors, connection.lock:
         quote = pq.Escaping(connection.pgconn).escape_literal
@@ -19,10 +18,7 @@ def round_trip(db: BaseDatabaseWrapper, statements: str, *values: object) -> byt
         ]
         connection.pgconn.send_query(statements.encode() % tuple(literals))
         results = connection.wait(generators.execute(connection.pgconn))
-        selected = []
         for result in results:
             if result.status == _FAILED:
                 raise errors.error_from_result(result)
-            if result.ntuples:
-                selected.append(result.get_value(0, 0))
-        return (selected and selected[0]) or b""
+        return next((result.get_value(0, 0) for result in results if result.ntuples), None) or b""
