@@ -1,6 +1,6 @@
 """Use cases for tokens. Bad values raise Django's `ValidationError`."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
@@ -21,6 +21,11 @@ class IssuedToken(NamedTuple):
     secret: str  # Shown once; only its hash is stored.
 
 
+def refuse_past_expiry(expires_at: datetime | None) -> None:
+    if expires_at and expires_at <= timezone.now():
+        raise ValidationError({"expires_at": _("This time has passed.")})
+
+
 def mint_token(tenant: Tenant, **terms: Any) -> IssuedToken:
     """Store a new token without logging a staff change, as the OAuth grant does."""
     secret = new_secret(TOKEN_PREFIX)
@@ -32,6 +37,7 @@ def mint_token(tenant: Tenant, **terms: Any) -> IssuedToken:
 
 @transaction.atomic
 def issue_token(by: Staff, tenant: Tenant, *, name: str, **terms: Any) -> IssuedToken:
+    refuse_past_expiry(terms.get("expires_at"))
     issued = mint_token(tenant, name=name, **terms)
     after = snapshot(issued.token, (*Token.TERMS, "hint", "expires_at"))
     record_change(by, "token.issue", tenant=tenant, record_id=issued.token.pk, after=after)
@@ -40,6 +46,8 @@ def issue_token(by: Staff, tenant: Tenant, *, name: str, **terms: Any) -> Issued
 
 @transaction.atomic
 def update_token(by: Staff, token: Token, **changes: Any) -> Token:
+    if changes.get("expires_at") != token.expires_at:
+        refuse_past_expiry(changes.get("expires_at"))
     apply_change(by, "token.update", token, changes, tenant=token.tenant)
     return token
 

@@ -54,6 +54,24 @@ def test_rotating_revoking_and_suspending(api, acme):
     assert change["arguments"] == {"before": {"status": "active"}, "after": {"status": "suspended"}}
 
 
+def test_no_token_or_key_is_given_an_expiry_that_has_passed(api, as_admin, acme):
+    token = acme.tenant.tokens.get()
+    past = {"name": "late", "expires_at": "2020-01-01T00:00"}
+    for refusal in (
+        api.post("tenants/acme/tokens/", past),
+        api.patch(f"tenants/acme/tokens/{token.pk}/", past),
+        api.post("api-keys/", past | {"role": "admin", "all_tenants": True}),
+    ):
+        assert refusal.json()["error"]["fields"] == {"expires_at": ["This time has passed."]}
+    form = past | {"scopes": "read", "rate_limit_per_minute": 60}
+    page = as_admin.post("/admin/tenants/acme/tokens/new/", form)
+    assert page.context["form"].errors == {"expires_at": ["This time has passed."]}
+
+    acme.tenant.tokens.update(expires_at="2020-01-01T00:00Z")
+    renaming = {"name": "old", "expires_at": "2020-01-01T00:00Z"}
+    assert api.patch(f"tenants/acme/tokens/{token.pk}/", renaming).status_code == 200
+
+
 def test_the_grid_says_why_each_tool_is_on_or_off(api, as_admin):
     api.post("plans/", {"name": "Basic", "tools": ["orders.search", "orders.get", "orders.create"]})
     token = api.post("onboard/", {"slug": "initech", "plan": "basic"} | NEW).json()["token"]

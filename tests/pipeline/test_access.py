@@ -30,7 +30,8 @@ def test_a_token_is_prefixed_and_stored_only_as_a_hash(acme):
 
 
 def test_strangers_all_get_the_same_401(connector, globex):
-    expired = connector.with_token(expires_at=timezone.now() - timedelta(seconds=1))
+    expired = connector.with_token(name="expired")
+    Token.objects.filter(name="expired").update(expires_at=timezone.now() - timedelta(seconds=1))
     strangers = [
         replace(connector, slug="nobody"),
         replace(connector, slug="%00"),

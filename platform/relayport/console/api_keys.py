@@ -11,6 +11,7 @@ from relayport.console.models import ApiKey
 from relayport_tenants.audit.changes import Staff, apply_change, record_change, snapshot
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import hash_secret, new_secret, secret_hint
+from relayport_tenants.tokens import refuse_past_expiry
 
 KEY_PREFIX = "rpk"
 
@@ -30,6 +31,7 @@ def issue_api_key(
     expires_at: datetime | None = None,
 ) -> IssuedKey:
     """`tenants=None` is every tenant."""
+    refuse_past_expiry(expires_at)
     secret = new_secret(KEY_PREFIX)
     key = ApiKey(
         name=name,

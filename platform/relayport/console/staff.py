@@ -11,7 +11,6 @@ from django.contrib.auth import get_user_model
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import connection, transaction
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 from django.utils.crypto import get_random_string
 from django.utils.translation import gettext as _
 
@@ -196,8 +195,6 @@ def reset_second_factor(by: Manager, user: Any) -> None:
 
 
 def grant_api_key(by: Manager, *, expires_at: datetime | None = None, **terms: Any) -> IssuedKey:
-    if expires_at and expires_at <= timezone.now():
-        raise ValidationError({"expires_at": _("This time has passed.")})
     if by.expires_at and not (expires_at and expires_at <= by.expires_at):
         raise PermissionDenied(_("A key cannot issue one that outlives it."))
     return issue_api_key(by.staff, expires_at=expires_at, **terms)

@@ -1,8 +1,6 @@
 from datetime import datetime
 
 from django import forms
-from django.core.exceptions import ValidationError
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from relayport.console.pages import MomentField, field_of
@@ -36,7 +34,4 @@ class TokenForm(TermsForm):
         if "expires_at" not in self.changed_data:
             # The input holds no seconds, and would round them off.
             return self.initial.get("expires_at")
-        moment = self.cleaned_data["expires_at"]
-        if moment and moment <= timezone.now():
-            raise ValidationError(_("This time has already passed."))
-        return moment
+        return self.cleaned_data["expires_at"]
