@@ -85,6 +85,17 @@ def test_jobs_tools_are_on_exactly_when_a_job_tool_is(bare):
     assert bare.call("jobs.search")["items"] == []
 
 
+def test_a_jobs_tool_can_be_limited_but_not_switched_off(acme, api):
+    for name in ("jobs.get", "jobs.cancel", "jobs.search"):
+        refusal = api.patch(f"tenants/acme/tools/{name}/", {"enabled": False})
+        assert refusal.status_code == 400 and f"{name} is on whenever a job tool" in refusal.text
+    many = {"tenants": ["acme"], "tools": ["orders.get", "jobs.get"], "enabled": False}
+    assert api.post("switch-tools/", many).status_code == 400
+    assert "orders.get" in acme.tool_names()
+    limited = api.patch("tenants/acme/tools/jobs.get/", {"allowed_roles": ["owner"]})
+    assert limited.json()["allowed_roles"] == ["owner"]
+
+
 def test_more_than_100_tools_are_refused_however_they_come(bare, install):
     many = Toolset("many")
     for number in range(101):

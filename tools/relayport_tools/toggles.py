@@ -34,6 +34,8 @@ def switch_tools(
 ) -> None:
     """Set any of `SWITCH_FIELDS` for each tenant and tool. `enabled=None` follows the plan."""
     tenants, tools = list(tenants), _named_tools(names)
+    if changes.get("enabled") is False:
+        _check_can_be_off(tools)
     ToolSwitch(**changes).clean_fields(exclude=["tenant", "tool"])
     with _within_tool_limit(Tenant.objects.filter(pk__in=[tenant.pk for tenant in tenants])):
         stored = {
@@ -67,9 +69,7 @@ def switch_tools(
 @transaction.atomic
 def withdraw_tool(by: Staff, name: str) -> None:
     """Switch a tool off for everyone, whatever plans and switches say."""
-    [tool] = _named_tools([name])
-    if tool.follows_jobs:
-        raise ValidationError(_("%(name)s is on whenever a job tool is.") % {"name": name})
+    _check_can_be_off(_named_tools([name]))
     if WithdrawnTool.objects.get_or_create(tool=name)[1]:
         _record_withdrawal(by, "tool.withdraw", name, withdrawn=True)
 
@@ -132,6 +132,12 @@ def _named_tools(names: Iterable[str]) -> list[Tool]:
     if unknown := sorted(names - tools.keys()):
         raise ValidationError(_("No such tool: %(names)s.") % {"names": ", ".join(unknown)})
     return [tools[name] for name in sorted(names)]
+
+
+def _check_can_be_off(tools: Iterable[Tool]) -> None:
+    if names := [tool.name for tool in tools if tool.follows_jobs]:
+        message = _("%(name)s is on whenever a job tool is, so it cannot be switched off.")
+        raise ValidationError([message % {"name": name} for name in names])
 
 
 def _plan_tools(names: Collection[str], already: Collection[str] = ()) -> list[str]:
