@@ -116,3 +116,17 @@ def test_roles_and_tenant_limits(trial):
             trial.assert_refused(outsider, {403, 404}, slug="globex")
     elif route.method == "GET" and not (route.data or route.args):
         assert b"acme (sample)" not in trial.send(outsider)[0].body
+
+
+def test_every_list_refuses_a_query_parameter_that_its_reference_lacks(api, acme):
+    paths = api.get("openapi.json").json()["paths"]
+    for path, methods in paths.items():
+        url = path.replace("{slug}", "acme").replace("{name}/callers", "orders.get/callers")
+        if "get" not in methods or "{" in url:
+            continue
+        described = methods["get"].get("parameters", ())
+        accepted = ", ".join(sorted(each["name"] for each in described if each["in"] == "query"))
+        refusal = api.get(url, {"aproval_id": "apr_1"})
+        assert refusal.status_code == 400, url
+        [said] = refusal.json()["error"]["fields"]["aproval_id"]
+        assert said.endswith(f": {accepted}." if accepted else "takes none."), url

@@ -25,3 +25,11 @@ def extend_schema(**options: Any) -> Callable[[Method], Method]:
         return utils.extend_schema(**options)(method)
 
     return decorate
+
+
+def described_filters(view: Any) -> set[str]:
+    """The query parameters that `extend_schema` gives the view's GET, as in the reference."""
+    schema = getattr(view.get, "kwargs", {}).get("schema", Schema)()
+    schema.view, schema.method = view, "GET"
+    shapes = [each for each in schema.get_override_parameters() if isinstance(each, type)]
+    return {name for shape in shapes for name in shape().fields}

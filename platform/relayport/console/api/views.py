@@ -23,7 +23,7 @@ from relayport.console.api.authentication import ApiKeyAuthentication
 from relayport.console.api.bodies import JsonFirst, JsonParser
 from relayport.console.api.errors import error_response
 from relayport.console.api.paging import Pages
-from relayport.console.api.schema import Schema
+from relayport.console.api.schema import Schema, described_filters
 from relayport.console.guarded import Guarded
 
 
@@ -42,6 +42,25 @@ class ApiView(Guarded, GenericAPIView[Any]):
 
     ordering = "-pk"
     max_body_bytes = 2**20
+    paged_actions: tuple[str, ...] = ("list",)
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if request.method in ("GET", "HEAD") and request.query_params and hasattr(self, "get"):
+            self._refuse_unknown_parameters()
+
+    def _refuse_unknown_parameters(self) -> None:
+        """A mistyped filter would otherwise match everything."""
+        accepted = described_filters(self)
+        if getattr(self, "action", None) in self.paged_actions:
+            accepted |= {Pages.cursor_query_param, Pages.page_size_query_param}
+        if unknown := sorted(self.request.query_params.keys() - accepted):
+            message = (
+                _("There is no such query parameter. This address takes: %(names)s.")
+                if accepted
+                else _("There is no such query parameter. This address takes none.")
+            ) % {"names": ", ".join(sorted(accepted))}
+            raise ValidationError(dict.fromkeys(unknown, message))
 
     def check_permissions(self, request: Request) -> None:
         if not (access := access_of(request.auth)):

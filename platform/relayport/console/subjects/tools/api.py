@@ -110,6 +110,7 @@ class Catalogue(ToolViewSet):
 
     serializer_class = ToolSerializer
     needs_to_change = Can.MANAGE_CATALOGUE
+    paged_actions = ("list", "callers")
 
     @extend_schema(parameters=[ToolQuery])
     def list(self, request: Request) -> Response:
