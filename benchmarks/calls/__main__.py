@@ -36,8 +36,9 @@ def main():
         if "soak" in options.only:
             results += soak.soak(stage, options.soak_seconds)
     if "fairness" in options.only:
-        with Stage(tenants=fairness.HANGER, orders=1000) as stage:
-            for tenants in (fairness.TENANTS // 3, fairness.TENANTS):
+        for tenants in (fairness.TENANTS // 3, fairness.TENANTS):
+            # A stage of its own, so that the flooder starts with its whole allowance.
+            with Stage(tenants=fairness.HANGER, orders=1000) as stage:
                 results += fairness.under_pressure(stage, tenants, options.fairness_seconds)
 
     print(f"{machine()}, Postgres {postgres}, mcp {version('mcp')}, fastmcp {version('fastmcp')}")

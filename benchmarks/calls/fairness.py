@@ -12,6 +12,7 @@ from statistics import median, quantiles
 import uvloop
 
 from benchmarks.calls.report import Result
+from benchmarks.calls.speed import WARM_UP_SECONDS
 from benchmarks.calls.stage import counts_of
 
 TENANTS, CALLS_A_MINUTE, WRITE_SHARE = 150, 120, 0.2
@@ -69,15 +70,15 @@ async def crowd(stage, tenants, seconds, silent_port):
 
 
 def under_pressure(stage, tenants, seconds):
-    limit = "UPDATE relayport_tenants_token SET rate_limit_per_minute = %s WHERE tenant_id <= %s"
-    stage.sql(limit, [DEFAULT_LIMIT, HANGER])
+    for tool in ("orders.search", "inventory.adjust"):
+        stage.calls_a_second(tool, WARM_UP_SECONDS)
+    stage.sql("UPDATE relayport_tenants_token SET rate_limit_per_minute = %s", [DEFAULT_LIMIT])
     with socket.create_server(("127.0.0.1", 0), backlog=1024) as silent:
         flood = stage.start_load(
             "orders.search", seconds, tenants=(FLOODER, FLOODER), connections=FLOOD_CONNECTIONS
         )
         usual, _hanging = uvloop.run(crowd(stage, tenants, seconds, silent.getsockname()[1]))
     flooded = counts_of(flood)
-    stage.sql(limit, [1_000_000, HANGER])
 
     outcomes = Counter(outcome for outcome, _time in usual)
     times = [milliseconds for _outcome, milliseconds in usual]

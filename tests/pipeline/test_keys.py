@@ -3,7 +3,6 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from django.db import connection
 from django.db.models import F
 
 from relayport_events.models import Event
@@ -13,7 +12,7 @@ from relayport_tenants.tokens import rotate_token
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.sweeps import expire_keys
 from relayport_tools.toggles import switch_tools
-from tests.fixtures.calls import TESTER
+from tests.fixtures.calls import TESTER, in_thread
 from tests.fixtures.waiting import wait_until
 
 ADJUST = {"sku": "TEST-1", "delta": 1, "reason": "count"}
@@ -22,16 +21,6 @@ ADJUST = {"sku": "TEST-1", "delta": 1, "reason": "count"}
 def outcomes(tool="probes.change"):
     calls = AuditEntry.objects.filter(kind="call", tool=tool).order_by("id")
     return list(calls.values_list("outcome", flat=True))
-
-
-def in_thread(pool, call):
-    def run():
-        try:
-            return call()
-        finally:
-            connection.close()
-
-    return pool.submit(run)
 
 
 def test_a_key_survives_argument_order_transport_and_rotation(acme):

@@ -14,14 +14,16 @@ from relayport_tools.pipeline.refusals import log_apart, slow_a_flood
 from relayport_tools.pipeline.running import run_tool
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import CallTransaction
+from relayport_tools.pipeline.turns import turn
 
 
 def call_tool(request: CallRequest) -> Reply:
     """Answer one call. Every failure comes back as a reply, never as an exception."""
     with CallState(request) as state, tracing.span("call", state.id, request.traceparent) as span:
         try:
-            while (reply := _attempt(state)) is None:
-                keys.wait_for_duplicate(state)
+            with turn(request.credential):
+                while (reply := _attempt(state)) is None:
+                    keys.wait_for_duplicate(state)
         except Exception as error:
             # A refusal or a fault: all is rolled back and the key is free.
             reply = failure(as_tool_error(error, state.id, state.deadline))
