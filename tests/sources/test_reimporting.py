@@ -139,8 +139,8 @@ def test_a_check_notices_a_setting_of_the_source_itself(source, tmp_path, settin
     with pytest.raises(CommandError, match=f"{setting} changed"):
         source_command("apply", file, "--check")
 
-    source_command("apply", file)
-    source_command("apply", file, "--check")
+    assert f"{setting} changed" in source_command("apply", file)
+    assert f"{setting} changed" not in source_command("apply", file, "--check")
 
 
 @pytest.mark.parametrize(
@@ -150,6 +150,14 @@ def test_a_check_notices_a_setting_of_the_source_itself(source, tmp_path, settin
         ("tools:\n  widgets.list: {trim: '{'}", "JMESPath"),
         ("tool: {}", "No such key"),
         ("include: [a, a\n", "line"),
+        ("kind: soap", r"^kind: This must be one of: openapi, graphql, mcp\.$"),
+        ("include: {a: b}", r"^include: This must be a list\.$"),
+        ("base_url: [a]", r"^base_url: This must be text\.$"),
+        ("tools: [a]", r"^tools: This must be keys with values\.$"),
+        ("tools: {a: b}", r"^tools > a: This must be keys with values\.$"),
+        ("tools: {a: {job: maybe}}", r"^tools > a > job: This must be true or false\.$"),
+        ("tools: {a: {title: [b]}}", r"^tools > a > title: This must be text, or [a-z ]+\.$"),
+        ("kind: mcp\ninclude: '*'", "The kind is given as mcp, but the document is openapi"),
     ],
 )
 def test_a_slip_in_a_choices_file_is_named(db, tmp_path, text, said):
@@ -158,6 +166,11 @@ def test_a_slip_in_a_choices_file_is_named(db, tmp_path, text, said):
     with pytest.raises(CommandError, match=said):
         source_command("apply", tmp_path / "shop.yaml")
     assert not Source.objects.exists()
+
+
+def test_the_api_refuses_a_document_of_another_kind_than_it_was_told(api):
+    body = {"name": "shop", "kind": "graphql", "document": json.loads(openapi(paths()))}
+    assert "given as graphql" in api.post("sources/", body).json()["error"]["message"]
 
 
 def test_a_dry_run_needs_no_database_and_reports_on_every_operation(tmp_path):

@@ -104,6 +104,8 @@ REFUSED = {
     "not saved as UTF-8": b"%PDF-1.7\xff\xfe\xfd",
     "not valid JSON.*line 1": b'{"openapi": "3.0.0",',
     "not valid YAML.*line 2": b"openapi: 3.0.0\n  paths: [",
+    "Line 1 has a comment": b'// Ours\n/* v2 */ {\n"openapi": "3.0.0",\n"paths": {}}',
+    "Line 2 has a comment": b'{"openapi": "3.0.0",\n/* none yet */ "paths": {}}',
     "several YAML documents": b"openapi: 3.0.0\n---\nopenapi: 3.0.0",
     "“1.2” is not supported": b'swagger: "1.2"',
     "no operations": openapi({}),

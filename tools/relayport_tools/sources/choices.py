@@ -1,6 +1,7 @@
 """What an admin chooses of a source, and the file that keeps it under version control."""
 
 import json
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -78,22 +79,28 @@ def matches(pattern: str, operation: Operation) -> bool:
 
 
 def explained(error: pydantic.ValidationError) -> ValidationError:
-    wording = {"extra_forbidden": _("No such key"), "missing": _("This key is required")}
-    return ValidationError(
-        [
-            ": ".join(
-                filter(
-                    None,
-                    [
-                        " > ".join(map(str, fault["loc"])),
-                        wording.get(fault["type"]) or fault["msg"],
-                    ],
-                )
-            )
-            + "."
-            for fault in error.errors()[:10]
-        ]
-    )
+    return ValidationError(list(dict.fromkeys(map(_in_plain_words, error.errors()[:10]))))
+
+
+def _in_plain_words(fault: Any) -> str:
+    path = fault["loc"]
+    if path[2:3] == ("title",):
+        # pydantic reports on each of the two shapes, under names of its own.
+        path, words = path[:3], _("This must be text, or a text for each language")
+    elif fault["type"] == "literal_error":
+        allowed = ", ".join(re.findall(r"'(\w+)'", fault["ctx"]["expected"]))
+        words = _("This must be one of: %(values)s") % {"values": allowed}
+    else:
+        words = {
+            "extra_forbidden": _("No such key"),
+            "missing": _("This key is required"),
+            "string_type": _("This must be text"),
+            "string_pattern_mismatch": _("This must be a URL or a file's path"),
+            "list_type": _("This must be a list"),
+            **dict.fromkeys(("bool_type", "bool_parsing"), _("This must be true or false")),
+            **dict.fromkeys(("dict_type", "model_type"), _("This must be keys with values")),
+        }.get(fault["type"], _("This value cannot be used"))
+    return ": ".join(filter(None, [" > ".join(map(str, path)), words])) + "."
 
 
 def read_choices(path: Path) -> ChoicesFile:

@@ -25,6 +25,7 @@ MAX_DOCUMENT_BYTES: Setting[int] = Setting("RELAYPORT_MAX_DOCUMENT_BYTES", 50_00
 INTROSPECTION_REQUEST = json.dumps({"query": graphql.get_introspection_query()}).encode()
 
 _OPENAPI_KEY = re.compile(r"""(^|\r)["']?(openapi|swagger)["']?[ \t]*:""", re.MULTILINE)
+_COMMENT_THEN_JSON = re.compile(r"\s*+(?>(?://[^\r\n]*|/\*.*?\*/)\s*)++[{\[]", re.DOTALL)
 _SDL_DEFINITION = re.compile(
     r"(^|\r)[ \t]*(extend +)?(type\s+\w+\s*([{@]|implements\b)|schema\s*[{@])", re.MULTILINE
 )
@@ -93,7 +94,7 @@ def _parse(content: bytes) -> graphql.GraphQLSchema | dict[str, Any]:
         raise DocumentError(
             _("This is a web page or XML, not an API document. Use the JSON or YAML itself.")
         )
-    if start in "{[":
+    if start in "{[" or _COMMENT_THEN_JSON.match(text):
         tree = as_dict(parse_json(text))
     elif _SDL_DEFINITION.search(text) and not _OPENAPI_KEY.search(text):
         return reading.schema_from_sdl(text)

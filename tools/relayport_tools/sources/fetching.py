@@ -31,15 +31,16 @@ _DOCUMENT_WORDS = re.compile(rb"openapi|swagger|__schema|type\s+Query|inputSchem
 class Fetched:
     content: bytes
     url: str = ""  # empty for a file
+    kind: str = ""  # what it was said to be, if anything
 
 
 def is_url(location: str) -> bool:
     return "://" in location
 
 
-def from_file(file: IO[bytes]) -> Fetched:
+def from_file(file: IO[bytes], *, kind: str = "") -> Fetched:
     # One byte over is enough for `read_document` to refuse it.
-    return Fetched(file.read(MAX_DOCUMENT_BYTES.value + 1))
+    return Fetched(file.read(MAX_DOCUMENT_BYTES.value + 1), kind=kind)
 
 
 def from_url(
@@ -71,7 +72,7 @@ def from_url(
             if session.is_unreachable:
                 break
         else:
-            return Fetched(content, url)
+            return Fetched(content, url, kind)
     raise DocumentError(faults[0])
 
 

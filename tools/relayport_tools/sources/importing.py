@@ -53,7 +53,7 @@ def preview_source(
     unsaved = new_source(name)
     source = Source.objects.filter(name=name).first() or unsaved
     others = SourceTool.objects.exclude(source__name=name).values_list("name", flat=True)
-    return preview_import(
+    preview = preview_import(
         source,
         fetched,
         choices,
@@ -61,6 +61,9 @@ def preview_source(
         taken={*others, *catalogue.python_tools()},
         complete=complete,
     )
+    if source.pk:
+        preview.settings = list(_changed_settings(preview, choices, complete=complete))
+    return preview
 
 
 @transaction.atomic
@@ -104,7 +107,7 @@ def _logged(source: Source) -> dict[str, Any]:
     return snapshot(source, ("kind", "version", *SETTINGS)) | {"url": source.url.partition("?")[0]}
 
 
-def changed_settings(preview: Preview, choices: Choices, *, complete: bool) -> dict[str, str]:
+def _changed_settings(preview: Preview, choices: Choices, *, complete: bool) -> dict[str, str]:
     """The source's own settings that an import would change, with their new values."""
     stored = snapshot(preview.source, SETTINGS)
     kept = dict.fromkeys(SETTINGS, "") if complete else stored
@@ -121,7 +124,7 @@ def _save_source(preview: Preview, fetched: Fetched, choices: Choices, *, comple
     source.url, source.document = fetched.url, fetched.content
     source.security_schemes = [each.model_dump(mode="json") for each in document.security_schemes]
     source.skipped = [each.model_dump() for each in document.skipped]
-    for setting, value in changed_settings(preview, choices, complete=complete).items():
+    for setting, value in _changed_settings(preview, choices, complete=complete).items():
         setattr(source, setting, value)
     source.revision, source.imported_at = uuid.uuid4(), timezone.now()
     source.full_clean()

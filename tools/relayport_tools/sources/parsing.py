@@ -14,6 +14,7 @@ from relayport_tools.sources.operations import DocumentError
 MAX_VALUES = 3_000_000
 MAX_NESTING = 200
 
+_COMMENTS = ("//", "/*", "#")
 _CONSTANTS = {
     spelling: value
     for word, value in {"true": True, "false": False, "null": None, "~": None, "": None}.items()
@@ -33,6 +34,9 @@ def parse_json(text: str) -> Any:
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
+        if isinstance(error, json.JSONDecodeError) and text.startswith(_COMMENTS, error.pos):
+            message = _("Line %(line)d has a comment, which JSON does not allow. Remove it.")
+            raise DocumentError(message % {"line": error.lineno}) from None
         raise DocumentError(
             _("The document is not valid JSON: %(cause)s.") % {"cause": error}
         ) from None

@@ -73,6 +73,8 @@ class Preview:
     source: Source
     document: Document
     steps: list[Step]
+    # The names of the source's own settings that a re-import changes.
+    settings: list[str] = field(default_factory=list)
 
     def having(self, *verdicts: Verdict) -> list[Step]:
         return [step for step in self.steps if step.verdict in verdicts]
@@ -96,6 +98,8 @@ class Preview:
                 for step in self.steps
                 if step.verdict not in (Verdict.UNCHANGED, Verdict.LEFT_OUT)
             ]
+        if self.settings:
+            report["changed_settings"] = self.settings
         return report
 
 
@@ -126,6 +130,11 @@ def preview_import(
         raise ValidationError(
             _("This source is %(kind)s, and the document is of another kind.")
             % {"kind": source.get_kind_display()}
+        )
+    if fetched.kind and fetched.kind != document.kind:
+        raise ValidationError(
+            _("The kind is given as %(given)s, but the document is %(found)s.")
+            % {"given": fetched.kind, "found": document.kind}
         )
     chosen = _chosen(choices, document, stored)
     used |= {operation.name for operation in document.operations}

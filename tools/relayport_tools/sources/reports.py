@@ -28,6 +28,8 @@ def report_lines(preview: Preview, *, every_operation: bool) -> Iterator[str]:
         yield from (f"    {detail}" for detail in step.details)
         if step.verdict == Verdict.BREAKING:
             yield "    " + _("new version: %(name)s") % {"name": step.tool.name}
+    for setting in preview.settings:
+        yield "~ " + _("%(field)s changed") % {"field": setting}
     for skipped in preview.document.skipped:
         yield _("x %(operation)s is skipped. %(reason)s") % skipped.model_dump()
     counts = Counter(str(step.verdict.label) for step in preview.steps)

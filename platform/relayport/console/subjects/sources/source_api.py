@@ -77,6 +77,7 @@ class ImportReportSerializer(serializers.Serializer[Any]):
     tools = serializers.ListField(child=serializers.DictField(), help_text="Manifest entries.")
     skipped = serializers.ListField(child=serializers.DictField())
     changes = serializers.ListField(child=serializers.DictField(), required=False)
+    changed_settings = serializers.ListField(child=serializers.CharField(), required=False)
 
 
 class _CatalogueApi(ListModelMixin, RetrieveModelMixin, ApiViewSet):
@@ -155,11 +156,12 @@ class Sources(_CatalogueApi):
         url, document, headers = given.get("url", ""), given.get("document"), given.get("headers")
         if (url and document) or not (url or document or source):
             raise ValidationError(_("Give either url or document."))
+        kind = given.get("kind", "")
         if document:
-            is_text = isinstance(document, str)
-            return fetching.Fetched(document.encode() if is_text else orjson.dumps(document))
+            content = document.encode() if isinstance(document, str) else orjson.dumps(document)
+            return fetching.Fetched(content, kind=kind)
         if source is None:
-            return fetching.from_url(url, kind=given.get("kind", ""), headers=headers)
+            return fetching.from_url(url, kind=kind, headers=headers)
         connection = None
         if slug := given.get("tenant"):
             connection = source.connections.filter(tenant__slug=slug).first()

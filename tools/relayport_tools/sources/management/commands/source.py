@@ -18,7 +18,6 @@ from relayport_tools.sources import connections, fetching
 from relayport_tools.sources.choices import EVERYTHING, Choices, choices_text, read_choices
 from relayport_tools.sources.importing import (
     VersioningRefusal,
-    changed_settings,
     import_source,
     new_source,
     preview_source,
@@ -213,7 +212,7 @@ class Command(BaseCommand):
         if fetching.is_url(location):
             return fetching.from_url(location, kind=kind, **self.signing_in(name))
         with Path(location).open("rb") as file:
-            return fetching.from_file(file)
+            return fetching.from_file(file, kind=kind)
 
     def apply(
         self, name: str, fetched: fetching.Fetched, choices: Choices, *, complete: bool = False
@@ -223,8 +222,8 @@ class Command(BaseCommand):
             self.show(preview)
             if len(preview.having(Verdict.UNCHANGED, Verdict.LEFT_OUT)) < len(preview.steps):
                 raise CommandError(_("The tools would change. Nothing was saved."))
-            if settings := changed_settings(preview, choices, complete=complete):
-                raise CommandError(_("%(field)s changed") % {"field": ", ".join(settings)})
+            if preview.settings:
+                raise CommandError(_("%(field)s changed") % {"field": ", ".join(preview.settings)})
             return
         by, new_versions = Staff.at_command_line(), self.options["new_versions"]
         try:
