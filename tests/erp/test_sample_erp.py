@@ -75,6 +75,19 @@ def test_a_note_shows_on_its_customer(acme):
     assert acme.call("customers.add_note", {"customer": "Nobody", "note": "x"}).code == "not_found"
 
 
+def test_control_characters_are_kept_out_of_names_and_notes(acme):
+    lines = [{"sku": "TEST-1", "quantity": 1}]
+    for name in ("A\x1b[2J", "A\nB", "A\x7f", "A\x9b"):
+        answer = acme.call("orders.create", {"customer": name, "lines": lines})
+        assert answer.code == "invalid_arguments" and "customer: Control char" in answer.message
+
+    def add_note(note):
+        return acme.call("customers.add_note", {"customer": "样例 Buyer", "note": note}).outcome
+
+    place_order(acme)
+    assert (add_note("a\x1b[2J"), add_note("a\r\n\tb")) == ("invalid_arguments", "ok")
+
+
 def test_products_and_stock_are_found_by_sku_or_name(acme):
     for tool in ("products.search", "inventory.search"):
         for query in ("hx-2", "HEX KEY"):

@@ -1,12 +1,10 @@
-from typing import Annotated
-
 from django.db.models import OuterRef, Subquery
 from django.utils.translation import gettext as _
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from relayport.sdk import Call, Cursor, Limit, NotFound, Page, Toolset, WriteResult, paginate
 from relayport_erp.models import Customer, CustomerNote, folded
-from relayport_erp.toolsets.arguments import CustomerName, Words
+from relayport_erp.toolsets.arguments import CustomerName, Note, Words
 
 customers = Toolset("customers")
 
@@ -44,9 +42,7 @@ def search(
         "id": "Tambah catatan pelanggan",
     }
 )
-def add_note(
-    call: Call, customer: CustomerName, note: Annotated[str, Field(min_length=1, max_length=10_000)]
-) -> WriteResult:
+def add_note(call: Call, customer: CustomerName, note: Note) -> WriteResult:
     """Add a note to the record of an existing customer, such as what was agreed on a call.
     Returns the note's id."""
     found = Customer.objects.filter(folded_name=folded(customer)).first()
