@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polib
 import pytest
+from django.utils import translation
 
 from tests.fixtures.deployment import CHECKOUT, run_relayport
 
@@ -51,3 +52,15 @@ def test_every_string_is_translated_and_compiled(extracted, catalogue):
 )
 def test_the_console_speaks_the_browsers_language(as_auditor, language, heading):
     assert heading in as_auditor.get("/admin/audit/", headers={"Accept-Language": language}).text
+
+
+@pytest.mark.parametrize("language", ["zh-hans", "zh-hant", "id"])
+def test_a_word_with_two_meanings_has_two_translations(language):
+    meanings = {
+        "Next": ("next step", "next page"),
+        "Limit": ("noun", "verb"),
+        "Switch": ("noun", "verb"),
+    }
+    with translation.override(language):
+        for word, contexts in meanings.items():
+            assert len({translation.pgettext(each, word) for each in contexts} - {word}) == 2

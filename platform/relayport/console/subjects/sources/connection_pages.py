@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from relayport.console.access import Can
 from relayport.console.navigation import page_url
@@ -79,7 +80,7 @@ class ChooseTenant(FormPage):
     queryset = Source.objects.all()
     tenant_field = None
     form_class = TenantChoice
-    submit_label = _("Next")
+    submit_label = pgettext_lazy("next step", "Next")
 
     def get_title(self) -> str:
         return _("Connect a tenant to %(source)s") % {"source": self.record}

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext_lazy
 
 from relayport.console.access import Can
 from relayport.console.pages import ActionPage, FormPage, ListPage, TenantsField, page_url
@@ -111,7 +111,7 @@ class ForTenants(FormPage):
     title = _("Switch tools for many tenants")
     template_name = "console/tools/switch.html"
     form_class = TenantsForm
-    submit_label = _("Switch")
+    submit_label = pgettext_lazy("verb", "Switch")
 
     def get_initial(self) -> dict[str, Any]:
         return {field: self.request.GET.getlist(field) for field in ("tenants", "tools")}

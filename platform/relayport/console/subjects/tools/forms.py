@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from relayport_tools import catalogue
 from relayport_tools.definitions import Tool
@@ -16,7 +17,7 @@ class SwitchField(forms.TypedChoiceField):
 
     def __init__(self) -> None:
         super().__init__(
-            label=_("Switch"),
+            label=pgettext_lazy("noun", "Switch"),
             choices=[("on", _("On")), ("off", _("Off")), ("plan", _("As the plan says"))],
             coerce=SWITCH_POSITIONS.__getitem__,
             widget=forms.RadioSelect,
