@@ -20,10 +20,10 @@ from structlog.contextvars import bind_contextvars
 
 from relayport_tenants.errors import (
     BodyTooLarge,
-    InternalError,
     MalformedRequest,
     NotFound,
     ToolError,
+    our_fault,
 )
 from relayport_tools.transports import urls as tenant_urls
 
@@ -69,9 +69,7 @@ class BareHandler:
             return _error_response(NotFound(_("There is nothing at this address.")))
         except Exception:
             logger.exception("Unexpected error")
-            message = _("Something went wrong on our side. Reference: %(reference)s")
-            reference = request.META["HTTP_X_REQUEST_ID"]
-            return _error_response(InternalError(message % {"reference": reference}))
+            return _error_response(our_fault(request.META["HTTP_X_REQUEST_ID"]))
 
 
 class SiteHandler(WSGIHandler):

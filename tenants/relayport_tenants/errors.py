@@ -2,8 +2,10 @@
 
 from functools import cached_property
 from typing import ClassVar
+from uuid import UUID
 
 from django.utils.functional import Promise
+from django.utils.translation import gettext as _
 
 MAX_MESSAGE_LENGTH = 2000
 
@@ -103,3 +105,9 @@ class MalformedRequest(SchemaViolation):
 
 class BodyTooLarge(MalformedRequest):
     status = 413
+
+
+def our_fault(reference: UUID | str) -> InternalError:
+    """All that a caller learns of an unexpected failure. The log has the rest, by `reference`."""
+    message = _("Something went wrong on our side. Reference: %(reference)s.")
+    return InternalError(message % {"reference": reference})

@@ -8,6 +8,7 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.errors import our_fault
 from relayport_tenants.models import Tenant
 from tests.console import records
 from tests.fixtures.calls import Connector
@@ -127,7 +128,7 @@ def test_a_list_counts_nothing_and_offers_no_list_of_every_tenant(as_admin, many
     assert "t159" not in text
 
 
-def test_a_fault_of_ours_is_json_that_gives_nothing_away(api):
+def test_a_fault_of_ours_is_json_that_gives_nothing_away(api, caplog):
     with connection.cursor() as cursor:
         cursor.execute("ALTER TABLE relayport_tools_plan RENAME TO private_name")
     with transaction.atomic():
@@ -135,3 +136,5 @@ def test_a_fault_of_ours_is_json_that_gives_nothing_away(api):
         transaction.set_rollback(True)
     assert (response.status_code, response.json()["error"]["code"]) == (500, "internal_error")
     assert "relayport_tools_plan" not in response.text
+    [reference] = re.findall(r"Reference: (\S+)", caplog.text)
+    assert response.json()["error"]["message"] == our_fault(reference).message

@@ -61,9 +61,7 @@ def as_tool_error(error: Exception, reference: UUID, deadline: float) -> errors.
         return expected
     row_refusals.add_advice(error)
     log.error("call failed", reference=str(reference), exc_info=error)
-    return errors.InternalError(
-        _("Something went wrong on our side. Reference: %(reference)s.") % {"reference": reference}
-    )
+    return errors.our_fault(reference)
 
 
 def _describe(error: ValidationError) -> str:

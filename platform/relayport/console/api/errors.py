@@ -14,6 +14,8 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 from rest_framework.views import set_rollback
 
+from relayport_tenants.errors import our_fault
+
 logger = logging.getLogger(__name__)
 
 CODES = {
@@ -74,8 +76,7 @@ def _as_refusal(error: Exception) -> exceptions.APIException | None:
 def _as_our_fault(error: Exception) -> exceptions.APIException:
     reference = uuid4()
     logger.error("API request failed. Reference: %s", reference, exc_info=error)
-    message = _("Something went wrong on our side. Reference: %(reference)s.")
-    return exceptions.APIException(message % {"reference": reference})
+    return exceptions.APIException(our_fault(reference).message)
 
 
 def _problems(detail: Any, path: str = "") -> Iterator[tuple[str, str]]:
