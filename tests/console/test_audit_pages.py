@@ -7,8 +7,10 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
+from relayport.console.subjects.audit import seal_api, seal_pages
 from relayport_tenants.audit.sealing import open_chain, seal_chain
 from relayport_tools.jobs.models import Job
 from tests.console import records
@@ -124,3 +126,25 @@ def test_the_home_page_counts_and_each_concern_leads_to_its_rows(as_admin, api, 
 
     theirs = signed_in("support", [globex.tenant]).get("/admin/").context
     assert (theirs["totals"].calls, theirs["concerns"]) == (1, [])
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("host_is_atomic", [False, True])
+def test_removals_commit_in_batches_so_that_sealing_goes_on(
+    as_admin, api, acme, monkeypatch, host_is_atomic
+):
+    in_transaction = []
+
+    def remove(*arguments, **options):
+        in_transaction.append(connection.in_atomic_block)
+        return 1
+
+    monkeypatch.setitem(connection.settings_dict, "ATOMIC_REQUESTS", host_is_atomic)
+    for module in (seal_pages, seal_api):
+        monkeypatch.setattr(module, "erase_person", remove)
+        monkeypatch.setattr(module, "expire_older_than", remove)
+    chain = open_chain(acme.tenant).pk
+    for action, body in (("erase", {"actor_id": "u_1"}), ("expire", {"older_than_days": 1})):
+        as_admin.post(f"/admin/seals/{chain}/{action}/", body | {"understood": "on"})
+        api.post(f"seals/{chain}/{action}/", body)
+    assert in_transaction == [False] * 4

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from typing import Any
 
 from django import forms
@@ -20,9 +21,11 @@ class FormPage(Page):
     form_class: type[forms.BaseForm] = forms.Form
     submit_label: Any = _("Save")
     dangerous = False
+    # Off for a use case that commits in batches, since it would hold up all sealing until its end.
+    is_atomic = True
 
     def save(self, form: Any) -> HttpResponseBase:
-        """Call the use case. Runs in a transaction; return `done()` or `show_once()`."""
+        """Call the use case. In a transaction if `is_atomic`; return `done()` or `show_once()`."""
         raise NotImplementedError
 
     def get_initial(self) -> dict[str, Any]:
@@ -38,7 +41,7 @@ class FormPage(Page):
         form = limit_pickers(self.get_form(data=request.POST, files=request.FILES), self.access)
         if form.is_valid():
             try:
-                with transaction.atomic():
+                with transaction.atomic() if self.is_atomic else nullcontext():
                     return self.save(form)
             except ValidationError as error:
                 for field, problems in error.update_error_dict({}).items():

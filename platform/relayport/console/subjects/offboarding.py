@@ -1,9 +1,8 @@
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
 from django.db.transaction import non_atomic_requests
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.urls import path
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
@@ -47,6 +46,7 @@ class Offboard(FormPage):
     lead = _("Three steps. Only the last cannot be undone.")
     template_name = "console/offboarding/steps.html"
     needs = Can.ERASE
+    is_atomic = False
 
     def get_form(self, **bound: Any) -> forms.BaseForm:
         form = DeletionForm(**bound)
@@ -69,19 +69,11 @@ class Offboard(FormPage):
             **kwargs,
         )
 
-    def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-        """In no outer transaction, which would hold up all sealing while rows are deleted."""
-        form = self.get_form(data=request.POST)
-        if form.is_valid():
-            try:
-                chain = delete_tenant(self.staff, self.tenant, **form.cleaned_data)
-            except ValidationError as error:
-                form.add_error(None, error)
-            else:
-                message = _("%(slug)s is deleted. Its audit trail is chain %(chain)s.")
-                names = {"slug": self.tenant.slug, "chain": chain.pk}
-                return self.done(message % names, page_url("tenants"))
-        return self.show_form(form)
+    def save(self, form: DeletionForm) -> HttpResponse:
+        chain = delete_tenant(self.staff, self.tenant, **form.cleaned_data)
+        message = _("%(slug)s is deleted. Its audit trail is chain %(chain)s.")
+        names = {"slug": self.tenant.slug, "chain": chain.pk}
+        return self.done(message % names, page_url("tenants"))
 
 
 class Step(ActionPage):

@@ -1,5 +1,6 @@
 """The audit log: search, stories, exports, seals, erasure and retention."""
 
+from django.db.transaction import non_atomic_requests
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
@@ -25,15 +26,23 @@ subject = Subject(
         path("seals/<uuid:pk>/", seal_pages.Seal.as_view(), name="seal"),
         path("seals/<uuid:pk>/export/", seal_pages.Export.as_view(), name="seal-export"),
         path("seals/<uuid:pk>/check/", seal_pages.Check.as_view(), name="seal-check"),
-        path("seals/<uuid:pk>/erase/", seal_pages.Erase.as_view(), name="seal-erase"),
-        path("seals/<uuid:pk>/expire/", seal_pages.Expire.as_view(), name="seal-expire"),
+        *(
+            path(
+                f"seals/<uuid:pk>/{action}/",
+                non_atomic_requests(view.as_view()),
+                name=f"seal-{action}",
+            )
+            for action, view in (("erase", seal_pages.Erase), ("expire", seal_pages.Expire))
+        ),
     ],
     api=[
         *resource("audit", api.AllEntries, "audit"),
         *resource("tenants/<slug:slug>/audit", api.TenantEntries, "tenant-audit"),
         *resource("seals", seal_api.Seals, "seal"),
         *(
-            path(f"{prefix}/{action}/", view.as_view(), name=f"{name}-{action}")
+            path(
+                f"{prefix}/{action}/", non_atomic_requests(view.as_view()), name=f"{name}-{action}"
+            )
             for prefix, name in (
                 ("seals/<uuid:pk>", "seal"),
                 ("tenants/<slug:slug>/audit", "tenant-audit"),

@@ -101,7 +101,6 @@ class Check(ChainPage, ActionPage):
 class Removal(ChainPage, FormPage):
     needs = Can.ERASE
     dangerous = True
-    # Each batch commits by itself, so that sealing does not wait for the last.
     is_atomic = False
 
 
