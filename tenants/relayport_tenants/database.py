@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import psycopg
 from django.db import InterfaceError, OperationalError, connection
+from psycopg_pool import PoolTimeout
 
 T = TypeVar("T")
 
@@ -38,11 +39,19 @@ def on_live_connection(operation: Callable[[], T]) -> T:
     try:
         return operation()
     except (OperationalError, InterfaceError) as error:
-        if connection.in_atomic_block or not is_connection_error(error):
+        if connection.in_atomic_block or not is_connection_error(error) or _is_crowded_out(error):
             raise
     connection.close()
     _reconnect()
     return operation()
+
+
+def _is_crowded_out(error: BaseException) -> bool:
+    """A pool also times out while Postgres is down, but then it has lost its connections."""
+    if not isinstance(error.__cause__, PoolTimeout):
+        return False
+    pool = connection.pool  # type: ignore[attr-defined]
+    return pool.get_stats()["pool_size"] >= pool.max_size
 
 
 def _reconnect() -> None:

@@ -4,10 +4,10 @@ from django.conf import settings
 from tests.fixtures.calls import demo_connector
 from tests.fixtures.deployment import Deployment
 
-IMPATIENT = {"RELAYPORT_JOB_LEASE_SECONDS": "3", "RELAYPORT_JOB_ATTEMPTS": "2"}
+IMPATIENT = {"RELAYPORT_JOB_LEASE_SECONDS": "5", "RELAYPORT_JOB_ATTEMPTS": "2"}
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def fragile():
     """A deployment of its own, since these tests kill its processes."""
     with Deployment(env=IMPATIENT, toolsets=settings.RELAYPORT_TOOLSETS) as running:

@@ -114,6 +114,8 @@ def test_without_postgres_the_answer_is_json_and_service_resumes(fragile, live):
             assert (refused.code, caller.manifest().code) == ("upstream_error", "upstream_error")
             assert "database cannot be reached" in refused.message
         assert fragile.http.get("/readyz").status_code == 503
+        scraper = {"Authorization": f"Bearer {fragile.environment['RELAYPORT_METRICS_TOKEN']}"}
+        assert "relayport_database_up 0" in fragile.http.get("/metrics", headers=scraper).text
     fragile.wait_until_ready()
 
     assert {live.call("probes.change", key="outage").outcome for _ in range(6)} == {"ok"}
@@ -159,3 +161,17 @@ def test_a_page_that_has_rebound_its_name_to_us_is_refused(live, transport):
     path = "mcp" if transport == "mcp" else "tools/probes.echo"
     headers = {"Host": "rebound.example", "Origin": "http://rebound.example"}
     assert live.send(path, {}, headers).status_code == 403
+
+
+def test_a_call_that_finds_no_free_connection_is_refused_and_can_be_sent_again(
+    fragile, live, tmp_path
+):
+    server, url = fragile.serve(env={"RELAYPORT_DATABASE_POOL_SIZE": "1"})
+    narrow, mark = live.at(url), tmp_path / "ran"
+    with ThreadPoolExecutor() as pool:
+        holder = pool.submit(narrow.call, "probes.change", {"sleep": 5.5, "mark": str(mark)})
+        wait_until(lambda: marks(mark), 30)
+        refused = narrow.call("probes.change", key="crowded")
+    assert (refused.code, holder.result().outcome) == ("rate_limited", "ok")
+    assert narrow.call("probes.change", key="crowded").outcome == "ok"
+    server.terminate()
