@@ -98,3 +98,10 @@ def test_csv_text_stays_text_in_a_spreadsheet(text):
     [row] = csv_rows(acme, kind="call")
     for column in ("approval_id", "actor_id", "actor_name", "record_id", "token_name"):
         assert row[column] == f"'{text}"
+
+
+def test_the_reference_in_an_error_message_finds_its_entry(acme):
+    acme.call("probes.change", {"fail": "internal_error"})
+    message = acme.call("probes.query", {"sql": "SELECT missing"}).message
+    reference = message.rstrip(".").split()[-1]
+    assert [AuditEntry.objects.get(pk=pk).tool for pk in found(q=reference)] == ["probes.query"]

@@ -1,8 +1,10 @@
 """Finds entries, newest first, a page at a time. Nothing here counts or skips rows."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, Self
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
@@ -18,6 +20,7 @@ from relayport_tenants.audit.models import (
     searchable,
 )
 from relayport_tenants.audit.stored import DETAILS_SIZE, fitting
+from relayport_tenants.errors import InternalError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
@@ -87,7 +90,11 @@ class Search:
         if not self.q:
             return [Q()]
         fields = ("actor_id", "record_id", "tool")
-        return [Q(approval_id=self.q), *(searchable(f) & Q(**{f: self.q}) for f in fields)]
+        guesses = [Q(approval_id=self.q), *(searchable(f) & Q(**{f: self.q}) for f in fields)]
+        with suppress(ValueError):
+            # The reference in an error message. Such entries are few, so it needs no index.
+            guesses.append(Q(outcome=InternalError.code, call_id=UUID(self.q)))
+        return guesses
 
 
 def newest_positions(
