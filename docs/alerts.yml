@@ -39,7 +39,7 @@ groups:
         expr: max(relayport_job_wait_seconds) > 600
         for: 5m
         labels: {severity: ticket}
-        annotations: {summary: Jobs wait over ten minutes. Add a worker.}
+        annotations: {summary: "Jobs wait over ten minutes. Add a worker or, if they are one tenant's, raise RELAYPORT_TENANT_JOBS_RUNNING."}
 
       - alert: RelayportUnknownWrites
         expr: max(relayport_unknown_writes) > 0

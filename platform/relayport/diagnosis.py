@@ -20,6 +20,7 @@ from django.utils.translation import gettext_lazy
 from relayport.database.schema import pending_migrations
 from relayport.local.binaries import OLDEST_POSTGRES
 from relayport_events.backlog import oldest_waiting_age
+from relayport_events.tasks import QUEUE as DELIVERY_QUEUE
 from relayport_tenants.audit.keys import trusted_keys
 from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import seal_lag
@@ -30,9 +31,10 @@ from relayport_tenants.scope import ROLE
 from relayport_tenants.secrets import encrypt
 from relayport_tenants.tasks import answer_probe
 from relayport_tools.jobs.queue import stuck_jobs
+from relayport_tools.jobs.tasks import QUEUE as JOB_QUEUE
 from relayport_tools.unknown_writes import unknown_writes
 
-QUEUES = ("relayport.deliveries", "relayport.jobs")
+QUEUES = (DELIVERY_QUEUE, JOB_QUEUE)
 PATIENCE_SECONDS = 5
 LATE_SECONDS = 60
 CLOCK_DRIFT_SECONDS = 5
@@ -200,7 +202,10 @@ def backlogs() -> Iterator[Finding]:
     if count := stuck_jobs().count():
         yield Finding(
             _("Jobs that have waited long or lost their worker: %(count)d") % {"count": count},
-            _("Start another `relayport worker --queue jobs`."),
+            _(
+                "Start another `relayport worker --queue jobs` or, if they are one tenant's, "
+                "raise RELAYPORT_TENANT_JOBS_RUNNING."
+            ),
             warning=True,
         )
     if count := unknown_writes().count():

@@ -5,8 +5,6 @@ import os
 from collections.abc import Callable, Iterator
 
 from django.db import Error
-from django.db.models import F, Max, QuerySet
-from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, CollectorRegistry, generate_latest
@@ -18,7 +16,7 @@ from relayport_events.backlog import oldest_waiting_age
 from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import seal_lag
 from relayport_tenants.conf import Setting
-from relayport_tools.jobs.models import Job
+from relayport_tools.jobs.queue import due_jobs, oldest_job_age
 from relayport_tools.unknown_writes import unknown_writes
 
 logger = logging.getLogger(__name__)
@@ -27,22 +25,13 @@ logger = logging.getLogger(__name__)
 METRICS_TOKEN: Setting[str] = Setting("RELAYPORT_METRICS_TOKEN", "")
 
 
-def _due_jobs() -> QuerySet[Job]:
-    return Job.objects.filter(status=Job.Status.QUEUED, next_attempt_at__lte=Now())
-
-
-def _oldest_job_age() -> float:
-    age = _due_jobs().aggregate(age=Max(Now() - F("next_attempt_at")))["age"]
-    return age.total_seconds() if age else 0.0
-
-
 GAUGES: dict[str, tuple[str, Callable[[], float]]] = {
     "relayport_outbox_age_seconds": (
         "How long the most overdue event delivery has waited for a worker.",
         oldest_waiting_age,
     ),
-    "relayport_jobs_waiting": ("Jobs that are due and not started.", lambda: _due_jobs().count()),
-    "relayport_job_wait_seconds": ("How long the oldest of them has waited.", _oldest_job_age),
+    "relayport_jobs_waiting": ("Jobs that are due and not started.", lambda: due_jobs().count()),
+    "relayport_job_wait_seconds": ("How long the oldest of them has waited.", oldest_job_age),
     "relayport_unknown_writes": (
         "Upstream writes with an unknown outcome, for a person to settle.",
         lambda: unknown_writes().count(),

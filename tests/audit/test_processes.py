@@ -10,6 +10,8 @@ from tests.fixtures.waiting import wait_until
 
 
 def test_a_write_is_sealed_within_ten_seconds_and_verifies_offline(deployment, tmp_path):
+    # The sweeper may still be starting.
+    wait_until(lambda: deployment.sql("SELECT 1 FROM relayport_audit_chain"), 120)
     approval, acme = f"apr_{uuid4().hex}", demo_connector(deployment)
     for delta in (1, -1):
         change = {"sku": "TEST-1", "delta": delta, "reason": "Sample count"}

@@ -167,7 +167,7 @@ def test_a_lost_endpoint_is_switched_off_and_the_admins_are_told(
 def test_an_unruly_receiver_costs_one_attempt(
     shop, hook, receiver, work, settings, respond, status, error
 ):
-    settings.RELAYPORT_DELIVERY_TIMEOUT_SECONDS = 0.5
+    settings.RELAYPORT_DELIVERY_TIMEOUT_SECONDS = 1.5
     receiver.default = respond
     emit(shop, "parcels.sent", {})
     work()

@@ -14,13 +14,6 @@ from tests.fixtures.receivers import Receiver, answer
 from tests.fixtures.waiting import wait_until
 
 CALLERS_TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
-ADD_ENDPOINT = """
-from relayport_events.endpoints import create_endpoint
-from relayport_tenants.audit.changes import SYSTEM
-from relayport_tenants.models import Tenant
-
-create_endpoint(SYSTEM, Tenant.objects.get(slug="acme"), url={url!r})
-"""
 
 
 class Collector(Receiver):
@@ -58,7 +51,7 @@ def traced(collector, hook):
         "OTEL_BSP_SCHEDULE_DELAY": "100",
     }
     with Deployment(env=variables, workers=1) as running:
-        running.run("shell", "--no-imports", "-c", ADD_ENDPOINT.format(url=hook.url))
+        running.api("POST", "tenants/acme/endpoints/", json={"url": hook.url}).raise_for_status()
         yield running
 
 
@@ -84,7 +77,9 @@ def attributes(span):
 def test_one_trace_runs_from_a_call_through_its_job_to_the_delivery(traced, trace_of, hook):
     arguments = {"adjustments": [{"sku": "TEST-1", "delta": 1}], "reason": "Private reason"}
     hook.script.append(answer(500))
-    demo_connector(traced).call("inventory.bulk_adjust", arguments, key="bulk", actor=MANAGER)
+    assert demo_connector(traced).call(
+        "inventory.bulk_adjust", arguments, key="bulk", actor=MANAGER
+    )["ok"]
 
     call, job, refused, delivered = spans = trace_of("bulk", 4)
 

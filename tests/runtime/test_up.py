@@ -123,6 +123,9 @@ def test_a_backup_restores_tokens_keys_and_log(up, tmp_path):
         children = psutil.Process(restored.process.pid).children(recursive=True)
         assert restored.stop() == 0
         assert not still_alive(children)
+        restored.run("backup", tmp_path / "while-stopped.tar")
+        assert not (folder / "postgres" / "postmaster.pid").exists()
+    assert (tmp_path / "while-stopped.tar").stat().st_size >= backup.stat().st_size * 0.9
     verified = up.run(
         "audit", "verify", tmp_path / "log.jsonl", "--public-key", tmp_path / "key.pem"
     )

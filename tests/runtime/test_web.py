@@ -158,11 +158,11 @@ def nginx(folder, upstream_ports):
 def test_sigterm_lets_a_call_in_flight_finish(deployment):
     server, url = deployment.serve()
     with ThreadPoolExecutor() as pool:
-        call = pool.submit(deployment.call, "slow.wait", {"seconds": 2}, url=url)
+        call = pool.submit(deployment.call, "slow.wait", {"seconds": 4}, url=url)
         query = "SELECT 1 FROM pg_stat_activity WHERE query LIKE 'SELECT pg_sleep%AS slow_wait'"
         wait_until(lambda: deployment.sql(query + " AND state = 'active'"), 30)
         server.terminate()
-        assert call.result().json() == {"waited": 2}
+        assert call.result().json() == {"waited": 4}
     assert server.wait(30) == 0
 
 

@@ -109,7 +109,7 @@ def test_a_write_that_never_left_can_be_sent_later(acme, upstream):
 
 @pytest.mark.parametrize("cut", [hang_up, hang])
 def test_a_write_that_was_cut_off_is_never_sent_again(connector, upstream, settings, cut):
-    settings.RELAYPORT_UPSTREAM_SECONDS = 0.5
+    settings.RELAYPORT_UPSTREAM_SECONDS = 1.5
     upstream.script, upstream.default = [cut], data(WIDGET)
     first, again = create(connector), create(connector)
 

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
@@ -102,6 +102,15 @@ def take_over_abandoned() -> None:
             elif not try_again(job):
                 message = _("The job's worker stopped on each of %(count)d attempts.")
                 fail(job, InternalError(message % {"count": job.attempt}))
+
+
+def due_jobs() -> QuerySet[Job]:
+    return Job.objects.filter(status=Job.Status.QUEUED, next_attempt_at__lte=Now())
+
+
+def oldest_job_age() -> float:
+    age = due_jobs().aggregate(age=Max(Now() - F("next_attempt_at")))["age"]
+    return age.total_seconds() if age else 0.0
 
 
 def stuck_jobs() -> QuerySet[Job]:
