@@ -79,7 +79,7 @@ def main() -> None:
         settle(cluster)
         evidence = gather(cluster, tenants, plan)
     report_counts(evidence, retries)
-    sys.exit(0 if report_checks(evidence) else 1)
+    sys.exit(0 if report_checks(evidence) and not retries["internal_error"] else 1)
 
 
 if __name__ == "__main__":

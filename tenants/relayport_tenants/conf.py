@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import environ
 from django.conf import settings
@@ -22,11 +22,6 @@ class Setting(Generic[T]):
 
     name: str
     default: T
-
-    declared: ClassVar[dict[str, "Setting[Any]"]] = {}
-
-    def __post_init__(self) -> None:
-        self.declared[self.name] = self
 
     @property
     def value(self) -> T:

@@ -59,20 +59,19 @@ def secret_columns() -> list[SecretColumn]:
 
 @dataclass
 class KeyUse:
-    """How many stored secrets the newest key opens, how many an older one, and which none does."""
+    """How many stored secrets only an older key opens, and which no key does."""
 
-    newest: int
     older: int
     unreadable: list[str]
 
 
 def key_use() -> KeyUse:
-    use = KeyUse(0, 0, [])
+    use = KeyUse(0, [])
     for column in secret_columns():
         for pk, _value, ciphertext in column.stored():
             if _is_under_newest_key(ciphertext):
-                use.newest += 1
-            elif _plain_text(ciphertext) is None:
+                continue
+            if _plain_text(ciphertext) is None:
                 use.unreadable.append(f"{column} #{pk}")
             else:
                 use.older += 1

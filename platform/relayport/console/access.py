@@ -99,11 +99,6 @@ def access_of(holder: Any) -> Access | None:
     return Access(staff, Role.ADMIN, None) if getattr(holder, "is_superuser", False) else None
 
 
-def visible_to(holder: Any) -> QuerySet[Tenant]:
-    access = access_of(holder)
-    return access.tenants if access else Tenant.objects.none()
-
-
 def _granted(staff: Staff, grant: Grant) -> Access:
     ids = None if grant.all_tenants else frozenset(grant.tenants.values_list("pk", flat=True))
     return Access(staff, Role(grant.role), ids)

@@ -13,6 +13,7 @@ from granian.log import LogLevels
 from relayport.local.environment import add_web_arguments
 from relayport.local.processes import LOOPBACK, end_with_parent, refuse_busy_port
 from relayport_tenants.conf import Setting
+from relayport_tools.calls import CALL_SECONDS
 
 # Requests that one web process works on at once. A call holds a thread while its upstream is slow.
 THREADS: Setting[int] = Setting("RELAYPORT_WEB_THREADS", 128)
@@ -20,8 +21,8 @@ THREADS: Setting[int] = Setting("RELAYPORT_WEB_THREADS", 128)
 APPLICATION = "relayport.wsgi.application"
 # Open connections of one process, idle ones included.
 MAX_CONNECTIONS = 1000
-# Longer than any call may take.
-DRAIN_SECONDS = 25
+# After SIGTERM, on top of the longest that a call may take.
+DRAIN_MARGIN_SECONDS = 7
 # Hands the server's own messages to our root logger.
 SERVER_LOGGING = {"loggers": {"_granian": {"handlers": [], "propagate": True}}, "handlers": {}}
 
@@ -55,7 +56,7 @@ class Command(BaseCommand):
             blocking_threads=THREADS.value,
             backpressure=MAX_CONNECTIONS,
             respawn_failed_workers=True,
-            workers_kill_timeout=DRAIN_SECONDS,
+            workers_kill_timeout=round(CALL_SECONDS.value) + DRAIN_MARGIN_SECONDS,
             log_level=LogLevels.error,
             log_dictconfig=SERVER_LOGGING,
         ).serve(target_loader=load_in_worker)
