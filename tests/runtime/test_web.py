@@ -1,6 +1,7 @@
 """The real web server: request ids, logs, metrics, bodies and restarts."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event
 
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -141,6 +143,31 @@ def test_a_key_makes_one_change_behind_pgbouncer(deployment):
         assert first["ok"] and others == [first] * 7
         assert on_hand(url) == before + 1
         server.terminate()
+
+
+@pytest.mark.skipif(
+    not psutil.LINUX or len(os.sched_getaffinity(0)) < 2, reason="needs Linux and two cores"
+)
+def test_each_web_process_keeps_to_a_core_and_its_replacement_takes_it_over(deployment):
+    everywhere = os.sched_getaffinity(0)
+    cores = sorted(everywhere)[:2]
+    os.sched_setaffinity(0, cores)
+    try:
+        server, _url = deployment.serve(workers=2)
+    finally:
+        os.sched_setaffinity(0, everywhere)
+
+    def workers():
+        return psutil.Process(server.pid).children()
+
+    def is_spread():
+        return sorted(each.cpu_affinity() for each in workers()) == [[core] for core in cores]
+
+    wait_until(is_spread, 30)
+    killed = workers()[0]
+    killed.kill()
+    wait_until(lambda: not killed.is_running() and is_spread(), 30)
+    server.terminate()
 
 
 @contextmanager

@@ -2,6 +2,7 @@ import gc
 import signal
 from argparse import ArgumentParser
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.core.management import BaseCommand
@@ -10,6 +11,7 @@ from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
+from relayport.local.cores import keep_to_one_core
 from relayport.local.environment import add_web_arguments
 from relayport.local.processes import LOOPBACK, end_with_parent, refuse_busy_port
 from relayport_tenants.conf import Setting
@@ -27,8 +29,9 @@ DRAIN_MARGIN_SECONDS = 7
 SERVER_LOGGING = {"loggers": {"_granian": {"handlers": [], "propagate": True}}, "handlers": {}}
 
 
-def load_in_worker(target: str) -> Callable[..., Any]:
+def load_in_worker(workers: int, target: str) -> Callable[..., Any]:
     end_with_parent(signal.SIGTERM)
+    keep_to_one_core(workers)
     return import_string(target)
 
 
@@ -59,4 +62,4 @@ class Command(BaseCommand):
             workers_kill_timeout=round(CALL_SECONDS.value) + DRAIN_MARGIN_SECONDS,
             log_level=LogLevels.error,
             log_dictconfig=SERVER_LOGGING,
-        ).serve(target_loader=load_in_worker)
+        ).serve(target_loader=partial(load_in_worker, workers))
