@@ -5,6 +5,7 @@ import secrets
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -66,15 +67,19 @@ class Stage(Deployment):
         entries, stock = self.value(NEWEST_ENTRY), self.value(STOCK)
         counts = counts_of(self.start_load(tool, seconds, **options))
         assert counts.good and not counts.bad and not counts.refused, counts
-        self.wait_until_sealed()
+        self.wait_until_quiet()
         # Calls still in flight when the load stops are stored but not counted.
         expected = range(counts.good, counts.good + CONNECTIONS + 1)
-        assert self.value(NEWEST_ENTRY) - entries in expected
-        assert tool not in WRITES or self.value(STOCK) - stock in expected
+        stored, moved = self.value(NEWEST_ENTRY) - entries, self.value(STOCK) - stock
+        assert stored in expected, (tool, options, counts, stored)
+        assert tool not in WRITES or moved in expected, (tool, options, counts, moved)
         return counts.good / counts.seconds
 
-    def wait_until_sealed(self):
-        """Or the sealer would run during the next contestant's turn."""
+    def wait_until_quiet(self):
+        """Or the last calls, and the sealer, would run during the next contestant's turn."""
+        newest = None
+        while newest != (newest := self.value(NEWEST_ENTRY)):
+            time.sleep(0.5)
         wait_until(lambda: not self.value(SEAL_LAG), 120, 0.25)
 
     def value(self, query):
