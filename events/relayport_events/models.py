@@ -216,5 +216,8 @@ class Lease(models.Model):
     endpoint = models.ForeignKey(Endpoint, models.CASCADE, related_name="+", db_constraint=False)
     expires_at = models.DateTimeField()
 
+    class Meta:
+        verbose_name_plural = _("deliveries in flight")
+
     def __str__(self) -> str:
         return str(self.id)

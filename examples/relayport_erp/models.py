@@ -2,6 +2,7 @@ from decimal import Decimal
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from relayport.sdk import TenantOwnedModel
 
@@ -17,6 +18,7 @@ class Customer(TenantOwnedModel):
     city = models.CharField(max_length=100, blank=True)
 
     class Meta:
+        verbose_name_plural = _("customers")
         constraints = [
             models.UniqueConstraint(fields=["tenant", "folded_name"], name="erp_customer_name")
         ]
@@ -29,6 +31,9 @@ class CustomerNote(TenantOwnedModel):
     customer = models.ForeignKey(Customer, models.CASCADE, related_name="notes")
     text = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name_plural = _("customer notes")
 
     def __str__(self) -> str:
         return self.text
@@ -44,6 +49,7 @@ class Product(TenantOwnedModel):
     low_stock_threshold = models.PositiveIntegerField(default=20)
 
     class Meta:
+        verbose_name_plural = _("products")
         constraints = [models.UniqueConstraint(fields=["tenant", "sku"], name="erp_product_sku")]
 
     def __str__(self) -> str:
@@ -56,6 +62,7 @@ class OrderCounter(TenantOwnedModel):
     last_number = models.PositiveIntegerField(default=1000)
 
     class Meta:
+        verbose_name_plural = _("order counters")
         constraints = [models.UniqueConstraint(fields=["tenant"], name="erp_one_order_counter")]
 
     def __str__(self) -> str:
@@ -74,6 +81,7 @@ class Order(TenantOwnedModel):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
+        verbose_name_plural = _("orders")
         constraints = [models.UniqueConstraint(fields=["tenant", "order_no"], name="erp_order_no")]
         indexes = [
             models.Index(fields=["tenant", "created_at", "id"], name="erp_order_newest"),
@@ -89,6 +97,9 @@ class OrderLine(TenantOwnedModel):
     product = models.ForeignKey(Product, models.CASCADE, related_name="+")
     quantity = models.PositiveIntegerField()
     unit_price = models.DecimalField(max_digits=14, decimal_places=2)
+
+    class Meta:
+        verbose_name_plural = _("order lines")
 
     def __str__(self) -> str:
         return f"{self.quantity} x {self.product_id}"

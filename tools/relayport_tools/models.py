@@ -44,6 +44,9 @@ class Subscription(models.Model):
     )
     plan = models.ForeignKey(Plan, models.PROTECT, related_name="subscriptions")
 
+    class Meta:
+        verbose_name_plural = _("plan subscriptions")
+
     def __str__(self) -> str:
         return str(self.plan)
 
@@ -69,6 +72,7 @@ class ToolSwitch(models.Model):
     )
 
     class Meta:
+        verbose_name_plural = _("tool switches")
         constraints = [
             models.UniqueConstraint(fields=["tenant", "tool"], name="relayport_tool_switch")
         ]

@@ -269,6 +269,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={"verbose_name_plural": "deliveries in flight"},
         ),
         migrations.AddIndex(
             model_name="event",

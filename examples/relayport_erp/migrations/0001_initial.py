@@ -40,6 +40,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={"verbose_name_plural": "customers"},
         ),
         migrations.CreateModel(
             name="CustomerNote",
@@ -72,6 +73,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "verbose_name_plural": "customer notes",
                 "abstract": False,
             },
         ),
@@ -113,6 +115,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={"verbose_name_plural": "orders"},
         ),
         migrations.CreateModel(
             name="OrderCounter",
@@ -135,6 +138,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={"verbose_name_plural": "order counters"},
         ),
         migrations.CreateModel(
             name="Product",
@@ -163,6 +167,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={"verbose_name_plural": "products"},
         ),
         migrations.CreateModel(
             name="OrderLine",
@@ -203,6 +208,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "verbose_name_plural": "order lines",
                 "abstract": False,
             },
         ),

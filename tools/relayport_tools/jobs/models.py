@@ -90,6 +90,7 @@ class ResultPage(models.Model):
     result_json = models.TextField()
 
     class Meta:
+        verbose_name_plural = _("result pages")
         constraints = [models.UniqueConstraint(fields=["job", "number"], name="relayport_job_page")]
 
     def __str__(self) -> str:

@@ -85,6 +85,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={"verbose_name_plural": "plan subscriptions"},
         ),
         migrations.CreateModel(
             name="IdempotencyKey",
@@ -193,6 +194,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "verbose_name_plural": "tool switches",
                 "constraints": [
                     models.UniqueConstraint(fields=("tenant", "tool"), name="relayport_tool_switch")
                 ],

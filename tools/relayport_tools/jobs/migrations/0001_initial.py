@@ -125,6 +125,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={"verbose_name_plural": "result pages"},
         ),
         migrations.AddIndex(
             model_name="job",
