@@ -6,6 +6,7 @@ import subprocess
 import sys
 from importlib.resources import files
 from pathlib import Path
+from types import MethodType
 
 from pydantic import BaseModel
 
@@ -25,6 +26,9 @@ METHODS = {
 
 
 def signature(thing):
+    if inspect.isclass(thing):
+        # Early 3.11 releases would describe an inherited `__new__` instead.
+        thing = MethodType(thing.__init__, thing)
     # Without module paths, which may move.
     text = re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Za-z])", "", str(inspect.signature(thing)))
     text = re.sub(r"<function.*?0x\w+>", "...", text).replace("'", '"')
