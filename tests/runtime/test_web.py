@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event
@@ -14,7 +15,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from relayport.local.processes import free_port, port_is_free
-from tests.fixtures.deployment import CHECKOUT
+from tests.fixtures.deployment import CHECKOUT, clean_environment
 from tests.fixtures.services import pgbouncer
 from tests.fixtures.waiting import wait_until
 
@@ -168,6 +169,21 @@ def test_each_web_process_keeps_to_a_core_and_its_replacement_takes_it_over(depl
     killed.kill()
     wait_until(lambda: not killed.is_running() and is_spread(), 30)
     server.terminate()
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="needs Linux")
+def test_web_processes_are_forked_whatever_pythons_default(deployment, tmp_path):
+    default = "import multiprocessing; multiprocessing.set_start_method('forkserver')"
+    (tmp_path / "sitecustomize.py").write_text(default)
+    server, _url = deployment.serve(env={"PYTHONPATH": f"{tmp_path}:{CHECKOUT}"})
+    parent = psutil.Process(server.pid)
+    assert [child.cmdline() for child in parent.children()] == [parent.cmdline()]
+    server.terminate()
+
+
+def test_a_spawned_web_process_can_begin_before_django_is_set_up():
+    begin = "from relayport.local.web_process import load_in_worker"
+    subprocess.run([sys.executable, "-P", "-c", begin], env=clean_environment(), check=True)
 
 
 @contextmanager

@@ -26,7 +26,7 @@ METHODS = {
 
 
 def signature(thing):
-    if inspect.isclass(thing):
+    if inspect.isclass(thing) and "__init__" in vars(thing):
         # Early 3.11 releases would describe an inherited `__new__` instead.
         thing = MethodType(thing.__init__, thing)
     # Without module paths, which may move.

@@ -1,7 +1,7 @@
 import gc
-import signal
+import multiprocessing
+import sys
 from argparse import ArgumentParser
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,9 +11,9 @@ from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
-from relayport.local.cores import keep_to_one_core
 from relayport.local.environment import add_web_arguments
-from relayport.local.processes import LOOPBACK, end_with_parent, refuse_busy_port
+from relayport.local.processes import LOOPBACK, refuse_busy_port
+from relayport.local.web_process import load_in_worker
 from relayport_tenants.conf import Setting
 from relayport_tools.calls import CALL_SECONDS
 
@@ -29,12 +29,6 @@ DRAIN_MARGIN_SECONDS = 7
 SERVER_LOGGING = {"loggers": {"_granian": {"handlers": [], "propagate": True}}, "handlers": {}}
 
 
-def load_in_worker(workers: int, target: str) -> Callable[..., Any]:
-    end_with_parent(signal.SIGTERM)
-    keep_to_one_core(workers)
-    return import_string(target)
-
-
 class Command(BaseCommand):
     help = "Run the web server. SIGTERM lets calls in flight finish."
 
@@ -48,6 +42,9 @@ class Command(BaseCommand):
         # Loaded once and then forked, so that workers start at once and share its memory.
         import_string(APPLICATION)
         gc.freeze()
+        if sys.platform == "linux":
+            # No longer the default from Python 3.14, and unsafe on macOS.
+            multiprocessing.set_start_method("fork", force=True)
         Granian(
             APPLICATION,
             address=host,
