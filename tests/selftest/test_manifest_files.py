@@ -65,6 +65,7 @@ TOOL = entry("orders.get", "read", "", [])
         (None, "No such file"),
         (b"", "not readable as JSON"),
         (b'{"tools": [],\n?}', "line 2"),
+        (b'{"tools":\n[],}', "line 2"),
         (b"\xff\x00\xfe", "not readable as JSON"),
         (b"[" * 100_000, "not readable as JSON"),
         (b'{"tools": [], "a": NaN}', "NaN"),
