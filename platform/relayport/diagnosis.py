@@ -27,7 +27,7 @@ from relayport_tenants.audit.sealing import seal_lag
 from relayport_tenants.conf import PUBLIC_URL, REDIS_URL
 from relayport_tenants.management.commands.sweeper import APPLICATION_NAME
 from relayport_tenants.rekeying import key_use
-from relayport_tenants.scope import ROLE
+from relayport_tenants.roles import ROLE
 from relayport_tenants.secrets import encrypt
 from relayport_tenants.tasks import answer_probe
 from relayport_tools.jobs.queue import stuck_jobs

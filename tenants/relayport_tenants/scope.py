@@ -8,8 +8,8 @@ from typing import Any
 from django.db import connection, models, transaction
 
 from relayport_tenants.models import Tenant
+from relayport_tenants.roles import tool_role
 
-ROLE = "relayport_tool"
 TENANT_ID_SETTING = "relayport.tenant_id"
 EXTERNAL_ID_SETTING = "relayport.external_id"
 
@@ -48,7 +48,8 @@ def set_scope(tenant: Tenant) -> None:
     """Postgres's side of the scope, until the current transaction ends."""
     # Not through Django's cursor: execute wrappers call this.
     with connection.wrap_database_errors:
-        connection.connection.execute(_SET_SCOPE, [str(tenant.pk), tenant.external_id, ROLE])
+        values = [str(tenant.pk), tenant.external_id, tool_role(connection)]
+        connection.connection.execute(_SET_SCOPE, values)
 
 
 @contextmanager

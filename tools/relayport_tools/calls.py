@@ -51,6 +51,8 @@ class Call:
     events: list[PendingEvent] = field(default_factory=list)
     on_progress: Callable[[float, str], None] | None = None
     grant: "Grant | None" = None
+    # Set while a worker runs the tool as this job.
+    job_id: str | None = None
 
     def emit(self, type: str, data: Any, *, id: str | None = None) -> str:
         """Send an event if, and only if, this call's changes are committed. Returns its id."""

@@ -43,6 +43,7 @@ def call_of(job: Job) -> Call:
         id=job.call_id,
         may_emit=job.access == "write",
         grant=Grant(job.token_name, [job.access], job.token_id),
+        job_id=job.job_id,
     )
 
 

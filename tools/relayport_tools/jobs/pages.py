@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import orjson
 
-MAX_JOB_RESULT_BYTES = 20_000_000
 # Leaves room, within the contract's 100 KB, for the job's own fields.
 PAGE_BYTES = 90_000
 # A character takes at most 4 bytes, escaped or not.

@@ -2,7 +2,6 @@
 
 import time
 from datetime import timedelta
-from typing import Any
 
 import orjson
 from django.db import DatabaseError, connection, transaction
@@ -13,7 +12,6 @@ from relayport_tenants import tracing
 from relayport_tenants.database import is_connection_error, on_live_connection
 from relayport_tenants.errors import (
     Conflict,
-    InvalidArguments,
     NotCarriedOut,
     RateLimited,
     ToolError,
@@ -25,13 +23,12 @@ from relayport_tools.definitions import Runs, Tool
 from relayport_tools.jobs.ending import Superseded, call_of, fail, succeed
 from relayport_tools.jobs.heartbeat import Heartbeat, Stopped
 from relayport_tools.jobs.models import Job
-from relayport_tools.jobs.pages import MAX_JOB_RESULT_BYTES
 from relayport_tools.jobs.queue import try_again
 from relayport_tools.pipeline.deadline import DeadlineKeeper
 from relayport_tools.pipeline.external import OutcomeUnknown, run_externally
 from relayport_tools.pipeline.failures import as_tool_error
 from relayport_tools.pipeline.permissions import ask_the_host, reauthorise
-from relayport_tools.pipeline.running import as_write_result, success, summary
+from relayport_tools.pipeline.running import run_tool
 
 LONGEST_RETRY_WAIT_SECONDS = 600
 
@@ -67,7 +64,7 @@ def _attempt(job: Job, call: Call) -> None:
 
         def run() -> Reply:
             with heartbeat.stoppable():
-                return _run(job, work, call, arguments)
+                return run_tool(work, call, arguments)
 
         if work.runs is Runs.EXTERNALLY:
             reply = run_externally(work, call, run)
@@ -86,22 +83,6 @@ def _attempt(job: Job, call: Call) -> None:
                 if work.is_write:
                     connection.check_constraints()
             succeed(job, work, call, reply)
-
-
-def _run(job: Job, work: Tool, call: Call, arguments: dict[str, Any]) -> Reply:
-    result = work.invoke(call, arguments)
-    if work.is_write:
-        result = as_write_result(result)
-        result["id"] = result["id"] or job.job_id
-    reply = success(result, call)
-    if len(reply.body) <= MAX_JOB_RESULT_BYTES:
-        return reply
-    if work.is_write:
-        return summary(result, call)
-    raise InvalidArguments(
-        _("The result would be over the limit of %(limit)d MB. Ask for less.")
-        % {"limit": MAX_JOB_RESULT_BYTES // 1_000_000}
-    )
 
 
 def _record_external_success(job: Job, work: Tool, call: Call, reply: Reply) -> None:

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from relayport_tenants.encoding import encode
 from relayport_tenants.errors import MAX_MESSAGE_LENGTH, InvalidArguments
 from relayport_tools.calls import Call, Reply
-from relayport_tools.contract import MAX_IDENTIFIER_LENGTH, MAX_RESULT_BYTES
+from relayport_tools.contract import MAX_IDENTIFIER_LENGTH, MAX_JOB_RESULT_BYTES, MAX_RESULT_BYTES
 from relayport_tools.definitions import MalformedResult, Tool
 
 # Rows differ in size, so aim a little under the limit and rarely need a third try.
@@ -15,18 +15,25 @@ _PAGE_FILL = 0.9
 
 
 def run_tool(tool: Tool, call: Call, arguments: dict[str, Any]) -> Reply:
+    most_bytes = MAX_JOB_RESULT_BYTES if call.job_id else MAX_RESULT_BYTES
     if tool.is_write:
         result = as_write_result(tool.invoke(call, arguments))
+        result["id"] = result["id"] or call.job_id or ""
         reply = success(result, call)
-        return reply if len(reply.body) <= MAX_RESULT_BYTES else summary(result, call)
+        return reply if len(reply.body) <= most_bytes else summary(result, call)
 
     while True:
         result = tool.invoke(call, arguments)
         if "next_cursor" in result and "items" in result:
             result["items"] = result.pop("items")  # Last, since the AI reads only the start.
         reply = success(result, call)
-        if len(reply.body) <= MAX_RESULT_BYTES:
+        if len(reply.body) <= most_bytes:
             return reply
+        if call.job_id:
+            raise InvalidArguments(
+                _("The result would be over the limit of %(limit)d MB. Ask for less.")
+                % {"limit": most_bytes // 1_000_000}
+            )
         # Only the tool can make the cursor of a shorter page, and a read is safe to repeat.
         arguments = arguments | {"limit": _shorter_limit(tool, arguments, reply)}
 

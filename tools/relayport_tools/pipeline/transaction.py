@@ -17,7 +17,8 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from relayport_events.outbox import PendingEvent, events_json, wake_deliveries
 from relayport_tenants.audit.changes import Staff
 from relayport_tenants.database import on_live_connection
-from relayport_tenants.scope import LEAVE_SCOPE, ROLE, marked_scope
+from relayport_tenants.roles import tool_role
+from relayport_tenants.scope import LEAVE_SCOPE, marked_scope
 from relayport_tenants.secrets import hash_secret
 from relayport_tools.calls import Call
 from relayport_tools.definitions import Runs, Tool
@@ -31,8 +32,7 @@ from relayport_tools.pipeline.state import UNSTORABLE, CallState
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED;"
 _OPEN = "SET LOCAL statement_timeout = %s; SELECT relayport_open_call(%s, %s, %s, %s, %s, %s);"
 _SAVEPOINT = "SAVEPOINT relayport_tool;"
-_AS_WRITER = f"{_SAVEPOINT} SET LOCAL ROLE {ROLE};"
-_AS_READER = f"{_AS_WRITER} SET LOCAL transaction_read_only = on;"
+_READ_ONLY = "SET LOCAL transaction_read_only = on;"
 # Django defers foreign keys; a broken one must surface while the savepoint can still undo it.
 _KEEP = "SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL ROLE NONE;"
 _UNDO = "ROLLBACK TO relayport_tool;"
@@ -162,4 +162,5 @@ def _close(
 
 
 def _scope_for(tool: Tool) -> str:
-    return _AS_WRITER if tool.is_write else _AS_READER
+    scope = f"{_SAVEPOINT} SET LOCAL ROLE {tool_role(connections[DEFAULT_DB_ALIAS])};"
+    return scope if tool.is_write else scope + _READ_ONLY
