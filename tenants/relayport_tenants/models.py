@@ -11,6 +11,9 @@ from django.utils.translation import gettext_lazy as _
 
 DEFAULT_RATE_PER_MINUTE = 600
 MAX_RATE_PER_MINUTE = 1_000_000
+# OrgRelay's AI reads this much of a result, and no more.
+DEFAULT_PAGE_CHARACTERS = 12_000
+MAX_PAGE_CHARACTERS = 100_000
 
 # The contract's language tags, and Django's names for the same languages.
 DJANGO_LANGUAGES = {"en": "en", "zh-CN": "zh-hans", "zh-TW": "zh-hant", "id": "id"}
@@ -147,10 +150,24 @@ class Credential(models.Model):
         default=False,
         help_text=_("List orders.search as orders_search, for clients that refuse dots."),
     )
+    page_characters = models.PositiveIntegerField(
+        _("characters a page"),
+        default=DEFAULT_PAGE_CHARACTERS,
+        db_default=DEFAULT_PAGE_CHARACTERS,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_PAGE_CHARACTERS)],
+        help_text=_("How much of a result the caller's AI reads. Pages are cut to fit."),
+    )
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
     revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True, editable=False)
 
-    TERMS = ("name", "scopes", "rate_limit_per_minute", "require_approval", "underscore_names")
+    TERMS = (
+        "name",
+        "scopes",
+        "rate_limit_per_minute",
+        "require_approval",
+        "underscore_names",
+        "page_characters",
+    )
 
     class Meta:
         abstract = True

@@ -1,13 +1,27 @@
 """Cut a job's result into pages that each fit in a reply."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import orjson
+
+from relayport_tools.definitions import Tool
+from relayport_tools.jobs.models import Job, ResultPage
 
 # Leaves room, within the contract's 100 KB, for the job's own fields.
 PAGE_BYTES = 90_000
 # A character takes at most 4 bytes, escaped or not.
 _CHARACTERS_PER_PART = PAGE_BYTES // 4
+
+
+def store_pages(job: Job, tool: Tool, arguments: dict[str, Any], body: bytes) -> None:
+    ResultPage.objects.bulk_create(
+        (
+            ResultPage(job=job, number=number, result_json=page.decode())
+            for number, page in enumerate(split_result(body))
+        ),
+        batch_size=20,
+    )
 
 
 def split_result(body: bytes) -> Iterator[bytes]:

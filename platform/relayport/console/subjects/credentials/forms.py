@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport.console.pages import MomentField, field_of
 from relayport.console.token_states import validate_expiry
-from relayport_tenants.models import Scope, Token
+from relayport_tenants.models import DEFAULT_PAGE_CHARACTERS, Scope, Token
 
 
 class TermsForm(forms.Form):
@@ -19,6 +19,11 @@ class TermsForm(forms.Form):
     rate_limit_per_minute = field_of(Token, "rate_limit_per_minute")
     require_approval = field_of(Token, "require_approval")
     underscore_names = field_of(Token, "underscore_names")
+    page_characters = field_of(Token, "page_characters", required=False)
+
+    def clean_page_characters(self) -> int:
+        kept = self.initial.get("page_characters", DEFAULT_PAGE_CHARACTERS)
+        return int(self.cleaned_data["page_characters"] or kept)
 
 
 class TokenForm(TermsForm):
