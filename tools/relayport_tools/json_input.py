@@ -1,14 +1,20 @@
 """Refuse JSON that Postgres cannot hold or that nests too deeply."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 import orjson
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
+from relayport_tenants.encoding import encode
 from relayport_tenants.errors import MalformedRequest, SchemaViolation
 from relayport_tools.contract import MAX_NESTING
+
+# Within this, a number is also a finite float, and Postgres holds it in a JSON column.
+MAX_NUMBER_DIGITS = 308
+_LONGEST_PATH = 200
 
 
 def parse(text: bytes) -> Any:
@@ -39,23 +45,46 @@ def _is_too_deep(value: Any) -> bool:
 
 
 def canonical(value: dict[str, Any]) -> bytes:
-    """The same bytes whatever the order of the keys."""
+    """Check the arguments, and give their exact text, the same whatever the order of the keys."""
     try:
         text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
-    except orjson.JSONEncodeError as error:
-        raise SchemaViolation(
-            format_lazy(_("The arguments are not valid JSON: {reason}."), reason=str(error))
-        ) from None
-    if b"\\u0000" in text and (field := next(_fields_with_nul(value, ""), None)) is not None:
-        raise SchemaViolation(
-            format_lazy(_("{field} must not hold a NUL character."), field=field.replace("\0", ""))
-        )
+    except orjson.JSONEncodeError:
+        text = _with_long_numbers(value)
+    if b"\\u0000" in text:
+        for field, item in _fields(value):
+            if "\0" in field or (isinstance(item, str) and "\0" in item):
+                reason = _("{field} must not hold a NUL character.")
+                raise SchemaViolation(format_lazy(reason, field=field.replace("\0", "")))
     return text
 
 
-def _fields_with_nul(value: Any, path: str) -> Iterator[str]:
-    if "\0" in path or (isinstance(value, str) and "\0" in value):
-        yield path
-    elif isinstance(value, dict | list):
+def _with_long_numbers(value: dict[str, Any]) -> bytes:
+    try:
+        text = encode(value, sort_keys=True)
+    except TypeError as error:
+        raise SchemaViolation(
+            format_lazy(_("The arguments are not valid JSON: {reason}."), reason=str(error))
+        ) from None
+    for field, item in _fields(value):
+        if isinstance(item, int | Decimal) and not is_in_range(Decimal(item)):
+            reason = _("{field} must have at most {limit} digits before or after its point.")
+            name = field.replace("\0", "")
+            raise SchemaViolation(format_lazy(reason, field=name, limit=MAX_NUMBER_DIGITS))
+    return text
+
+
+def is_in_range(number: Decimal) -> bool:
+    return (
+        number.is_finite()
+        and number.adjusted() < MAX_NUMBER_DIGITS
+        and int(number.as_tuple().exponent) >= -MAX_NUMBER_DIGITS
+    )
+
+
+def _fields(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Every value at any depth, with its dotted path."""
+    yield path, value
+    if isinstance(value, dict | list):
         for name, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _fields_with_nul(child, f"{path}.{name}" if path else str(name))
+            # Cut short, or one long name would be copied for each of the values under it.
+            yield from _fields(child, f"{path[:_LONGEST_PATH]}.{name}" if path else str(name))
