@@ -10,7 +10,14 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Model, QuerySet
 
 from relayport_tenants.audit.changes import Staff, record_change
-from relayport_tenants.secrets import ENCRYPTION_KEYS, CiphertextField, decrypt, encrypt
+from relayport_tenants.secrets import (
+    ENCRYPTED_PREFIX,
+    ENCRYPTION_KEYS,
+    CiphertextField,
+    SometimesEncryptedField,
+    decrypt,
+    encrypt,
+)
 from relayport_tenants.sweeping import BATCH_SIZE
 
 
@@ -20,6 +27,8 @@ class SecretColumn:
     field: str
     # For a JSON column of a model that is not ours: the key whose value is ciphertext.
     json_key: str = ""
+    # For a column that holds plain text too: what stands before ciphertext.
+    prefix: str = ""
 
     def __str__(self) -> str:
         return f"{self.model._meta.label}.{self.field}"
@@ -31,16 +40,18 @@ class SecretColumn:
     def stored(self) -> Iterator[tuple[Any, Any, str]]:
         """The id, column value and ciphertext of each row that holds a secret."""
         rows = self.rows.values_list("pk", self.field)
+        if self.prefix:
+            rows = rows.filter(**{f"{self.field}__startswith": self.prefix})
         batch = list(rows[:BATCH_SIZE])
         while batch:
             for pk, value in batch:
                 if ciphertext := value.get(self.json_key) if self.json_key else value:
-                    yield pk, value, ciphertext
+                    yield pk, value, ciphertext.removeprefix(self.prefix)
             batch = list(rows.filter(pk__gt=batch[-1][0])[:BATCH_SIZE])
 
     def replace(self, pk: Any, value: Any, ciphertext: str) -> bool:
         """Leaves alone a row that has changed since it was read."""
-        new = {**value, self.json_key: ciphertext} if self.json_key else ciphertext
+        new = {**value, self.json_key: ciphertext} if self.json_key else self.prefix + ciphertext
         return bool(self.rows.filter(pk=pk, **{self.field: value}).update(**{self.field: new}))
 
 
@@ -50,10 +61,11 @@ OTHER_COLUMNS: list[SecretColumn] = []
 
 def secret_columns() -> list[SecretColumn]:
     return OTHER_COLUMNS + [
-        SecretColumn(model, field.name)
+        SecretColumn(model, field.name, prefix=prefix)
         for model in apps.get_models()
         for field in model._meta.local_fields
-        if isinstance(field, CiphertextField)
+        for kind, prefix in ((CiphertextField, ""), (SometimesEncryptedField, ENCRYPTED_PREFIX))
+        if isinstance(field, kind)
     ]
 
 

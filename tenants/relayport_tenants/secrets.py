@@ -2,6 +2,8 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
+from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.core.exceptions import ImproperlyConfigured
@@ -11,6 +13,8 @@ from relayport_tenants.conf import Setting
 
 # Fernet keys, newest first. The first encrypts; all of them decrypt.
 ENCRYPTION_KEYS: Setting[list[str]] = Setting("RELAYPORT_ENCRYPTION_KEYS", [])
+# Marks ciphertext in a column that holds plain text too.
+ENCRYPTED_PREFIX = "relayport-encrypted:"
 
 
 def new_secret(prefix: str) -> str:
@@ -49,3 +53,12 @@ def decrypt(ciphertext: str) -> str:
 
 class CiphertextField(models.TextField):
     """Holds the output of `encrypt`. Key rotation finds its columns by this type."""
+
+
+class SometimesEncryptedField(models.TextField):
+    """Holds plain text, or `ENCRYPTED_PREFIX` and ciphertext. Key rotation looks for this type."""
+
+    def deconstruct(self) -> tuple[str, str, Sequence[Any], dict[str, Any]]:
+        """To a migration it is plain text, since the column is no different."""
+        name, _path, args, kwargs = super().deconstruct()
+        return name, "django.db.models.TextField", args, kwargs

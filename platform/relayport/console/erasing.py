@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-import orjson
 from django.db.models import Q
 from django.utils import translation
 from django.utils.translation import gettext as _
@@ -11,9 +10,11 @@ from relayport_events.erasure import erase_event_data
 from relayport_tenants.audit.changes import Staff
 from relayport_tenants.audit.erasure import erase_details
 from relayport_tenants.audit.models import Chain
+from relayport_tenants.encoding import decode, encode
 from relayport_tenants.models import Tenant
 from relayport_tools.jobs.erasure import erase_jobs
 from relayport_tools.models import IdempotencyKey
+from relayport_tools.sensitive import from_storage, stored_like
 
 KEYS_AT_ONCE = 100
 
@@ -45,15 +46,17 @@ def _erase_stored_answers(tenant: Tenant, call_ids: list[UUID]) -> None:
     for start in range(0, len(ids), KEYS_AT_ONCE):
         keys = list(done.filter(pk__in=ids[start : start + KEYS_AT_ONCE]))
         for key in keys:
-            key.result_json = orjson.dumps(_bare_answer(key, message)).decode()
+            key.result_json = _bare_answer(key, message)
         IdempotencyKey.objects.bulk_update(keys, ["result_json"])
 
 
-def _bare_answer(key: IdempotencyKey, message: str) -> dict[str, object]:
+def _bare_answer(key: IdempotencyKey, message: str) -> str:
     if key.error_code:
-        return {"error": {"code": key.error_code, "message": message}}
-    answer = orjson.loads(key.result_json)
-    return {"ok": answer["ok"], "id": answer["id"], "message": message, "truncated": True}
+        return encode({"error": {"code": key.error_code, "message": message}}).decode()
+    answer = decode(from_storage(key.result_json))
+    bare = {"ok": answer["ok"], "id": answer["id"], "message": message, "truncated": True}
+    # The id may be the very secret for which the answer was encrypted.
+    return stored_like(key.result_json, encode(bare).decode())
 
 
 def _erase_unresolved_writes(tenant: Tenant, actor_id: str) -> None:

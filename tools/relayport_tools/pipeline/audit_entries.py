@@ -1,0 +1,76 @@
+"""What the audit log keeps of a call or a job: who, what and how it ended, but no secret."""
+
+import re
+from typing import Any
+
+from relayport_tenants.encoding import decode, encode
+from relayport_tenants.errors import SchemaViolation
+from relayport_tools import json_input
+from relayport_tools.calls import Call, Reply
+from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
+from relayport_tools.definitions import Tool
+from relayport_tools.schemas import without_sensitive
+from relayport_tools.sensitive import secrets_of
+
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def entry_for(
+    call: Call, tool: Tool | None, arguments: dict[str, Any], reply: Reply
+) -> dict[str, Any]:
+    """The audit fields that calls and jobs share. `arguments` are as sent."""
+    grant, actor = call.grant, call.actor
+    assert grant is not None
+    # The result comes first, because it may show that one of the arguments is a secret.
+    record_id, result_json = _result_for_log(tool, arguments, reply)
+    return {
+        "call_id": str(call.id),
+        "tenant_id": call.tenant.pk,
+        "tenant_slug": call.tenant.slug,
+        "access": tool.access if tool else "",
+        "token_id": grant.token_id,
+        "token_name": grant.name,
+        "approval_id": call.approval_id or "",
+        "record_id": record_id,
+        "outcome": reply.outcome,
+        "actor_id": actor.id if actor else "",
+        "actor_json": encode(actor._asdict()).decode() if actor else "",
+        "arguments_json": _arguments_for_log(tool, arguments),
+        "result_json": result_json,
+    }
+
+
+def _arguments_for_log(tool: Tool | None, arguments: dict[str, Any]) -> str:
+    # With no definition, there is no telling which values are marked.
+    if tool is None:
+        return ""
+    kept = arguments
+    if tool.has_sensitive_arguments:
+        kept = without_sensitive(arguments, tool.input_schema)
+    if secrets := secrets_of(tool, arguments):
+        kept = secrets.redact(kept, given=kept)
+    try:
+        return json_input.canonical(kept).decode()
+    except SchemaViolation:  # The call was refused for it, and the entry's error says so.
+        return ""
+
+
+def _result_for_log(tool: Tool | None, arguments: dict[str, Any], reply: Reply) -> tuple[str, str]:
+    """The id of the record that was written, and the result. A read's result is not kept."""
+    if not reply.error and not (tool and tool.is_write):
+        return "", ""
+    body = reply.body
+    kept = decode(body)
+    secrets = secrets_of(tool, arguments, kept)
+    if reply.error:
+        if secrets:
+            kept["error"]["message"] = secrets.hide(kept["error"]["message"])
+            body = encode(kept)
+        return "", body.decode()
+    if tool and tool.has_sensitive_results:
+        kept = without_sensitive(kept, tool.output_schema or {})
+    if secrets:
+        kept = secrets.redact(kept, given=arguments)
+    if secrets or (tool and tool.has_sensitive_results):
+        body = encode(kept)
+    return UNSTORABLE.sub("", str(kept.get("id", ""))[:MAX_IDENTIFIER_LENGTH]), body.decode()
