@@ -8,6 +8,8 @@ import orjson
 import structlog
 from structlog.typing import EventDict, Processor
 
+from relayport_tenants.log_redaction import hide_by_shape, redact_event
+
 # These report every request, task or connection at INFO, some with URLs that may hold secrets.
 TALKATIVE_LOGGERS = ("celery", "httpcore2", "httpx", "httpx2", "kombu", "mcp", "psycopg")
 
@@ -29,6 +31,7 @@ def configure(options: dict[str, str]) -> None:
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso", key="time"),
         structlog.processors.format_exc_info,
+        hide_by_shape,
     ]
     render: Processor = _render_json
     if options["format"] == "text":
@@ -36,7 +39,7 @@ def configure(options: dict[str, str]) -> None:
 
     # structlog writes by itself: a detour through `logging` would cost every call.
     structlog.configure(
-        processors=[*enrich, render],
+        processors=[redact_event, *enrich, render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
         cache_logger_on_first_use=True,
@@ -45,7 +48,7 @@ def configure(options: dict[str, str]) -> None:
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             processor=render,
-            foreign_pre_chain=[*enrich, structlog.stdlib.add_logger_name, _add_extra],
+            foreign_pre_chain=[structlog.stdlib.add_logger_name, _add_extra, *enrich],
         )
     )
     logging.basicConfig(level=level, handlers=[handler], force=True)

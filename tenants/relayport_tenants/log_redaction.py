@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cached_property, wraps
+from itertools import islice
 from types import TracebackType
 from typing import Any
 
@@ -17,9 +18,11 @@ from relayport_tenants.redaction import HIDDEN, Secrets
 
 # Where a library quotes data that it refused, often cut short and so not to be recognised.
 _QUOTED_INPUT = re.compile(
-    r"(?<=input_value=).*(?=, input_type=)|(?<=Failing row contains \().*(?=\))"
+    r"(?<=input_value=).{0,200}(?=, input_type=)|(?<=Failing row contains ).*"
 )
 _STANDARD_FIELDS = frozenset(vars(logging.makeLogRecord({})))
+# Past our own frames and the logging library's, to the function that logs and its callers.
+_FRAMES_TO_THE_TOOL = 12
 _WATCH_OF_ERROR = "_relayport_watch"
 
 
@@ -33,7 +36,7 @@ class Watch:
     def __init__(self, find: Callable[[], Secrets], *, expects_more: bool = False) -> None:
         self._find = find
         # The call will make secrets of its own, which we learn only if it returns.
-        self._expects_more = expects_more
+        self.expects_more = expects_more
 
     @cached_property
     def secrets(self) -> Secrets:
@@ -41,7 +44,7 @@ class Watch:
 
     @property
     def has_secrets(self) -> bool:
-        return self._expects_more or bool(self.secrets)
+        return self.expects_more or bool(self.secrets)
 
     def __enter__(self) -> None:
         watch_structlog()
@@ -74,91 +77,111 @@ current_watch: ContextVar[Watch | None] = ContextVar("relayport_watch", default=
 _running: set[Watch] = set()
 
 
-def _watches(error: BaseException | None) -> list[Watch]:
-    if watch := current_watch.get():
-        return [watch]
-    # A thread that a tool started does not know its call, so every running call's secrets count.
-    watches = list(_running)
-    if remembered := getattr(error, _WATCH_OF_ERROR, _Remembered()).watch:
-        watches.append(remembered)
-    return [watch for watch in watches if watch.has_secrets]
+class _Line:
+    """One log line, and the calls whose secrets it must not show."""
 
+    def __init__(self, exc_info: Any) -> None:
+        self.error = _error_in(exc_info)
+        self.own = current_watch.get() or getattr(self.error, _WATCH_OF_ERROR, _Remembered()).watch
+        # A thread that a tool started does not know its call, so every running call counts.
+        self.watches = [self.own] if self.own else [w for w in list(_running) if w.has_secrets]
 
-def _hide(text: str, watches: list[Watch]) -> str:
-    for watch in watches:
-        if watch.has_secrets:
-            text = _QUOTED_INPUT.sub(HIDDEN, text)
-        text = watch.secrets.hide(text)
-    return text
+    def learn(self, *data: Any) -> None:
+        if not self.own:
+            return
+        if self.error:
+            self.own.secrets.find_in_error(self.error)
+        if self.own.expects_more:
+            callers = islice(traceback.walk_stack(sys._getframe()), _FRAMES_TO_THE_TOOL)
+            self.own.secrets.find_in_frames(frame for frame, _line in callers)
+        self.own.secrets.find(data)
 
+    def hide(self, text: str) -> str:
+        for watch in self.watches:
+            if watch.has_secrets:
+                text = _QUOTED_INPUT.sub(HIDDEN, text)
+            text = watch.secrets.hide(text)
+        return text
 
-def _redact(fields: dict[str, Any], watches: list[Watch]) -> dict[str, Any]:
-    for watch in watches:
-        watch.secrets.find(fields)
-        fields = watch.secrets.redact(fields)
-    return fields
+    def redact(self, fields: dict[str, Any]) -> dict[str, Any]:
+        for watch in self.watches:
+            if watch.has_secrets:
+                fields = watch.secrets.redact(fields)
+        return fields
 
-
-def _stand_in(error: BaseException, watches: list[Watch]) -> BaseException:
-    """Error trackers record local variables too, so the frames go along with the text."""
-    text = "".join(traceback.format_exception(error)).rstrip()
-    hidden = _hide(text, watches)
-    if hidden == text and not any(watch.has_secrets for watch in watches):
-        return error
-    return RedactedError(hidden)
+    def stand_in(self) -> RedactedError | None:
+        """Error trackers record local variables too, so the frames go along with the text."""
+        if not self.error:
+            return None
+        text = "".join(traceback.format_exception(self.error)).rstrip()
+        hidden = self.hide(text)
+        if hidden != text or (self.own and self.own.has_secrets):
+            return RedactedError(hidden)
+        return None
 
 
 def _error_in(exc_info: Any) -> BaseException | None:
-    if isinstance(exc_info, tuple):
-        exc_info = exc_info[1]
-    elif exc_info and not isinstance(exc_info, BaseException):
-        exc_info = sys.exception()
-    return None if isinstance(exc_info, RedactedError) else exc_info or None
+    if exc_info is None or exc_info is False:
+        return None
+    error = exc_info[1] if isinstance(exc_info, tuple) else exc_info
+    if not isinstance(error, BaseException | None):
+        error = sys.exception()
+    return None if isinstance(error, RedactedError) else error
+
+
+def _is_call_line(event: EventDict) -> bool:
+    """Every call logs this line, which holds nothing that a caller or a tool wrote."""
+    return event.get("event") == "call" and "call_id" in event
 
 
 def redact_event(logger: Any, method: str, event: EventDict) -> EventDict:
     """A structlog processor, to come before any that renders."""
-    # Every call logs this line, which holds nothing that a caller or a tool wrote.
-    if event.get("event") == "call" and "call_id" in event:
+    if _is_call_line(event):
         return event
-    error = _error_in(event.get("exc_info"))
-    if not (watches := _watches(error)):
+    exc_info = event.get("exc_info")
+    line = _Line(exc_info)
+    if not line.watches:
         return event
-    own = {name: event[name] for name in ("exc_info", "_record") if name in event}
-    if error:
-        own["exc_info"] = _stand_in(error, watches)
+    fields = {name: value for name, value in event.items() if name != "exc_info"}
     try:
-        fields = {name: value for name, value in event.items() if name not in own}
-        message = fields.pop("event", None)
-        return {"event": _hide(str(message), watches), **_redact(fields, watches), **own}
+        line.learn(fields)
+        fields = line.redact(fields)
+        if type(fields.get("event")) is str:
+            fields["event"] = line.hide(fields["event"])
     except Exception:  # Data that holds itself, say. Logging must not fail the call.
-        return {"event": HIDDEN, **own}
+        fields = {"event": HIDDEN}
+    return {**fields, "exc_info": line.stand_in() or exc_info} if exc_info else fields
+
+
+def hide_by_shape(logger: Any, method: str, event: EventDict) -> EventDict:
+    """A structlog processor for a log that is all ours: it covers lines outside calls too."""
+    if _is_call_line(event):
+        return event
+    texts = {name: value for name, value in event.items() if type(value) is str}
+    secrets = Secrets()
+    secrets.find(texts)
+    return {**event, **secrets.redact(texts)} if secrets else event
 
 
 def redact_record(record: logging.LogRecord) -> None:
-    error = _error_in(record.exc_info)
-    if not (watches := _watches(error)):
-        return
-    if error and (stand_in := _stand_in(error, watches)) is not error:
-        record.exc_info = (RedactedError, stand_in, None)
+    line = _Line(record.exc_info)
     fields = vars(record)
+    # With `_logger`, it is structlog's line on its way to a handler, and has been through the rule.
+    if not line.watches or "_logger" in fields:
+        return
     extra = {name: fields[name] for name in fields.keys() - _STANDARD_FIELDS}
     try:
-        # structlog's own fields, when it hands a line to `logging`, have been through the rule.
-        if "_logger" in extra:
-            return
-        for watch in watches:
-            watch.secrets.find([record.msg, record.args] if record.args else record.msg)
-        fields.update(_redact(extra, watches))
         text = record.getMessage()
-        if (hidden := _hide(text, watches)) != text:
+        line.learn(text, record.msg if isinstance(record.msg, dict) else record.args, extra)
+        fields.update(line.redact(extra))
+        if (hidden := line.hide(text)) != text:
             record.msg, record.args = hidden, ()
-    except Exception:  # A wrong format string, say. `logging` would print the arguments.
-        record.msg, record.args = (
-            _hide(record.msg, watches) if type(record.msg) is str else HIDDEN,
-            (),
-        )
+    except Exception:  # A wrong format string, say, for which `logging` prints the arguments.
+        record.msg = line.hide(record.msg) if type(record.msg) is str else HIDDEN
+        record.args = ()
         fields.update(dict.fromkeys(extra, HIDDEN))
+    if stand_in := line.stand_in():
+        record.exc_info = (RedactedError, stand_in, None)
 
 
 def watch_structlog() -> None:

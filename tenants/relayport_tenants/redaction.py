@@ -8,10 +8,15 @@ import base64
 import html
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+import traceback
+from collections.abc import Iterable, Iterator, Mapping, Set
 from decimal import Decimal
+from itertools import islice
+from types import FrameType
 from typing import Any
 from urllib.parse import quote, quote_plus
+
+from pydantic import BaseModel
 
 from relayport_tenants.secret_names import (
     is_fact_name,
@@ -33,6 +38,9 @@ _LONGEST_WHOLE, _PIECE = 32, 16
 # Past this many spellings, one pass over the text is quicker than a search for each.
 _MANY_SPELLINGS = 200
 _SHORTEST_SHAPE = 6
+_MOST_FIELDS = 100
+# Their `text` or `value` is not the tool's marked field of that name.
+_PLUMBING = frozenset(("logging", "structlog", "relayport_tenants", "relayport_tools"))
 
 _WORD_START = re.compile(r"(?<![a-z0-9])|(?<=%[0-9a-f]{2})|(?<=\\[nrt])")
 _WORD_END = re.compile(r"(?![a-z0-9])")
@@ -67,8 +75,10 @@ DEFAULT_RULE = Rule()
 class Secrets:
     """The secrets of one call. Show it the data with `add` and `find`, then ask it to hide them."""
 
-    def __init__(self, rule: Rule = DEFAULT_RULE) -> None:
+    def __init__(self, rule: Rule = DEFAULT_RULE, marked_names: Set[str] = frozenset()) -> None:
+        """`marked_names` count in text and in variables, where no schema says what is marked."""
         self.rule = rule
+        self._marked_names = marked_names
         self._values: set[str] = set()
         # Replaced and never changed, because other threads read them while they log.
         self._spellings: frozenset[str] = frozenset()
@@ -109,8 +119,38 @@ class Secrets:
         elif isinstance(value, int) and 10**12 < value < 10**19:
             self._find_in_text(str(value), name)
 
+    def find_in_error(self, error: BaseException) -> None:
+        """Look at the variables of the code that raised it, and of what led to it."""
+        pending, seen = [error], set()
+        while pending:
+            if id(error := pending.pop()) not in seen:
+                seen.add(id(error))
+                self.find_in_frames(frame for frame, _ in traceback.walk_tb(error.__traceback__))
+                pending += filter(None, (error.__cause__, error.__context__))
+                pending += error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+
+    def find_in_frames(self, frames: Iterable[FrameType]) -> None:
+        """A secret that a tool makes or fetches is in no argument, and if the tool fails it is in
+        no result either. Only the name of the variable or field that holds it gives it away."""
+        for frame in frames:
+            module = str(frame.f_globals.get("__name__")).partition(".")[0]
+            if module in _PLUMBING or frame.f_locals is frame.f_globals:
+                continue
+            for variable, value in list(frame.f_locals.items()):
+                # `isinstance` would make one of Django's lazy objects load itself.
+                fields = vars(value) if issubclass(type(value), BaseModel) else value
+                inner = list(islice(fields.items(), _MOST_FIELDS)) if type(fields) is dict else []
+                for name, item in [(variable, value), *inner]:
+                    is_text = type(name) is str and type(item) in (str, int, bytes)
+                    if is_text and self._is_secret_label(name):
+                        texts = _texts_of(item)
+                        self._values.update(t for t in texts if len(t) >= COMMONPLACE_LENGTH)
+
+    def _is_secret_label(self, name: str) -> bool:
+        return name in self._marked_names or self.rule.is_secret(name)
+
     def _find_in_text(self, text: str, name: str) -> None:
-        for start, end in credentials_in(text, self.rule.is_secret):
+        for start, end in credentials_in(text, self._is_secret_label):
             self.add(text[start:end])
         for start, end in card_numbers_in(text):
             number = text[start:end]
@@ -128,7 +168,7 @@ class Secrets:
 
     def hide(self, text: str) -> str:
         """`text` without the secrets that are known, nor any that show by their shape."""
-        spans = [*self._known_in(text), *credentials_in(text, self.rule.is_secret)]
+        spans = [*self._known_in(text), *credentials_in(text, self._is_secret_label)]
         spans += [(s, e) for s, e in card_numbers_in(text) if text[s:e] not in self._identifiers]
         if not spans:
             return text

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from typing import Any
+
+from django.utils.translation import gettext as _
 
 from relayport_tenants.encoding import decode
 from relayport_tenants.log_redaction import Watch, current_watch
@@ -19,6 +22,7 @@ class _CallWatch(Watch):
             expects_more=bool(tool and tool.has_sensitive_results),
         )
         self.tool, self.arguments = tool, arguments
+        self.has_decrypted = False
 
 
 def hiding_secrets(tool: Tool | None, arguments: dict[str, Any]) -> AbstractContextManager[None]:
@@ -41,11 +45,27 @@ def secrets_of(tool: Tool | None, arguments: dict[str, Any], result: Any = None)
 
 
 def _secrets_in_arguments(tool: Tool | None, arguments: dict[str, Any]) -> Secrets:
-    secrets = Secrets()
+    secrets = Secrets(marked_names=_marked_names(tool))
     if tool and tool.has_sensitive_arguments:
         secrets.add(list(_marked(arguments, [tool.input_schema])))
     secrets.find(arguments)
     return secrets
+
+
+@lru_cache(maxsize=1024)
+def _marked_names(tool: Tool | None) -> frozenset[str]:
+    if tool is None or not tool.has_sensitive_results:
+        return frozenset()
+    return frozenset(_names_marked_in(tool.output_schema))
+
+
+def _names_marked_in(schema: Any) -> Iterator[str]:
+    for branch in alternatives(schema):
+        yield from _names_marked_in(branch.get("items"))
+        for name, field in branch.get("properties", {}).items():
+            if any(each.get(SENSITIVE_KEYWORD) is True for each in alternatives(field)):
+                yield name
+            yield from _names_marked_in(field)
 
 
 def _marked(value: Any, schemas: list[Any]) -> Iterator[Any]:
@@ -71,12 +91,16 @@ def _marked(value: Any, schemas: list[Any]) -> Iterator[Any]:
 
 def for_storage(text: str, tool: Tool | None, arguments: dict[str, Any]) -> str:
     """A reply's JSON body or an error's message: encrypted if it holds a secret, else as it is."""
-    if text.startswith(ENCRYPTED_PREFIX) or _holds_secret(text, tool, arguments):
-        return ENCRYPTED_PREFIX + encrypt(text)
-    return text
+    return encrypted(text) if holds_secret(text, tool, arguments) else text
 
 
-def _holds_secret(text: str, tool: Tool | None, arguments: dict[str, Any]) -> bool:
+def encrypted(text: str) -> str:
+    return ENCRYPTED_PREFIX + encrypt(text)
+
+
+def holds_secret(text: str, tool: Tool | None, arguments: dict[str, Any]) -> bool:
+    if text.startswith(ENCRYPTED_PREFIX):  # Stored as it is, it would be taken for ciphertext.
+        return True
     try:
         content = decode(text) if text.startswith("{") else text
     except ValueError:
@@ -87,11 +111,26 @@ def _holds_secret(text: str, tool: Tool | None, arguments: dict[str, Any]) -> bo
 
 def from_storage(stored: str) -> str:
     """The text that `for_storage` was given."""
+    if not stored.startswith(ENCRYPTED_PREFIX):
+        return stored
+    if isinstance(watch := current_watch.get(), _CallWatch):
+        watch.has_decrypted = True
+    return decrypt(stored.removeprefix(ENCRYPTED_PREFIX))
+
+
+def has_read_a_secret_answer() -> bool:
+    """Whether the running call has been given an answer that was stored encrypted."""
+    watch = current_watch.get()
+    return isinstance(watch, _CallWatch) and watch.has_decrypted
+
+
+def for_staff(stored: str) -> str:
+    """A stored error message, for anyone but the caller."""
     if stored.startswith(ENCRYPTED_PREFIX):
-        return decrypt(stored.removeprefix(ENCRYPTED_PREFIX))
+        return _("This message holds a secret. The audit log has it without the secret.")
     return stored
 
 
 def stored_like(stored: str, text: str) -> str:
     """`text`, to take the place of `stored`: encrypted if that was."""
-    return ENCRYPTED_PREFIX + encrypt(text) if stored.startswith(ENCRYPTED_PREFIX) else text
+    return encrypted(text) if stored.startswith(ENCRYPTED_PREFIX) else text

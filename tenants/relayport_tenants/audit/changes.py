@@ -10,6 +10,7 @@ from django.db.models import Model
 
 from relayport_tenants.audit.models import OK, AuditEntry
 from relayport_tenants.models import Tenant
+from relayport_tenants.redaction import Rule, Secrets
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,16 @@ def change_entry(
         outcome=OK,
         actor_id=by.actor_id,
         actor_json=orjson.dumps({"id": by.actor_id, "name": by.name}).decode(),
-        arguments_json=orjson.dumps({"before": before, "after": after}, default=str).decode(),
+        arguments_json=_change_json(before, after),
     )
+
+
+def _change_json(before: Mapping[str, Any] | None, after: Mapping[str, Any] | None) -> str:
+    """Use cases log no field that is a secret, but staff may type one into a URL or a note."""
+    change = {"before": before, "after": after}
+    secrets = Secrets(Rule(not_sensitive=[*(before or ()), *(after or ())]))
+    secrets.find(change)
+    return orjson.dumps(secrets.redact(change) if secrets else change, default=str).decode()
 
 
 def record_change(by: Staff, action: str, **change: Any) -> AuditEntry:

@@ -5,12 +5,13 @@ from typing import Any
 
 from relayport_tenants.encoding import decode, encode
 from relayport_tenants.errors import SchemaViolation
+from relayport_tenants.redaction import HIDDEN
 from relayport_tools import json_input
 from relayport_tools.calls import Call, Reply
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.definitions import Tool
 from relayport_tools.schemas import without_sensitive
-from relayport_tools.sensitive import secrets_of
+from relayport_tools.sensitive import has_read_a_secret_answer, secrets_of
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -57,20 +58,26 @@ def _arguments_for_log(tool: Tool | None, arguments: dict[str, Any]) -> str:
 
 def _result_for_log(tool: Tool | None, arguments: dict[str, Any], reply: Reply) -> tuple[str, str]:
     """The id of the record that was written, and the result. A read's result is not kept."""
-    if not reply.error and not (tool and tool.is_write):
+    if not reply.body or not (reply.error or (tool and tool.is_write)):
         return "", ""
     body = reply.body
     kept = decode(body)
     secrets = secrets_of(tool, arguments, kept)
+    # Only the first call saw the tool's variables, so a replay may not know what the secret is.
+    hides_message = reply.replayed and has_read_a_secret_answer()
     if reply.error:
-        if secrets:
-            kept["error"]["message"] = secrets.hide(kept["error"]["message"])
+        secrets.find_in_error(reply.error)
+        if secrets or hides_message:
+            error = kept["error"]
+            error["message"] = HIDDEN if hides_message else secrets.hide(error["message"])
             body = encode(kept)
         return "", body.decode()
+    if hides_message:
+        kept["message"] = HIDDEN
     if tool and tool.has_sensitive_results:
         kept = without_sensitive(kept, tool.output_schema or {})
     if secrets:
         kept = secrets.redact(kept, given=arguments)
-    if secrets or (tool and tool.has_sensitive_results):
+    if secrets or hides_message or (tool and tool.has_sensitive_results):
         body = encode(kept)
     return UNSTORABLE.sub("", str(kept.get("id", ""))[:MAX_IDENTIFIER_LENGTH]), body.decode()
