@@ -6,7 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import cached_property, wraps
+from functools import cache, cached_property, wraps
 from itertools import islice
 from types import TracebackType
 from typing import Any
@@ -47,7 +47,8 @@ class Watch:
         return self.expects_more or bool(self.secrets)
 
     def __enter__(self) -> None:
-        watch_structlog()
+        _watch_logging()
+        _watch_structlog()
         self._mark = current_watch.set(self)
         _running.add(self)
 
@@ -184,7 +185,7 @@ def redact_record(record: logging.LogRecord) -> None:
         record.exc_info = (RedactedError, stand_in, None)
 
 
-def watch_structlog() -> None:
+def _watch_structlog() -> None:
     """Go first in structlog's chain, which a host project may set at any time."""
     processors = structlog.get_config()["processors"]
     if redact_event in processors:
@@ -195,6 +196,7 @@ def watch_structlog() -> None:
         structlog.configure(processors=[redact_event, *processors])
 
 
+@cache
 def _watch_logging() -> None:
     """Wrap the one step that every record of `logging` passes with its `extra` fields set.
 
@@ -210,6 +212,3 @@ def _watch_logging() -> None:
         return record
 
     logging.Logger.makeRecord = make_redacted_record  # type: ignore[method-assign]
-
-
-_watch_logging()

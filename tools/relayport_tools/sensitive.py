@@ -44,6 +44,18 @@ def secrets_of(tool: Tool | None, arguments: dict[str, Any], result: Any = None)
     return secrets
 
 
+def note_secrets_in_result(result: dict[str, Any]) -> None:
+    """For a result that is about to be cut short, and so lose the fields that show its secrets."""
+    if isinstance(watch := current_watch.get(), _CallWatch):
+        secrets_of(watch.tool, watch.arguments, result)
+
+
+def note_secrets_in_error(error: BaseException) -> None:
+    """For an exception that is about to be put into other words, and so lose its frames."""
+    if watch := current_watch.get():
+        watch.secrets.find_in_error(error)
+
+
 def _secrets_in_arguments(tool: Tool | None, arguments: dict[str, Any]) -> Secrets:
     secrets = Secrets(marked_names=_marked_names(tool))
     if tool and tool.has_sensitive_arguments:

@@ -45,15 +45,19 @@ def _arguments_for_log(tool: Tool | None, arguments: dict[str, Any]) -> str:
     # With no definition, there is no telling which values are marked.
     if tool is None:
         return ""
-    kept = arguments
-    if tool.has_sensitive_arguments:
-        kept = without_sensitive(arguments, tool.input_schema)
+    kept = _unmarked(tool, arguments)
     if secrets := secrets_of(tool, arguments):
         kept = secrets.redact(kept, given=kept)
     try:
         return json_input.canonical(kept).decode()
     except SchemaViolation:  # The call was refused for it, and the entry's error says so.
         return ""
+
+
+def _unmarked(tool: Tool | None, arguments: dict[str, Any]) -> dict[str, Any]:
+    if tool and tool.has_sensitive_arguments:
+        return dict(without_sensitive(arguments, tool.input_schema))
+    return arguments
 
 
 def _result_for_log(tool: Tool | None, arguments: dict[str, Any], reply: Reply) -> tuple[str, str]:
@@ -77,7 +81,7 @@ def _result_for_log(tool: Tool | None, arguments: dict[str, Any], reply: Reply) 
     if tool and tool.has_sensitive_results:
         kept = without_sensitive(kept, tool.output_schema or {})
     if secrets:
-        kept = secrets.redact(kept, given=arguments)
+        kept = secrets.redact(kept, given=_unmarked(tool, arguments))
     if secrets or hides_message or (tool and tool.has_sensitive_results):
         body = encode(kept)
     return UNSTORABLE.sub("", str(kept.get("id", ""))[:MAX_IDENTIFIER_LENGTH]), body.decode()
