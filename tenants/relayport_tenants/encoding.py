@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import orjson
 from django.utils.duration import duration_iso_string
@@ -24,6 +24,26 @@ _LONG_NUMBER, _TINY_NUMBER = b"0" * 16, b"0e-000"
 _MOST_INTEGER_DIGITS = 1000
 # Past this, a number keeps its exponent: 1e1000000 would be a megabyte of zeros.
 _MOST_ZEROS = 64
+
+
+class LongFloat(float):
+    """For code that expects floats: one that still prints, and is encoded, with all its digits."""
+
+    __slots__ = ("exact",)
+    exact: Decimal
+
+    def __new__(cls, exact: Decimal) -> Self:
+        number = super().__new__(cls, exact)
+        number.exact = exact
+        return number
+
+    def __repr__(self) -> str:
+        return str(self.exact)
+
+
+def with_long_floats(value: Any) -> Any:
+    """What `decode` gave, for code that does not expect a `Decimal` in JSON."""
+    return map_numbers(value, lambda each: LongFloat(each) if isinstance(each, Decimal) else each)
 
 
 def decode(text: bytes | str) -> Any:
@@ -78,7 +98,7 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not JSON")
 
 
-def as_decimal(number: int | float | Decimal) -> Decimal:
+def as_decimal(number: int | float | Decimal | str) -> Decimal:
     """The value that was written: 0.1, and not the binary fraction nearest to it."""
     return Decimal(repr(number) if isinstance(number, float) else number)
 
@@ -95,8 +115,8 @@ def encode(
     def convert(item: Any) -> Any:
         if isinstance(item, datetime):
             return (item.astimezone(zone) if item.tzinfo else item.replace(tzinfo=zone)).isoformat()
-        if isinstance(item, Decimal):
-            return _exact_number(item)
+        if isinstance(item, Decimal | LongFloat):
+            return _exact_number(as_decimal(item))
         if isinstance(item, date | time):
             return item.isoformat()
         if isinstance(item, timedelta):
@@ -144,7 +164,7 @@ def map_numbers(value: Any, change: Callable[[Any], Any]) -> Any:
     return value
 
 
-def _long_as_decimal(number: int | float | Decimal) -> int | float | Decimal:
+def _long_as_decimal(number: int | float | Decimal | str) -> int | float | Decimal:
     is_long = isinstance(number, int) and int(number) not in SHORT_INTEGERS
     return Decimal(number) if is_long else number
 

@@ -122,7 +122,7 @@ def test_every_tool_has_a_form(acme, as_admin):
         (True, '{"any": 1}', {"any": 1}),
         ({"type": "integer", "default": 20}, "", ...),
         ({"type": "number"}, "1e999999", None),
-        ({"type": "number"}, "0.12345678901234567890123", None),
+        ({"type": "number"}, "0." + "1" * 39, None),
         ({"type": "object"}, "[" * 100 + "]" * 100, None),
     ],
 )

@@ -8,7 +8,7 @@ import orjson
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
-from relayport_tenants.encoding import encode
+from relayport_tenants.encoding import decode, encode
 from relayport_tenants.errors import MalformedRequest, SchemaViolation
 from relayport_tools.contract import MAX_NESTING
 
@@ -18,9 +18,9 @@ _LONGEST_PATH = 200
 
 
 def parse(text: bytes) -> Any:
-    """orjson itself refuses NaN, lone surrogates and bytes that are not UTF-8."""
+    """`decode` itself refuses NaN, lone surrogates and bytes that are not UTF-8."""
     try:
-        value = orjson.loads(text.removeprefix(b"\xef\xbb\xbf"))
+        value = decode(text.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
         raise MalformedRequest(
             format_lazy(_("The body is not valid JSON: {reason}."), reason=str(error))
@@ -66,14 +66,14 @@ def _with_long_numbers(value: dict[str, Any]) -> bytes:
             format_lazy(_("The arguments are not valid JSON: {reason}."), reason=str(error))
         ) from None
     for field, item in _fields(value):
-        if isinstance(item, int | Decimal) and not is_in_range(Decimal(item)):
+        if isinstance(item, int | Decimal) and not _is_in_range(Decimal(item)):
             reason = _("{field} must have at most {limit} digits before or after its point.")
             name = field.replace("\0", "")
             raise SchemaViolation(format_lazy(reason, field=name, limit=MAX_NUMBER_DIGITS))
     return text
 
 
-def is_in_range(number: Decimal) -> bool:
+def _is_in_range(number: Decimal) -> bool:
     return (
         number.is_finite()
         and number.adjusted() < MAX_NUMBER_DIGITS

@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+
+from relayport_tenants.encoding import as_decimal
 
 Schema = dict[str, Any]
 
 SENSITIVE_KEYWORD = "x-sensitive"
 # `password: Annotated[str, Sensitive]` keeps a field out of the audit log.
 Sensitive = Field(json_schema_extra={SENSITIVE_KEYWORD: True})
+# Marks a `Decimal` for validation. No schema that callers see has it.
+DECIMAL_KEYWORD = "x-decimal"
 
 ERROR_SCHEMA: Schema = {
     "type": "object",
@@ -34,9 +38,33 @@ class _Generator(GenerateJsonSchema):
 
     def decimal_schema(self, schema: Any) -> JsonSchemaValue:
         number: JsonSchemaValue = {"type": "number"}
-        bounds = {k: float(schema[k]) for k in self.ValidationsMapping.numeric if k in schema}
+        given = {k: as_decimal(schema[k]) for k in self.ValidationsMapping.numeric if k in schema}
+        # A rounded bound would have clients refuse an amount that the tool takes.
+        bounds = {k: float(v) for k, v in given.items() if as_decimal(float(v)) == v}
         self.update_with_validations(number, bounds, self.ValidationsMapping.numeric)
         return number
+
+
+class _DecimalMarker(GenerateJsonSchema):
+    def decimal_schema(self, schema: Any) -> JsonSchemaValue:
+        return {"type": "number", DECIMAL_KEYWORD: True}
+
+    def generate_inner(self, schema: Any) -> JsonSchemaValue:
+        # `WithJsonSchema` may tell callers anything of a field that is a Decimal all the same.
+        if schema["type"] == "decimal" and "ref" not in schema:
+            return self.decimal_schema(schema)
+        return super().generate_inner(schema)
+
+
+def schema_with_decimals(model: type[BaseModel]) -> Schema:
+    """With `$ref`, so that a type that contains itself is described to any depth."""
+    return model.model_json_schema(schema_generator=_DecimalMarker)
+
+
+def without_decimal_marks(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {k: without_decimal_marks(v) for k, v in node.items() if k != DECIMAL_KEYWORD}
+    return node
 
 
 def schema_of(adapter: TypeAdapter[Any], mode: Literal["validation", "serialization"]) -> Schema:

@@ -11,16 +11,17 @@ import orjson
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError
 
+from relayport_tenants.encoding import encode, parse_fraction
 from relayport_tenants.errors import SchemaViolation
-from relayport_tools.schemas import Schema, alternatives
+from relayport_tools.decimals import MAX_DECIMALS, MAX_DIGITS, Path, Prepared, TooManyDigits
+from relayport_tools.schemas import DECIMAL_KEYWORD, Schema, alternatives, schema_with_decimals
 
 Validator = Callable[[dict[str, Any]], dict[str, Any]]
-Path = tuple[str | int, ...]
 
 MAX_FAULTS_NAMED = 5
 MAX_FAULT_LENGTH = 300
 # "007" is left alone: its zeros might matter.
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,15})?")
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,37})(\.[0-9]{1,18})?")
 _LARGEST_EXACT_FLOAT = 2**53
 _ANY_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
@@ -34,13 +35,25 @@ def model_validator(model: type[BaseModel], schema: Schema) -> Validator:
         for name, field in schema.get("properties", {}).items()
         if b'"format":"date' in orjson.dumps(field)
     }
+    marked = schema_with_decimals(model)
+    may_hold_decimals = _fields_with_decimals(marked)
+
+    def validated(arguments: dict[str, Any]) -> BaseModel:
+        text = _without_long_numbers(arguments)
+        if text and may_hold_decimals.isdisjoint(arguments):
+            return validate_json(text, strict=True)
+        numeric = {k: v for k, v in arguments.items() if not text or k in may_hold_decimals}
+        prepared = checked_decimals(numeric, marked)
+        valid = validate_json(encode(arguments | prepared.arguments), strict=True)
+        prepared.restore_untyped(valid)
+        return valid
 
     def validate(arguments: dict[str, Any]) -> dict[str, Any]:
         try:
-            valid = validate_json(orjson.dumps(arguments), strict=True)
+            valid = validated(arguments)
         except ValidationError:
             try:
-                valid = validate_json(orjson.dumps(converted(arguments, schema)), strict=True)
+                valid = validated(converted(arguments, schema, floats_only=True))
             except ValidationError as error:
                 faults = error.errors(include_url=False, include_input=False)
                 raise violation((each["loc"], _wording(each)) for each in faults) from None
@@ -50,6 +63,31 @@ def model_validator(model: type[BaseModel], schema: Schema) -> Validator:
         return {names[name]: value for name, value in valid.__dict__.items()}
 
     return validate
+
+
+def _fields_with_decimals(marked: Schema) -> set[str]:
+    defined = str(marked.get("$defs"))
+    return {
+        name
+        for name, field in marked.get("properties", {}).items()
+        if DECIMAL_KEYWORD in str(field) or ("$ref" in str(field) and DECIMAL_KEYWORD in defined)
+    }
+
+
+def _without_long_numbers(arguments: dict[str, Any]) -> bytes | None:
+    try:
+        return orjson.dumps(arguments)
+    except orjson.JSONEncodeError:
+        return None
+
+
+def checked_decimals(arguments: dict[str, Any], marked: Schema) -> Prepared:
+    try:
+        return Prepared(marked, arguments)
+    except TooManyDigits as fault:
+        reason = _("A number may have at most %(digits)d digits, %(decimals)d of them decimals")
+        limits = {"digits": MAX_DIGITS, "decimals": MAX_DECIMALS}
+        raise violation([(fault.path, reason % limits)]) from None
 
 
 def _timestamps(value: Any, schema: Any, path: Path) -> Iterator[Path]:
@@ -107,24 +145,28 @@ def violation(faults: Iterable[tuple[Iterable[str | int], str]]) -> SchemaViolat
     return SchemaViolation(_("Invalid arguments. %(faults)s.") % {"faults": "; ".join(named)})
 
 
-def converted(value: Any, schema: Any) -> Any:
-    """Mend what AI clients commonly get wrong: "20" for 20, 20 for "20", null for absent."""
+def converted(value: Any, schema: Any, floats_only: bool = False) -> Any:
+    """Mend what AI clients commonly get wrong: "20" for 20, 20 for "20", null for absent.
+
+    With `floats_only`, text that a float would round stays text.
+    """
     branches = list(alternatives(schema))
     if isinstance(value, dict):
         fields = {k: v for branch in branches for k, v in branch.get("properties", {}).items()}
         required = {name for branch in branches for name in branch.get("required", ())}
         return {
-            name: converted(item, fields.get(name))
+            name: converted(item, fields.get(name), floats_only)
             for name, item in value.items()
             if item is not None or name in required or _allows_null(fields.get(name))
         }
     if isinstance(value, list):
         items = next((branch["items"] for branch in branches if "items" in branch), None)
-        return [converted(item, items) for item in value] if items else value
+        return [converted(item, items, floats_only) for item in value] if items else value
     if type(value) is int and any("format" in branch for branch in branches):
         # As text, a number would be taken for a timestamp where a date is wanted.
         return value
-    return _converted_scalar(value, types_of(schema))
+    scalar = _converted_scalar(value, types_of(schema))
+    return value if floats_only and isinstance(scalar, Decimal) else scalar
 
 
 def types_of(schema: Any) -> set[str]:
@@ -145,10 +187,13 @@ def _converted_scalar(value: Any, types: set[str]) -> Any:
             exact = Decimal(value)
             if exact == int(exact):
                 return int(exact)
-            if "number" in types and Decimal(repr(float(exact))) == exact:
-                return float(exact)
+            if "number" in types:
+                return parse_fraction(value)
     elif type(value) is float and "integer" in types:
         if value.is_integer() and abs(value) < _LARGEST_EXACT_FLOAT:
+            return int(value)
+    elif type(value) is Decimal and "integer" in types:
+        if value == value.to_integral_value():
             return int(value)
     elif type(value) is int and "string" in types and not types & {"integer", "number"}:
         return str(value)

@@ -53,3 +53,5 @@ class Comment(Named):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     ticket = models.ForeignKey(Ticket, models.CASCADE)
     author = models.CharField(max_length=50, blank=True)
+    amount = models.DecimalField(max_digits=20, decimal_places=2, null=True, blank=True)
+    details = models.JSONField(null=True, blank=True)

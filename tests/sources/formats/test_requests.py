@@ -277,7 +277,7 @@ def test_a_write_tells_the_id_of_its_record(answer, record_id):
         (
             "application/json",
             b"[NaN, 1e999, 99999999999999999999]",
-            {"value": [None, "1e999", "9" * 20]},
+            {"value": [None, "1e999", 10**20 - 1]},
         ),
         (
             "application/json",

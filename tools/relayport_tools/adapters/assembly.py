@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from decimal import InvalidOperation
 from typing import Any, TypedDict
 
 from django.core.exceptions import FieldDoesNotExist, ImproperlyConfigured
@@ -14,6 +15,7 @@ from django.utils.translation import gettext_noop
 from pydantic import TypeAdapter
 from rest_framework.settings import api_settings
 
+from relayport_tenants.encoding import with_long_floats
 from relayport_tenants.errors import Forbidden, InvalidArguments
 from relayport_tenants.models import DJANGO_LANGUAGES
 from relayport_tenants.row_refusals import is_foreign_row
@@ -22,8 +24,8 @@ from relayport_tools.calls import Call
 from relayport_tools.contract import DEFAULT_PAGE_SIZE
 from relayport_tools.definitions import Access, DefinitionError, Text, Tool
 from relayport_tools.paging import Cursor, Limit
-from relayport_tools.schemas import SENSITIVE_KEYWORD, Schema, schema_of
-from relayport_tools.validation import schema_validator, violation
+from relayport_tools.schemas import SENSITIVE_KEYWORD, Schema, schema_of, without_decimal_marks
+from relayport_tools.validation import Validator, checked_decimals, schema_validator, violation
 
 _TITLES = {
     "search": gettext_noop("Search %(plural)s"),
@@ -83,8 +85,9 @@ class Assembly:
         def run_for_tenant(call: Call, given: dict[str, Any]) -> dict[str, Any]:
             try:
                 with timezone.override(call.tenant.zone):
-                    return run(call, dict(given))
-            except OverflowError as error:  # Such as the year 1 in a zone east of UTC.
+                    return run(call, with_long_floats(given))
+            # Such as the year 1 in a zone east of UTC, or more digits than a serializer rounds to.
+            except (OverflowError, InvalidOperation) as error:
                 raise InvalidArguments(_("A value is too long or out of range.")) from error
             except DatabaseError as error:
                 if is_foreign_row(error):
@@ -103,9 +106,9 @@ class Assembly:
             description=self.options.get("descriptions", {}).get(action)
             or description
             or self._description(action, fields),
-            input_schema=arguments,
+            input_schema=without_decimal_marks(arguments),
             output_schema=result,
-            validate=schema_validator(arguments),
+            validate=_validator(arguments),
             run=run_for_tenant,
             prepare=self.prepare,
         )
@@ -148,6 +151,17 @@ class Assembly:
         named = {*self.options.get("money", {}), *self.options.get("sensitive", ())}
         if unknown := sorted(named - set(known)):
             raise TypeError(_("no such field: %(names)s.") % {"names": ", ".join(unknown)})
+
+
+def _validator(schema: Schema) -> Validator:
+    validate = schema_validator(schema)
+
+    def with_decimal_limits(arguments: dict[str, Any]) -> dict[str, Any]:
+        valid = validate(arguments)
+        checked_decimals(valid, schema)
+        return valid
+
+    return with_decimal_limits
 
 
 @contextmanager

@@ -7,7 +7,6 @@ from math import ceil
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-import orjson
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.handlers.wsgi import WSGIRequest
 from django.db import DatabaseError
@@ -21,6 +20,7 @@ from rest_framework.response import Response
 
 from relayport_tenants import errors
 from relayport_tenants.conf import PUBLIC_URL
+from relayport_tenants.encoding import decode, encode, with_long_floats
 from relayport_tenants.scope import as_owner
 from relayport_tools.adapters.assembly import invalid
 from relayport_tools.adapters.list_paging import page_of
@@ -50,7 +50,7 @@ class ToolRequest(WSGIRequest):
     paging: tuple[str | None, int] | None = None
 
     def __init__(self, method: str, query: Mapping[str, Any], body: Any = None) -> None:
-        content = b"" if body is None else orjson.dumps(body)
+        content = b"" if body is None else encode(body)
         self._public = urlsplit(PUBLIC_URL.value or "http://localhost")
         spelt = {name: str(v).lower() if isinstance(v, bool) else v for name, v in query.items()}
         super().__init__(
@@ -76,6 +76,13 @@ class _MappedUser(BaseAuthentication):
         return request._request.call.user, request._request.call
 
 
+class _ExactParser(JSONParser):
+    """A `DecimalField` reads a number by its text, which a `LongFloat` keeps."""
+
+    def parse(self, stream: Any, media_type: Any = None, parser_context: Any = None) -> Any:
+        return with_long_floats(decode(stream.read()))
+
+
 class PagedResponse(Response):
     pass
 
@@ -89,7 +96,7 @@ class _AsTool:
         return [_MappedUser()]
 
     def get_parsers(self) -> list[JSONParser]:
-        return [JSONParser()]
+        return [_ExactParser()]
 
     # Permission classes ask about groups and memberships, which tenant scope may not read.
     def check_permissions(self, request: Any) -> None:
@@ -131,7 +138,7 @@ def as_tool_view(viewset: type) -> Any:
 def data_of(response: Any) -> Any:
     """The body of a success. A refusal is raised, which also undoes what the view wrote."""
     if isinstance(response, JsonResponse):
-        data = orjson.loads(response.content)
+        data = decode(response.content)
     else:
         data = getattr(response, "data", None)
     if response.status_code >= 300:

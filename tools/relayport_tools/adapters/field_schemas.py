@@ -12,7 +12,8 @@ from django.utils.translation import gettext as _
 from rest_framework import serializers
 from rest_framework.fields import Field, empty
 
-from relayport_tools.schemas import SENSITIVE_KEYWORD, Schema
+from relayport_tenants.encoding import as_decimal
+from relayport_tools.schemas import DECIMAL_KEYWORD, SENSITIVE_KEYWORD, Schema
 
 # Below this, a nested serializer is "any object": one that nests itself would never end.
 MAX_DEPTH = 4
@@ -21,7 +22,8 @@ MAX_DEPTH = 4
 _PLAIN: list[tuple[Any, Schema]] = [
     (serializers.BooleanField, {"type": "boolean"}),
     (serializers.IntegerField, {"type": "integer"}),
-    (serializers.DecimalField | serializers.FloatField, {"type": "number"}),
+    (serializers.DecimalField, {"type": "number", DECIMAL_KEYWORD: True}),
+    (serializers.FloatField, {"type": "number"}),
     (serializers.DateTimeField, {"type": "string", "format": "date-time"}),
     (serializers.DateField, {"type": "string", "format": "date"}),
     (serializers.EmailField, {"type": "string", "format": "email"}),
@@ -76,11 +78,16 @@ def argument_schema(field: Field[Any, Any, Any, Any], depth: int = 0) -> Schema:
         schema = _plain_schema(field)
     for option, keyword in _BOUNDS.get(schema.get("type", ""), {}).items():
         bound = getattr(field, option, None)
-        if isinstance(bound, int | float | Decimal) and abs(float(bound)) < _COLUMN_RANGE:
+        if isinstance(bound, int | float | Decimal) and _is_worth_stating(bound):
             schema[keyword] = bound if isinstance(bound, int) else float(bound)
     if field.style.get("input_type") == "password" or "password" in (field.field_name or ""):
         schema[SENSITIVE_KEYWORD] = True
     return _described(_or_null(schema) if field.allow_null else schema, field)
+
+
+def _is_worth_stating(bound: int | float | Decimal) -> bool:
+    """A bound that a float would round is left to the serializer."""
+    return abs(float(bound)) < _COLUMN_RANGE and as_decimal(float(bound)) == as_decimal(bound)
 
 
 def choice_schema(choices: Any) -> Schema:

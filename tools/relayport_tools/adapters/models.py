@@ -26,6 +26,7 @@ from relayport_tools.adapters.field_schemas import (
     input_schema,
     key_schema,
 )
+from relayport_tools.adapters.json_columns import JsonColumns
 from relayport_tools.adapters.ownership import TenantPath
 from relayport_tools.adapters.records import Records
 from relayport_tools.calls import Call
@@ -67,6 +68,7 @@ class ModelTools:
         self._filter_fields = _serializer_class(self.model, self._filtered_names())().fields
         self._records = Records(self._reader(), self.options.get("money", {}))
         self._lists = [field.name for field in meta.many_to_many if field.name in shown]
+        self._json, self._shown_json = JsonColumns(self.model), JsonColumns(self.model, shown)
         noun, plural = meta.verbose_name, meta.verbose_name_plural
         self._assembly = Assembly(
             self.domain, noun, plural, self._key.name, self.options, self.prepare
@@ -107,6 +109,7 @@ class ModelTools:
             rows = rows.filter(reduce(or_, matches))
         rows = rows.filter(**{name: self._filter_value(name, v) for name, v in arguments.items()})
         page = paginate(rows, cursor, limit, order_by=["-pk"])
+        self._shown_json.read_exactly(page.items)
         items = self._reader(page.items, many=True).data
         return {"next_cursor": page.next_cursor, "items": list(map(self._records.shown, items))}
 
@@ -124,6 +127,7 @@ class ModelTools:
         row = self._find(self._rows(call).select_for_update(of=["self"]), arguments)
         if not arguments:
             raise InvalidArguments(_("Give at least one field to change."))
+        self._json.read_exactly([row])  # Saving writes every column.
         return self._save("update", call, row, self._writer(row, data=arguments, partial=True))
 
     def _save(self, action: str, call: Call, row: Any, writer: Any) -> dict[str, Any]:
@@ -140,6 +144,7 @@ class ModelTools:
         row.validate_unique()
         row.validate_constraints()
         row.save()
+        self._json.write_exactly(row)
         for name, members in lists.items():
             getattr(row, name).set(members)
         row.refresh_from_db()
@@ -157,6 +162,7 @@ class ModelTools:
             raise NotFound(_("There is no %(noun)s %(id)s.") % names) from None
 
     def _shown(self, row: Any) -> dict[str, Any]:
+        self._shown_json.read_exactly([row])
         return self._records.shown(self._reader(row).data)
 
     def _filtered_names(self) -> list[str]:

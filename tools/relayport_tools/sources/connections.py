@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import orjson
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from relayport_tenants import outbound
 from relayport_tenants.audit.changes import Staff, record_change, snapshot
+from relayport_tenants.encoding import encode
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import encrypt
 from relayport_tools.pipeline.state import UNSTORABLE
@@ -132,7 +132,7 @@ def _assign(connection: Connection, fields: Mapping[str, Any]) -> None:
         connection.encrypted_secret = connection.encrypted_refresh_token = ""
     for field, value in fields.items():
         try:
-            encoded = orjson.dumps(value)
+            encoded = encode(value)
         except TypeError:
             encoded = b"\\u0000"
         if b"\\u0000" in encoded or UNSTORABLE.search(str(value)):

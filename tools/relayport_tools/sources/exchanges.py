@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-import orjson
-
+from relayport_tenants.encoding import decode
 from relayport_tools.sources.graphql.calls import GraphQLCall
 from relayport_tools.sources.messages import Result, Send
 from relayport_tools.sources.naming import folded
@@ -163,7 +162,7 @@ def _type_at(operation: Operation, parameter: Parameter, path: tuple[str, ...]) 
 def _converted(value: Any, json_type: Any) -> Any:
     if isinstance(value, str) and "string" not in json_type:
         with suppress(ValueError):
-            return orjson.loads(value)
+            return decode(value)
     return value
 
 

@@ -7,11 +7,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from email.message import Message
+from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote_plus
 
 from django.utils.translation import gettext as _
 
+from relayport_tenants.encoding import parse_fraction, parse_integer
 from relayport_tenants.errors import UpstreamError
 from relayport_tools.sources.naming import folded, singular
 from relayport_tools.sources.parsing import as_dict
@@ -79,7 +81,7 @@ class Reply:
         # Many upstreams send JSON under another media type.
         if "json" in media_type or start.startswith(("{", "[")):
             with suppress(ValueError, RecursionError):
-                return _load_json(text)
+                return load_json(text)
         if "html" in media_type or start.startswith(("<!doctype html", "<html")):
             raise UpstreamError(_("The upstream sent a web page instead of data."))
         if "json" in media_type and start.startswith(("{", "[", "<")):
@@ -87,14 +89,19 @@ class Reply:
         return text
 
 
-def _load_json(text: str) -> Any:
+def load_json(text: str) -> Any:
     """JSON that can be stored and passed on, so that no finished write fails over its reply."""
     return json.loads(
         _ESCAPE.sub(lambda match: "\ufffd" if match["unstorable"] else match[0], text),
         parse_constant=lambda name: None,
-        parse_int=lambda digits: int(digits) if abs(float(digits)) < 2**63 else digits,
-        parse_float=lambda digits: float(digits) if math.isfinite(float(digits)) else digits,
+        parse_int=partial(_number, parse_integer),
+        parse_float=partial(_number, parse_fraction),
     )
+
+
+def _number(parse: Callable[[str], Any], digits: str) -> Any:
+    """As text if it is past every float, since many callers could not read the result at all."""
+    return parse(digits) if math.isfinite(float(digits)) else digits
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@ import zlib
 from functools import cached_property
 from typing import Any
 
-import orjson
 from django.contrib.postgres.fields import ArrayField
 from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models.functions import Replace
 from django.utils.translation import gettext_lazy as _
 
+from relayport_tenants.encoding import decode
 from relayport_tenants.models import Tenant, validate_slug
 from relayport_tenants.secrets import CiphertextField, decrypt
 from relayport_tools.models import TOOL_NAME_LENGTH
@@ -272,8 +272,8 @@ class Connection(models.Model):
 
     @cached_property
     def headers(self) -> dict[str, str]:
-        return orjson.loads(self.plain("headers") or "{}")
+        return decode(self.plain("headers") or "{}")
 
     @cached_property
     def fixed_arguments(self) -> dict[str, Any]:
-        return orjson.loads(self.plain("fixed_arguments") or "{}")
+        return decode(self.plain("fixed_arguments") or "{}")

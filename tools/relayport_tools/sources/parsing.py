@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import yaml
@@ -156,7 +157,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def as_text(value: Any) -> str:
-    return str(value) if type(value) in (str, int, float) else ""
+    return str(value) if type(value) in (str, int, float, Decimal) else ""
 
 
 def _too_deep() -> DocumentError:

@@ -1,11 +1,11 @@
 from typing import Any
 
-import orjson
 from django import template
 from django.utils.html import format_html
 
 from relayport.console.moments import filtered_url
 from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.encoding import encode
 
 register = template.Library()
 
@@ -34,4 +34,4 @@ def changed_fields(entry: AuditEntry) -> list[tuple[str, str, str]]:
 
 def _shown(values: dict[str, Any], name: str) -> str:
     value = values.get(name, "—")
-    return value if isinstance(value, str) and value else orjson.dumps(value).decode()
+    return value if isinstance(value, str) and value else encode(value).decode()

@@ -1,7 +1,6 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-import orjson
 from django import template
 from django.utils import timezone
 from django.utils.html import format_html
@@ -12,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from relayport.console.navigation import page_url
 from relayport.console.site import site
+from relayport_tenants.encoding import decode, encode
 from relayport_tenants.models import DJANGO_LANGUAGES
 from relayport_tools.definitions import Text, in_language
 
@@ -79,9 +79,9 @@ def in_my_language(text: Text) -> str:
 def pretty_json(value: Any) -> str:
     """Takes a value, or JSON text."""
     try:
-        parsed = orjson.loads(value) if isinstance(value, str) else value
-        return orjson.dumps(parsed, default=str, option=orjson.OPT_INDENT_2).decode()
-    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        parsed = decode(value) if isinstance(value, str) else value
+        return encode(parsed, indent=True).decode()
+    except (ValueError, TypeError):
         return str(value)
 
 

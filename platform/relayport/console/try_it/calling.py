@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from relayport.console.access import Access, Can
+from relayport_tenants.encoding import decode, encode
 from relayport_tenants.models import Tenant
 from relayport_tools.calls import Actor, CallRequest, Reply
 from relayport_tools.definitions import Tool
@@ -56,10 +56,10 @@ def try_tool(
         by,
         by.channel,
         tool.name,
-        arguments,
+        decode(encode(arguments)),  # As a transport would have read them.
         actor=Actor(by.actor_id, by.name, role, department)._asdict(),
         idempotency_key=KEY_PREFIX + idempotency_key if tool.is_write else None,
     )
     reply = call_tool(request)
-    body = orjson.loads(reply.body)
+    body = decode(reply.body)
     return Trial(reply, body if reply.error else without_sensitive(body, tool.output_schema or {}))

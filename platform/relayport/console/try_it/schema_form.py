@@ -7,15 +7,15 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from relayport_tenants.encoding import parse_fraction
 from relayport_tenants.errors import MalformedRequest
 from relayport_tools import json_input
+from relayport_tools.decimals import MAX_DIGITS
 from relayport_tools.schemas import SENSITIVE_KEYWORD, Schema
 from relayport_tools.validation import types_of
 
 LONG_TEXT_FROM = 300
 OUTLINE_DEPTH = 4
-# Without a limit, 1e999999 would be spelt out in memory.
-MAX_DIGITS = 30
 EMPTY_VALUES: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False}
 
 
@@ -47,11 +47,7 @@ class NumberField(forms.DecimalField):
         number: Decimal | None = super().clean(value)
         if number is None:
             return None
-        if number == int(number):
-            return int(number)
-        if Decimal(repr(float(number))) != number:
-            raise forms.ValidationError(_("This has more digits than can be sent exactly."))
-        return float(number)
+        return int(number) if number == int(number) else parse_fraction(str(number))
 
 
 class ArgumentsForm(forms.Form):

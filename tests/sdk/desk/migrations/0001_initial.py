@@ -108,6 +108,11 @@ class Migration(migrations.Migration):
                         default=uuid.uuid4, editable=False, primary_key=True, serialize=False
                     ),
                 ),
+                (
+                    "amount",
+                    models.DecimalField(blank=True, decimal_places=2, max_digits=20, null=True),
+                ),
+                ("details", models.JSONField(blank=True, null=True)),
                 ("author", models.CharField(blank=True, max_length=50)),
                 (
                     "ticket",

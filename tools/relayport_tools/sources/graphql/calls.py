@@ -1,12 +1,12 @@
 """One call of a GraphQL query or mutation: its requests, and what their replies mean."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from relayport_tenants.encoding import encode
 from relayport_tenants.errors import InvalidArguments, NotFound, UpstreamError
 from relayport_tools.sources.messages import Request, Result, Send, UnsuccessfulReply, record_id
 from relayport_tools.sources.operations import GraphQLBinding, Paging, Parameter
@@ -75,7 +75,7 @@ class GraphQLCall:
         """The value of our field, and the errors about parts of it."""
         variables = {parameter.name: value for parameter, value in values.items()}
         body = {"query": query_text(self.binding, variables), "variables": variables}
-        reply = self.send(Request("POST", self.url, dict(_HEADERS), json.dumps(body).encode()))
+        reply = self.send(Request("POST", self.url, dict(_HEADERS), encode(body)))
         is_success = 200 <= reply.status < 300
         # Servers that follow the GraphQL-over-HTTP rules explain a bad request under a 4xx.
         if not is_success and not (

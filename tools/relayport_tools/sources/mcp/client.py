@@ -6,14 +6,15 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar
 
 import httpx2
-import orjson
 from django.utils.translation import gettext as _
 from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
 from relayport_tenants import errors, outbound
+from relayport_tenants.encoding import encode
 from relayport_tools.sources.collecting import MAX_OPERATIONS
 from relayport_tools.sources.exchanges import parameter_values
+from relayport_tools.sources.mcp.exact_numbers import ExactCall
 from relayport_tools.sources.mcp.reading import digest_of
 from relayport_tools.sources.mcp.reviews import note_definitions
 from relayport_tools.sources.messages import Reply, Request, Result, record_id
@@ -34,8 +35,8 @@ _TELLING_STATUSES = (401, 403, 407, 429)
 class _Visit(Generic[T]):
     """One connection to the server, from the handshake to the end of `work`."""
 
-    def __init__(self, session: Session, url: str) -> None:
-        self.session, self.url = session, url
+    def __init__(self, session: Session, url: str, call: ExactCall | None = None) -> None:
+        self.session, self.url, self.call = session, url, call
         # Until this is set, nothing that was sent can have changed anything.
         self.is_calling = False
         self._outcome: list[T] = []
@@ -64,6 +65,9 @@ class _Visit(Generic[T]):
             max_bytes=session.max_bytes,
         )
         http.event_hooks["response"].append(self._note_status)
+        if self.call:
+            http.event_hooks["request"].append(self.call.on_request)
+            http.event_hooks["response"].append(self.call.on_response)
         transport = streamable_http_client(
             request.url, http_client=http, max_sse_event_size=session.max_bytes
         )
@@ -125,7 +129,8 @@ def call_tool(session: Session, operation: Operation, arguments: dict[str, Any])
     binding, connection = operation.binding, session.connection
     assert isinstance(binding, McpBinding)
     values = parameter_values(operation, arguments, connection.fixed_arguments)
-    visit = _Visit[types.CallToolResult | None](session, connection.base_url)
+    call = ExactCall({parameter.name: value for parameter, value in values.items()})
+    visit = _Visit[types.CallToolResult | None](session, connection.base_url, call)
 
     async def work(client: Client) -> types.CallToolResult | None:
         listed = [each for each in await _definitions(client) if each["name"] == binding.tool]
@@ -133,9 +138,7 @@ def call_tool(session: Session, operation: Operation, arguments: dict[str, Any])
             return None
         visit.is_calling = True
         # Through the session: the client's own method may send a call a second time.
-        return await client.session.call_tool(
-            binding.tool, {parameter.name: value for parameter, value in values.items()}
-        )
+        return await client.session.call_tool(binding.tool, call.arguments)
 
     answer = visit.run(work)
     note_definitions(connection, {binding.tool: answer is not None})
@@ -143,18 +146,20 @@ def call_tool(session: Session, operation: Operation, arguments: dict[str, Any])
         raise errors.Conflict(
             _("The upstream has changed this tool. It waits for review, and nothing was done.")
         )
-    content = _content(session, answer)
+    content = _content(session, answer, call)
     if answer.is_error:
         raise _refusal(content)
     data = content if isinstance(content, dict) else {} if content is None else {"value": content}
     return Result(data, record_id=record_id(data))
 
 
-def _content(session: Session, answer: types.CallToolResult) -> Any:
+def _content(session: Session, answer: types.CallToolResult, call: ExactCall) -> Any:
     """As for any other upstream: JSON that can be stored, or text, without our secrets."""
     texts = [block.text for block in answer.content if isinstance(block, types.TextContent)]
     if answer.structured_content is not None:
-        body = answer.model_dump_json(include={"structured_content"}, by_alias=False).encode()
+        body = encode(
+            {"structured_content": call.structured_content() or answer.structured_content}
+        )
         return _parsed(session, answer, body)["structured_content"]
     parts = [_parsed(session, answer, text.encode()) for text in texts]
     parts += [
@@ -179,7 +184,7 @@ def _refusal(content: Any) -> errors.ToolError:
     if kind in (errors.UpstreamError, errors.InternalError) or _CRASH.fullmatch(str(content)):
         return errors.UpstreamError(_("The upstream's tool failed."))
     if isinstance(reported, dict) and not reported.keys() & {"message", "code"}:
-        reported = orjson.dumps(reported).decode()
+        reported = encode(reported).decode()
     error = refusal(reported if isinstance(reported, list) else [reported], errors.InvalidArguments)
     # Words alone do not prove that nothing was done, so they never free the key.
     return error if error.final or kind else errors.UpstreamError(error.message)

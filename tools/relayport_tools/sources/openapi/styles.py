@@ -1,22 +1,24 @@
 """Writes values in the styles that OpenAPI defines for paths, queries, headers and forms."""
 
-import json
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
+from relayport_tenants.encoding import as_decimal, encode, number_text
 from relayport_tools.sources.operations import Parameter
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return encode(value).decode()
 
 
 def plain(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))  # 5.0 is an integer to JSON Schema, but not to most upstreams
+    if isinstance(value, float | Decimal):
+        # 5.0 is an integer to JSON Schema, but not to most upstreams.
+        return number_text(as_decimal(value or 0))
     return value if isinstance(value, str) else "" if value is None else as_json(value)
 
 

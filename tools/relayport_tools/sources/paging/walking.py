@@ -164,7 +164,7 @@ def _first_page_number(here: Position, first: Envelope, fetch: Fetch | None) -> 
 
 
 def _digest(rows: list[Any]) -> str:
-    return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:12]
+    return hashlib.sha256(json.dumps(rows, default=str).encode()).hexdigest()[:12]
 
 
 def paging_values(paging: Paging, here: Position) -> dict[Parameter, Any]:

@@ -80,7 +80,10 @@ def _bounds(schema: Schema) -> Schema:
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < _MAX_EXACT
+    """False for what may have been rounded as it was read, which would refuse the true value."""
+    if type(value) not in (int, float) or not abs(value) < _MAX_EXACT:
+        return False
+    return value == int(value) or float(f"{value:.15g}") == value
 
 
 @lru_cache(maxsize=1024)

@@ -4,6 +4,8 @@ import base64
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -15,6 +17,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from relayport_tenants.database import on_live_connection
+from relayport_tenants.encoding import map_numbers
 from relayport_tenants.errors import NotCarriedOut, UpstreamError
 from relayport_tools import contract
 from relayport_tools.calls import Call
@@ -95,7 +98,7 @@ class UpstreamCall:
     def _trimmed(self, data: dict[str, Any]) -> dict[str, Any]:
         if not self.trim:
             return data
-        search = jmespath.compile(self.trim).search
+        search = partial(_search, jmespath.compile(self.trim))
         try:
             if self.operation.paging:
                 return data | {"items": [search(row) for row in data["items"]]}
@@ -112,6 +115,22 @@ class UpstreamCall:
         if result.record_id:
             return _("%(title)s: done (%(id)s).") % facts
         return _("%(title)s: done.") % facts
+
+
+def _search(expression: Any, data: Any) -> Any:
+    """JMESPath's functions take floats only. Those that it passes on get their digits back."""
+    # Each float is kept beside its digits, so that no other object can take its id.
+    stand_ins: dict[int, tuple[float, Decimal]] = {}
+
+    def as_float(number: Any) -> Any:
+        if not isinstance(number, Decimal):
+            return number
+        nearest = float(number)
+        stand_ins[id(nearest)] = nearest, number
+        return nearest
+
+    kept = expression.search(map_numbers(data, as_float))
+    return map_numbers(kept, lambda number: stand_ins.get(id(number), (number,))[-1])
 
 
 def exchange(

@@ -11,6 +11,7 @@ from urllib.parse import quote, quote_plus
 import orjson
 from django.utils.translation import gettext as _
 
+from relayport_tenants.encoding import encode
 from relayport_tenants.errors import UpstreamError
 
 HIDDEN = "[hidden]"
@@ -37,7 +38,7 @@ class Redactor:
 
     def result(self, value: Any) -> Any:
         try:
-            encoded = orjson.dumps(value)
+            encoded = encode(value)
         except TypeError:
             raise UpstreamError(_("The upstream's reply is nested too deeply.")) from None
         if not any(orjson.dumps(secret)[1:-1] in encoded for secret in self._credentials):

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from relayport_tenants import errors
+from relayport_tenants.encoding import encode
 from relayport_tenants.models import Tenant
 from relayport_tools import contract, json_input
 from relayport_tools.calls import CALL_SECONDS, CallRequest, Grant
@@ -163,7 +164,7 @@ def _answer_batch(http: HttpRequest, tenant: str, messages: list[Any]) -> HttpRe
             return _respond(None, answer)
         if answer.member:
             responses.append(_response(message, answer))
-    return json_response(orjson.dumps(responses)) if responses else _accepted()
+    return json_response(encode(responses)) if responses else _accepted()
 
 
 def _response(message: Any, answer: Answer) -> dict[str, Any]:
@@ -173,7 +174,7 @@ def _response(message: Any, answer: Answer) -> dict[str, Any]:
 def _respond(message: Any, answer: Answer) -> HttpResponse:
     if answer.member is None:
         return _accepted()
-    return json_response(orjson.dumps(_response(message, answer)), answer.status, answer.headers)
+    return json_response(encode(_response(message, answer)), answer.status, answer.headers)
 
 
 def _accepted() -> HttpResponse:

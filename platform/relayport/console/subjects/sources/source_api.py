@@ -1,6 +1,5 @@
 from typing import Any
 
-import orjson
 import pydantic
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
@@ -15,6 +14,7 @@ from rest_framework.response import Response
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.api.errors import Conflict
+from relayport_tenants.encoding import encode
 from relayport_tools.manifest import manifest_entry
 from relayport_tools.sources import fetching
 from relayport_tools.sources.building import build_tool
@@ -158,7 +158,7 @@ class Sources(_CatalogueApi):
             raise ValidationError(_("Give either url or document."))
         kind = given.get("kind", "")
         if document:
-            content = document.encode() if isinstance(document, str) else orjson.dumps(document)
+            content = document.encode() if isinstance(document, str) else encode(document)
             return fetching.Fetched(content, kind=kind)
         if source is None:
             return fetching.from_url(url, kind=kind, headers=headers)
