@@ -2,6 +2,8 @@
 
 import gc
 import os
+import secrets
+import shutil
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -16,6 +18,7 @@ from django.utils.translation import gettext as _
 
 from relayport.local.data_dir import DATA_DIR_VARIABLE, DataDir
 from relayport.local.environment import environment_for_up
+from relayport.log_output import lossy, survive_unwritable_log
 
 # Commands, by their first words, that need no settings, secrets or running database.
 OFFLINE_COMMANDS = {
@@ -34,6 +37,7 @@ OFFLINE_COMMANDS = {
     "version",
 }
 OUTBOUND_ALLOW_VARIABLE = "RELAYPORT_OUTBOUND_ALLOW"
+METRICS_PREFIX = "relayport-metrics-"
 # Imports make many objects and little garbage, which Python's 700 would scan over and over.
 GC_THRESHOLD = 20_000
 
@@ -66,19 +70,32 @@ def choose_settings(arguments: list[str]) -> str:
     return "relayport.settings.production"
 
 
+def metrics_folder(cleanup: ExitStack) -> str:
+    """A temporary folder. With no room for one, web processes make it as soon as there is."""
+    try:
+        return cleanup.enter_context(
+            tempfile.TemporaryDirectory(prefix=METRICS_PREFIX, ignore_cleanup_errors=True)
+        )
+    except OSError:
+        folder = Path(os.environ.get("TMPDIR", "/tmp"), METRICS_PREFIX + secrets.token_hex(8))
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        return str(folder)
+
+
 def main() -> None:
     arguments = sys.argv[1:]
     if arguments in (["version"], ["--version"]):
         print(version("relayport"))
         return
+    survive_unwritable_log()
+    if arguments[:1] == ["up"] and sys.stdout is not None:
+        sys.stdout = lossy(sys.stdout)  # Its progress is part of its log.
     gc.set_threshold(GC_THRESHOLD)
     # Toolsets may lie in the current folder. Last, so that nothing there hides a library.
     sys.path.append(str(Path.cwd()))
     with ExitStack() as cleanup:
         if arguments[:1] == ["serve"] and "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
-            # prometheus_client reads this when it is first imported.
-            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="relayport-metrics-"))
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder(cleanup)
         try:
             os.environ.setdefault("DJANGO_SETTINGS_MODULE", choose_settings(arguments))
             # Django would swallow a fault in the settings and report an unknown command.

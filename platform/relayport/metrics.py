@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from django.db import Error
 from django.http import HttpRequest, HttpResponse
@@ -17,6 +18,7 @@ from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import seal_lag
 from relayport_tenants.conf import Setting
 from relayport_tools.jobs.queue import due_jobs, oldest_job_age
+from relayport_tools.pipeline.call_counts import CALL_COUNTS, FOLDER_VARIABLE
 from relayport_tools.unknown_writes import unknown_writes
 
 logger = logging.getLogger(__name__)
@@ -67,9 +69,12 @@ def scrape(request: HttpRequest) -> HttpResponse:
             status=401, headers={"WWW-Authenticate": "Bearer"}, content_type="text/plain"
         )
     registry = CollectorRegistry()
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-        MultiProcessCollector(registry)
-    else:
+    # These two hold what a toolset itself counts with prometheus_client.
+    if FOLDER_VARIABLE not in os.environ:
         registry.register(REGISTRY)
+    else:
+        with suppress(ValueError):  # The folder is missing.
+            MultiProcessCollector(registry)
+    registry.register(CALL_COUNTS)
     registry.register(StoredState())
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -63,7 +63,8 @@ class Supervisor:
             for child in stage:
                 child.wait_until_stopped()
         if self.record:
-            self.record.unlink(missing_ok=True)
+            with suppress(OSError):
+                self.record.unlink()
 
     def start(self, *stage: Child) -> None:
         """Stages stop in reverse order, so that a child may rely on those of earlier ones."""
@@ -83,15 +84,18 @@ class Supervisor:
         child.wait_until_stopped()
         try:
             self._start(child)
-        except CommandError as error:
-            logger.error("%s", error)
+        except (CommandError, OSError) as error:
+            logger.error("%s did not start: %s", child.role, error)
 
     def _start(self, child: Child) -> None:
         self.started_at[child] = time.monotonic()
         child.start()
         if self.record:
             pids = {each.role: each.process.pid for each in self.started_at if each.process}
-            write_json(self.record, {role: _identify(pid) for role, pid in pids.items()})
+            try:
+                write_json(self.record, {role: _identify(pid) for role, pid in pids.items()})
+            except OSError as error:  # A full disk is no reason to stop what still runs.
+                logger.warning("Could not write %s: %s", self.record, error)
 
 
 def _identify(pid: int) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from shlex import quote
 from typing import Any
 
 from django.contrib.auth import get_user_model
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 from django.utils.translation import gettext as _
@@ -45,7 +46,7 @@ class Command(BaseCommand):
         try:
             with data_dir.locked(), Supervisor(data_dir.processes_file) as supervisor:
                 refuse_busy_port(port)
-                write_json(data_dir.environment_file, own_settings())
+                record_settings(data_dir)
                 supervisor.start(*local_services(data_dir, workers))
                 self.migrate(data_dir)
                 if demo:
@@ -92,11 +93,22 @@ class Command(BaseCommand):
         )
 
 
+def record_settings(data_dir: DataDir) -> None:
+    """Only when they have changed, so that a start with the same ones needs no room on the disk."""
+    with suppress(ImproperlyConfigured):
+        if data_dir.recorded_environment() == own_settings():
+            return
+    try:
+        write_json(data_dir.environment_file, own_settings())
+    except OSError as error:
+        raise CommandError(f"{data_dir.environment_file}: {error.strerror}") from error
+
+
 def local_services(data_dir: DataDir, workers: int) -> list[Child]:
     services: list[Child] = []
     if is_local_service(url := os.environ["DATABASE_URL"], data_dir):
-        # One pool for each web process and one for deliveries; a job holds two connections.
-        needed = (workers + 1) * POOL_SIZE.value + 2 * JOB_PROCESSES.value + SPARE_CONNECTIONS
+        # A web process's pool may double, deliveries have one, and a job holds two connections.
+        needed = (2 * workers + 1) * POOL_SIZE.value + 2 * JOB_PROCESSES.value + SPARE_CONNECTIONS
         services.append(Postgres(data_dir.path, *port_and_password(url), max_connections=needed))
     if is_local_service(url := os.environ["REDIS_URL"], data_dir):
         services.append(Redis(data_dir.path, *port_and_password(url)))
@@ -106,7 +118,8 @@ def local_services(data_dir: DataDir, workers: int) -> list[Child]:
 def web_server(data_dir: DataDir, port: int, workers: int) -> Child:
     counters = data_dir.path / "metrics"
     shutil.rmtree(counters, ignore_errors=True)
-    counters.mkdir()
+    with suppress(OSError):  # The web server says so, and serves all the same.
+        counters.mkdir()
     environment = os.environ | {"PROMETHEUS_MULTIPROC_DIR": str(counters)}
     return own_command("web", "serve", "--port", port, "--workers", workers, env=environment)
 
