@@ -1,6 +1,7 @@
 # The production shape. There are no default secrets:
 #   uv run relayport secrets > .env
 #   echo RELAYPORT_PUBLIC_URL=https://connect.example.com >> .env
+#   echo RELAYPORT_TRUSTED_PROXIES=1 >> .env    # if your proxy sets X-Forwarded-For
 #   docker compose up --build --detach
 name: relayport
 
@@ -30,7 +31,8 @@ services:
   postgres:
     image: postgres:18
     restart: unless-stopped
-    command: postgres -c max_connections=200 -c jit=off
+    # A failed statement would be logged with its values, which may be secrets.
+    command: postgres -c max_connections=200 -c jit=off -c log_min_messages=log
     shm_size: 256mb
     environment:
       POSTGRES_USER: relayport

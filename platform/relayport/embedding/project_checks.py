@@ -19,6 +19,7 @@ from relayport.embedding.login_page import login_url
 from relayport_tenants.audit.keys import AUDIT_KEY, trusted_keys
 from relayport_tenants.conf import REDIS_URL
 from relayport_tenants.models import Tenant
+from relayport_tenants.redis_client import connection_options
 from relayport_tenants.secrets import ENCRYPTION_KEYS, encrypt
 from relayport_tools.adapters.models import reached_models
 from relayport_tools.catalogue import TOOLSETS
@@ -146,9 +147,27 @@ def services() -> Findings:
             _("REDIS_URL is not set, so each process counts rate limits by itself."),
             id="relayport.W004",
         )
+    else:
+        try:
+            connection_options(REDIS_URL.value)
+        except ImproperlyConfigured as error:
+            hint = _("It is for rate limits, and need not be the same as Celery's broker.")
+            yield Error(str(error), hint=hint, id="relayport.E020")
     if not current_app.conf.broker_url:
         yield Warning(
             _("No Celery app with a broker is loaded, so jobs and events will wait for ever."),
             hint=_("Import your Celery app in the project's __init__.py."),
             id="relayport.W005",
         )
+    elif _trusts_any_certificate(current_app.conf):
+        yield Warning(
+            _("Celery accepts any certificate from this Redis."),
+            hint=_("Add ?ssl_cert_reqs=required to the broker's URL."),
+            id="relayport.W020",
+        )
+
+
+def _trusts_any_certificate(celery: Any) -> bool:
+    """That is Celery's default for rediss:// with no TLS option at all."""
+    url = str(celery.broker_url)
+    return url.startswith("rediss://") and "ssl_" not in url and not celery.broker_use_ssl

@@ -3,9 +3,9 @@
 from urllib.parse import urlsplit
 
 from relayport.settings.base import *  # noqa: F403
-from relayport.settings.base import env, env_list
+from relayport.settings.base import CELERY_BROKER_TRANSPORT_OPTIONS, env, env_list
 from relayport.settings.requirements import refuse_unfit_environment
-from relayport.settings.services import database
+from relayport.settings.services import broker, database
 
 refuse_unfit_environment()
 
@@ -15,7 +15,9 @@ RELAYPORT_ENCRYPTION_KEYS = env_list("RELAYPORT_ENCRYPTION_KEYS")
 RELAYPORT_AUDIT_KEY = env.str("RELAYPORT_AUDIT_KEY")
 
 DATABASES = {"default": database(env.str("DATABASE_URL"))}
-REDIS_URL = CELERY_BROKER_URL = env.str("REDIS_URL")
+REDIS_URL = env.str("REDIS_URL")
+CELERY_BROKER_URL, CELERY_BROKER_USE_SSL, _transport_options = broker(REDIS_URL)
+CELERY_BROKER_TRANSPORT_OPTIONS = CELERY_BROKER_TRANSPORT_OPTIONS | _transport_options
 
 RELAYPORT_PUBLIC_URL = env.str("RELAYPORT_PUBLIC_URL", "").rstrip("/")
 _public = urlsplit(RELAYPORT_PUBLIC_URL)
@@ -27,13 +29,16 @@ _tls = _public.scheme != "http"
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _tls else None
 SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _tls
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _tls else 0
-SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _tls
+# These bind other sites of the domain and are slow to undo, so they are the operator's choice.
+SECURE_HSTS_INCLUDE_SUBDOMAINS = env.bool("RELAYPORT_HSTS_INCLUDE_SUBDOMAINS", False)
+SECURE_HSTS_PRELOAD = env.bool("RELAYPORT_HSTS_PRELOAD", False)
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 # Alerts, such as an event endpoint that was switched off, are mailed to ADMINS.
 ADMINS = [(address, address) for address in env_list("ADMINS")]
 SERVER_EMAIL = DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"relayport@{ALLOWED_HOSTS[0]}")
 EMAIL_TIMEOUT = 10
-vars().update(env.email_url("EMAIL_URL", default="dummymail://"))
+vars().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
 
 LOGGING_CONFIG = "relayport.logs.configure"
 LOGGING = {

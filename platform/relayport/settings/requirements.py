@@ -2,12 +2,17 @@
 
 import logging
 import os
-from collections.abc import Iterator
-from urllib.parse import urlsplit
+from collections.abc import Callable, Iterator
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from cryptography.fernet import Fernet
 from django.core.exceptions import ImproperlyConfigured
+from environ import Env
+
+from relayport.settings.services import database
+from relayport_tenants.redis_client import connection_options
+from relayport_tenants.service_urls import split_service_url
 
 REQUIRED = (
     "SECRET_KEY",
@@ -16,10 +21,13 @@ REQUIRED = (
     "DATABASE_URL",
     "REDIS_URL",
 )
-URL_SCHEMES = {
-    "DATABASE_URL": ("postgres", "postgresql"),
-    "REDIS_URL": ("redis", "rediss"),
-    "RELAYPORT_PUBLIC_URL": ("https", "http"),
+URL_READERS: dict[str, Callable[[str], object]] = {
+    "DATABASE_URL": database,
+    "REDIS_URL": connection_options,
+    "EMAIL_URL": partial(split_service_url, "EMAIL_URL", schemes=tuple(Env.EMAIL_SCHEMES)),
+    "RELAYPORT_PUBLIC_URL": partial(
+        split_service_url, "RELAYPORT_PUBLIC_URL", schemes=("https", "http")
+    ),
 }
 SHORTEST_SECRET_KEY = 32
 
@@ -45,9 +53,14 @@ def _faults() -> Iterator[str]:
     for name in ("RELAYPORT_ENCRYPTION_KEYS", "RELAYPORT_AUDIT_KEY"):
         if not all(map(_is_key, given.get(name, "").replace(",", " ").split())):
             yield f"{name}: a key must be 32 bytes in URL-safe base64."
-    for name, schemes in URL_SCHEMES.items():
-        if name in given and not _is_url(given[name], schemes):
-            yield f"{name} must be a valid URL that starts with {':// or '.join(schemes)}://."
+    for name, read in URL_READERS.items():
+        try:
+            if name in given:
+                read(given[name])
+        except ImproperlyConfigured as error:
+            yield str(error)
+    if not given.get("RELAYPORT_TRUSTED_PROXIES", "0").strip().isdecimal():
+        yield "RELAYPORT_TRUSTED_PROXIES must be the number of proxies, such as 1."
     if given.get("RELAYPORT_LOG_LEVEL", "INFO").upper() not in logging.getLevelNamesMapping():
         yield "RELAYPORT_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR."
     if given.get("RELAYPORT_LOG_FORMAT", "json").lower() not in ("json", "text"):
@@ -64,11 +77,3 @@ def _is_key(text: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _is_url(text: str, schemes: tuple[str, ...]) -> bool:
-    try:
-        url = urlsplit(text)
-        return url.scheme in schemes and url.port != 0
-    except ValueError:
-        return False
