@@ -1,7 +1,5 @@
 """Settings of the optional sign-in app. A host project that wants it imports them all."""
 
-import environ
-
 SIGN_IN_APPS = [
     "relayport.console.sign_in",
     "allauth",
@@ -38,7 +36,6 @@ ACCOUNT_ADAPTER = "relayport.console.sign_in.accounts.StaffAdapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_RATE_LIMITS = {"login": "60/m/ip", "login_failed": "20/m/ip,5/5m/key"}
-ALLAUTH_TRUSTED_PROXY_COUNT = environ.Env().int("RELAYPORT_TRUSTED_PROXIES", 0)
 
 MFA_ADAPTER = "relayport.console.sign_in.second_factor.EncryptingAdapter"
 MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]

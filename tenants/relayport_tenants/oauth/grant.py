@@ -2,6 +2,8 @@
 
 import base64
 import re
+from collections.abc import Iterable
+from contextlib import ExitStack
 from datetime import timedelta
 from hmac import compare_digest
 from typing import Any
@@ -13,34 +15,46 @@ from django.utils.translation import gettext as _
 from oauthlib import oauth2
 
 from relayport_tenants.conf import Setting
+from relayport_tenants.credential_checks import check_credential
 from relayport_tenants.models import OAuthClient, Tenant
 from relayport_tenants.rate_limits import take_permit
 from relayport_tenants.secrets import hash_secret
 from relayport_tenants.tokens import mint_token
 
 TOKEN_SECONDS: Setting[int] = Setting("RELAYPORT_OAUTH_TOKEN_SECONDS", 900)
-# For each client id and address; refusals count too.
+# For each client id and address: this many with the right secret, and as many with wrong ones.
 REQUESTS_PER_MINUTE: Setting[int] = Setting("RELAYPORT_OAUTH_REQUESTS_PER_MINUTE", 60)
 
 _CLIENT_ID = re.compile(r"\w{1,64}", re.ASCII)
 
 
 class _Validator(oauth2.RequestValidator):
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, until_answered: ExitStack) -> None:
         self._address = address
+        self._until_answered = until_answered
 
     def authenticate_client(self, request: Any, *args: Any, **kwargs: Any) -> bool:
         client_id, secret = _credentials(request)
-        # Locked, so that a revocation cannot miss a token that is being issued.
-        clients = OAuthClient.objects.select_for_update(no_key=True, of=["self"])
-        client = None
-        if _CLIENT_ID.fullmatch(client_id):
-            client = clients.select_related("tenant").filter(client_id=client_id).first()
-        # By address as well, so that a stranger's guesses do not lock the real client out.
-        holder = f"oauth-{client.pk if client else 'unknown'}-{self._address}"
-        take_permit(holder, REQUESTS_PER_MINUTE.value)
-        request.client = client
-        return client is not None and not client.revoked_at and _is_secret_of(client, secret)
+        if not _CLIENT_ID.fullmatch(client_id):
+            client_id = ""
+        clients = OAuthClient.objects.filter(client_id=client_id, revoked_at=None)
+        named: list[OAuthClient] = []
+
+        def find() -> OAuthClient | None:
+            named.extend(clients.all())
+            return _owner_of(secret, named)
+
+        is_right = check_credential(f"{client_id}:{secret}", find) is not None
+        # Counted apart, because a stranger may share the real client's address.
+        holder = f"{'oauth' if is_right else 'oauth-refused'}-{named[0].pk if named else 'unknown'}"
+        take_permit(f"{holder}-{self._address}", REQUESTS_PER_MINUTE.value)
+        if not is_right:
+            return False
+        # Read again under a lock, so that a revocation cannot miss a token that is being issued.
+        self._until_answered.enter_context(transaction.atomic())
+        locked = clients.select_for_update(no_key=True, of=["self"]).select_related("tenant")
+        request.client = _owner_of(secret, locked)
+        return request.client is not None
 
     def validate_grant_type(
         self, client_id: str, grant_type: str, client: Any, request: Any, *args: Any, **kwargs: Any
@@ -76,6 +90,10 @@ def _credentials(request: Any) -> tuple[str, str]:
     return unquote_plus(client_id), unquote_plus(secret)
 
 
+def _owner_of(secret: str, clients: Iterable[OAuthClient]) -> OAuthClient | None:
+    return next((client for client in clients if _is_secret_of(client, secret)), None)
+
+
 def _is_secret_of(client: OAuthClient, secret: str) -> bool:
     hashes = [client.secret_hash]
     if client.previous_secret_expires_at and client.previous_secret_expires_at > timezone.now():
@@ -83,16 +101,16 @@ def _is_secret_of(client: OAuthClient, secret: str) -> bool:
     return any(compare_digest(hash_secret(secret), each) for each in hashes)
 
 
-@transaction.atomic
 def token_response(
     query: str, body: str, headers: dict[str, str], address: str
 ) -> tuple[dict[str, str], str, int]:
     """Headers, body and status. Raises `RateLimited` when throttled."""
-    server = oauth2.BackendApplicationServer(
-        _Validator(address), token_expires_in=TOKEN_SECONDS.value
-    )
     try:
-        return server.create_token_response(f"/?{query}", "POST", body, headers)
+        with ExitStack() as until_answered:
+            server = oauth2.BackendApplicationServer(
+                _Validator(address, until_answered), token_expires_in=TOKEN_SECONDS.value
+            )
+            return server.create_token_response(f"/?{query}", "POST", body, headers)
     except oauth2.OAuth2Error as error:
         refusal = error
     except ValueError:

@@ -7,6 +7,7 @@ import orjson
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
+from relayport_tenants.client_address import client_network
 from relayport_tenants.database import on_live_connection
 from relayport_tenants.errors import MalformedRequest
 from relayport_tenants.oauth.grant import token_response
@@ -30,7 +31,7 @@ def token_endpoint(request: HttpRequest) -> HttpResponse:
                     "Authorization": request.headers.get("Authorization", ""),
                     "Content-Type": request.content_type or "",
                 },
-                request.META.get("REMOTE_ADDR", ""),
+                client_network(request),
             )
         )
     except Exception as fault:

@@ -10,6 +10,14 @@ from rest_framework.request import Request
 
 from relayport.console.api_keys import find_live_key
 from relayport.console.models import ApiKey
+from relayport_tenants.client_address import client_network
+from relayport_tenants.conf import Setting
+from relayport_tenants.credential_checks import check_credential
+from relayport_tenants.rate_limits import take_permit
+from relayport_tenants.tokens import TOKEN_PREFIX
+
+# Wrong keys from one address; more get 429.
+REFUSALS_PER_MINUTE: Setting[int] = Setting("RELAYPORT_API_REFUSALS_PER_MINUTE", 60)
 
 LAST_USE_PRECISION = timedelta(minutes=1)
 
@@ -19,7 +27,12 @@ class ApiKeyAuthentication(BaseAuthentication):
         scheme, _space, secret = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise AuthenticationFailed(_("Send an API key as Authorization: Bearer <key>."))
-        if not (key := find_live_key(secret.strip())):
+        secret = secret.strip()
+        if secret.startswith(f"{TOKEN_PREFIX}_"):
+            raise AuthenticationFailed(_("This is a tenant's token. Send an API key instead."))
+        if not (key := check_credential(secret, lambda: find_live_key(secret))):
+            # Only after the lookup, so that a valid key works from the same address.
+            take_permit(f"api-refused-{client_network(request)}", REFUSALS_PER_MINUTE.value)
             raise AuthenticationFailed(_("This API key is unknown, revoked or expired."))
         now = timezone.now()
         if not key.last_used_at or now - key.last_used_at > LAST_USE_PRECISION:

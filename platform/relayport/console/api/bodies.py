@@ -9,6 +9,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import BaseParser
 
 from relayport.console.api.errors import BodyTooLarge
+from relayport_tenants.encoding import decode
 
 
 class JsonParser(BaseParser):
@@ -19,7 +20,7 @@ class JsonParser(BaseParser):
         if len(body := stream.read(limit + 1)) > limit:
             raise BodyTooLarge(_("A body may have at most %(limit)d bytes.") % {"limit": limit})
         try:
-            return orjson.loads(body)
+            return decode(body)
         except orjson.JSONDecodeError as error:
             raise ParseError(_("The body is not JSON: %(error)s") % {"error": error}) from error
 

@@ -9,12 +9,14 @@ from django.core import exceptions as django
 from django.db import DataError, IntegrityError
 from django.http import Http404
 from django.utils.translation import gettext as _
+from psycopg_pool import PoolTimeout
 from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.settings import api_settings
 from rest_framework.views import set_rollback
 
-from relayport_tenants.errors import our_fault
+from relayport_tenants.database import is_connection_error
+from relayport_tenants.errors import RateLimited, our_fault
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +40,15 @@ class BodyTooLarge(exceptions.APIException):
     default_code = "body_too_large"
 
 
+class TooManyRequests(exceptions.APIException):
+    status_code = 429
+
+
+class Unavailable(exceptions.APIException):
+    status_code = 503
+    default_code = "unavailable"
+
+
 def error_response(error: Exception, context: Any = None) -> Response:
     refusal = _as_refusal(error) or _as_our_fault(error)
     set_rollback()
@@ -50,6 +61,8 @@ def error_response(error: Exception, context: Any = None) -> Response:
     status = refusal.status_code
     body = {"code": CODES.get(status, refusal.default_code), "message": " ".join(sentences)}
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    if status in (429, 503):
+        headers["Retry-After"] = str(getattr(error, "retry_after", 1))
     return Response({"error": body | ({"fields": fields} if fields else {})}, status, None, headers)
 
 
@@ -57,6 +70,8 @@ def _as_refusal(error: Exception) -> exceptions.APIException | None:
     match error:
         case exceptions.APIException():
             return error
+        case django.ValidationError(code="conflict"):
+            return Conflict(" ".join(error.messages))
         case django.ValidationError():
             by_field = hasattr(error, "error_dict")
             return exceptions.ValidationError(error.message_dict if by_field else error.messages)
@@ -66,6 +81,13 @@ def _as_refusal(error: Exception) -> exceptions.APIException | None:
             return exceptions.PermissionDenied(str(error) or None)
         case django.BadRequest() | django.TooManyFieldsSent():
             return exceptions.ParseError(str(error))
+        case RateLimited():
+            return TooManyRequests(error.message)
+        case _ if isinstance(error.__cause__, PoolTimeout):
+            return TooManyRequests(_("The service is busy. Try again shortly."))
+        case _ if is_connection_error(error):
+            logger.warning("The API could not reach the database: %s", error)
+            return Unavailable(_("The database cannot be reached. Try again shortly."))
         case DataError():
             return exceptions.ParseError(_("A value is out of range, or holds a NUL character."))
         case IntegrityError():

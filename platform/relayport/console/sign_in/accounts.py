@@ -7,16 +7,21 @@ from allauth.account import app_settings
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.authentication import get_authentication_records
 from django.contrib.auth import get_user_model
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
 from relayport.console.access import access_of
+from relayport.console.sign_in import known_browsers
 from relayport.console.sign_in.second_factor import mark_passed
 from relayport_tenants.audit.changes import SYSTEM, Staff, record_change
+from relayport_tenants.client_address import client_address
 
 
 class StaffAdapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def get_client_ip(self, request: HttpRequest) -> str:
+        return client_address(request)
 
     def authenticate(self, request: HttpRequest, **credentials: Any) -> Any:
         user = super().authenticate(request, **credentials)
@@ -31,7 +36,14 @@ class StaffAdapter(DefaultAccountAdapter):
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
         # allauth's key holds the Host header, so each port written there would get its own tries.
-        return credentials.get("username", "").casefold()
+        name = credentials.get("username", "").casefold()
+        # The prefix also keeps a typed name apart from the keys of second factors.
+        return f"{known_browsers.browser_id(request, name)}:{name}"
+
+    def post_login(self, request: HttpRequest, user: Any, **kwargs: Any) -> HttpResponse:
+        response: HttpResponse = super().post_login(request, user, **kwargs)
+        known_browsers.remember(request, response, user.get_username())
+        return response
 
     def login(self, request: HttpRequest, user: Any) -> None:
         """allauth calls this once every stage, the second factor included, is passed."""

@@ -1,0 +1,44 @@
+"""Looks up API keys and client secrets so that a flood of wrong ones cannot starve right ones."""
+
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from django.utils.translation import gettext as _
+
+from relayport_tenants.database import release_connection
+from relayport_tenants.errors import RateLimited
+from relayport_tenants.secrets import hash_secret
+
+T = TypeVar("T")
+
+UNPROVEN_AT_ONCE = 4
+WAIT_SECONDS = 10
+
+_unproven_turns = threading.Semaphore(UNPROVEN_AT_ONCE)
+# Hashes of the secrets that were right when this process last checked them.
+_proven: set[str] = set()
+
+
+def check_credential(secret: str, find: Callable[[], T | None]) -> T | None:
+    """What `find` returns. It always runs, so a revocation holds from the next request.
+
+    Secrets that have not been right before take turns on a few database connections, and leave
+    the rest of the pool to calls. Raises `RateLimited` if no turn comes.
+    """
+    digest = hash_secret(secret)
+    if digest in _proven:
+        found = find()
+    elif _unproven_turns.acquire(timeout=WAIT_SECONDS):
+        try:
+            if (found := find()) is None:
+                release_connection()
+        finally:
+            _unproven_turns.release()
+    else:
+        raise RateLimited(_("The service is busy. Try again shortly."))
+    if found is None:
+        _proven.discard(digest)
+    else:
+        _proven.add(digest)
+    return found
