@@ -8,6 +8,7 @@ import orjson
 import structlog
 from structlog.typing import EventDict, Processor
 
+from relayport.log_output import bounded, survive_unwritable_log
 from relayport_tenants.log_redaction import hide_by_shape, redact_event
 
 # These report every request, task or connection at INFO, some with URLs that may hold secrets.
@@ -25,6 +26,7 @@ def _render_json(logger: Any, method: str, event: EventDict) -> str:
 
 def configure(options: dict[str, str]) -> None:
     """Django calls this with the LOGGING setting."""
+    survive_unwritable_log()
     level = logging.getLevelNamesMapping()[options["level"]]
     enrich: list[Processor] = [
         structlog.contextvars.merge_contextvars,
@@ -36,6 +38,7 @@ def configure(options: dict[str, str]) -> None:
     render: Processor = _render_json
     if options["format"] == "text":
         render = structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty(), timestamp_key="time")
+    render = bounded(render)
 
     # structlog writes by itself: a detour through `logging` would cost every call.
     structlog.configure(
