@@ -2,8 +2,14 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from relayport_tenants.locks import end_frozen_transactions
 from relayport_tenants.models import Token
-from relayport_tenants.sweeping import delete_batch, sweep
+from relayport_tenants.sweeping import APPLICATION_NAME, delete_batch, sweep
+
+
+@sweep(every=timedelta(seconds=5))
+def take_over_from_frozen_sweepers() -> None:
+    end_frozen_transactions(APPLICATION_NAME)
 
 
 @sweep(every=timedelta(minutes=5))

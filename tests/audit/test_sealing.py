@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from django.core.exceptions import ValidationError
 from django.core.management import CommandError
 from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
@@ -182,8 +183,8 @@ class TestOwnerWhoDisablesTheTriggers:
         seal()
         sealing.follow_key_changes()
 
-        with pytest.raises(Fault, match="signature is wrong"):
-            verify(exported(acme))
+        with pytest.raises(ValidationError, match="signature is wrong"):
+            exported(acme)
         assert Chain.objects.get(tenant=acme).halted
         assert list(AuditEntry.objects.filter(pk__in=[waiting.pk, other.pk], sequence=None)) == [
             waiting

@@ -1,23 +1,33 @@
-"""The two exports. Each is logged before its first byte, and streams in flat memory."""
+"""The two exports. Each is logged before its first byte, and streams in flat memory.
+
+One that fails midway ends with a line that says so, since the HTTP status has left by then.
+"""
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 
 import orjson
+from django.core.exceptions import ValidationError
+from django.db import InterfaceError, OperationalError
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.canonical import Record
 from relayport_tenants.audit.changes import Staff, change_entry, record_change
+from relayport_tenants.audit.keys import signature_fault, trusted_keys
 from relayport_tenants.audit.models import AuditEntry, Chain
 from relayport_tenants.audit.sealing import into_chain, open_chain, seal_chain
 from relayport_tenants.audit.search import Search, entries_at, newest_positions, that_fit
 from relayport_tenants.audit.stored import (
     BATCH_ENTRIES,
+    Overtaken,
     as_records,
+    checkpoint_of,
     records_of,
 )
+from relayport_tenants.database import release_connection
 from relayport_tenants.models import Tenant
 
 EXPORT = "audit.export"
@@ -48,8 +58,20 @@ FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 def export_chain(by: Staff, chain: Chain) -> Iterator[bytes]:
     """The whole chain as JSON Lines, up to and including the entry that logs this export."""
+    # First, so that an export that is refused is not logged as made.
+    seal_for_export(chain)
     into_chain(chain, change_entry(by, EXPORT, after={"format": "jsonl"})).save()
-    return _json_lines(seal_chain(chain.tenant_id) or chain)
+    return _streamed(_json_lines(seal_for_export(chain)), _json_failure)
+
+
+def seal_for_export(chain: Chain) -> Chain:
+    """The chain with all that was waiting sealed into it. One that cannot be sealed is refused."""
+    chain = seal_chain(chain.tenant_id) or chain
+    # The sealer's own test. `halted` lags behind it, and is set only once an entry has waited.
+    if fault := signature_fault(checkpoint_of(chain), trusted_keys()):
+        message = _("Sealing is halted, so an export would lack the latest entries. %(fault)s")
+        raise ValidationError(message, code="conflict", params={"fault": fault})
+    return chain
 
 
 def export_tenant(by: Staff, tenant: Tenant | None) -> Iterator[bytes]:
@@ -64,7 +86,7 @@ def export_csv(
     # These may hold a person's id, and erasing that person would not reach this entry.
     terms |= dict.fromkeys(terms.keys() & {"actor_id", "q"}, "…")
     record_change(by, EXPORT, tenant=tenant, after={"format": "csv", "search": terms})
-    return _csv_lines(search.within(entries))
+    return _streamed(_csv_lines(search.within(entries)), _csv_failure)
 
 
 def spreadsheet_text(value: object) -> object:
@@ -74,6 +96,33 @@ def spreadsheet_text(value: object) -> object:
     ):
         return f"'{value}"
     return value
+
+
+def _streamed(chunks: Iterator[bytes], last_line: Callable[[str], bytes]) -> Iterator[bytes]:
+    try:
+        for chunk in chunks:
+            # The reader may be slow, and must not keep a pooled connection from calls.
+            release_connection()
+            yield chunk
+    except Exception as error:
+        yield last_line(_reason(error))
+        raise
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, Overtaken):
+        return str(error)
+    if isinstance(error, InterfaceError | OperationalError):
+        return _("The database stopped answering. Start again.")
+    return _("Something went wrong on our side. The server's log has the cause.")
+
+
+def _json_failure(reason: str) -> bytes:
+    return orjson.dumps({"type": "failure", "reason": reason}, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _csv_failure(reason: str) -> bytes:
+    return _as_csv([[_("The export failed here: %(reason)s") % {"reason": reason}]]).encode()
 
 
 def _json_lines(chain: Chain) -> Iterator[bytes]:

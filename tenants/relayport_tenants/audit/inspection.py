@@ -57,9 +57,13 @@ def check_next_due() -> bool:
 def record_fault(chain: Chain, fault: str) -> None:
     if fault:
         logger.error("Audit chain %s is not whole: %s", chain.pk, fault)
+    stored = Chain.objects.filter(pk=chain.pk)
+    if not fault:
+        # A long or frozen check must not clear a fault that was found since it began.
+        stored = stored.filter(fault=chain.fault)
     chain.fault, chain.checked_at = fault, timezone.now()
     chain.check_due_at = chain.checked_at + CHECK_EVERY
-    chain.save(update_fields=["fault", "checked_at", "check_due_at"])
+    stored.update(fault=fault, checked_at=chain.checked_at, check_due_at=chain.check_due_at)
 
 
 def _refuse_strays(chain: Chain) -> None:

@@ -1,7 +1,6 @@
 import uuid
 from typing import Any
 
-import orjson
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
@@ -9,6 +8,7 @@ from django.db.models.functions import Length, Now
 from django.db.models.lookups import LessThanOrEqual
 from django.utils.translation import gettext_lazy as _
 
+from relayport_tenants.encoding import decode
 from relayport_tenants.errors import ERRORS_BY_CODE
 from relayport_tenants.models import Tenant
 
@@ -257,4 +257,4 @@ class FailureRun(models.Model):
 
 
 def _decode(text: str) -> Any:
-    return orjson.loads(text) if text else None
+    return decode(text) if text else None

@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 import orjson
-from django.db import connection, transaction
+from django.core.exceptions import ValidationError
+from django.db import connection
 from django.db.models import Min, Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from relayport_tenants.audit import keys, rollups
 from relayport_tenants.audit.canonical import (
@@ -22,13 +24,16 @@ from relayport_tenants.audit.canonical import (
 from relayport_tenants.audit.changes import SYSTEM, change_entry
 from relayport_tenants.audit.models import UNSEALED, AuditEntry, Chain
 from relayport_tenants.audit.stored import as_records, checkpoint_of
+from relayport_tenants.locks import AdvisoryLock, LockBusy
 from relayport_tenants.models import Tenant
 
 logger = logging.getLogger(__name__)
 
+REKEY = "audit.rekey"
 BATCH_SIZE = 4000
 CHECK_EVERY = timedelta(days=1)
 LOCK_KEY = int.from_bytes(b"rp-audit")
+_lock = AdvisoryLock(LOCK_KEY)
 
 # A conflict is an attempt at another write under the same key, so it counts as a second use.
 _SEAL = """
@@ -61,9 +66,12 @@ WHERE chain.id = signed.chain
 @contextmanager
 def sealing_lock() -> Iterator[None]:
     """A transaction in which nobody else seals, erases or expires. Writers never take it."""
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [LOCK_KEY])
-        yield
+    try:
+        with _lock.held():
+            yield
+    except LockBusy:
+        message = _("The audit log is busy: sealing could not begin in time. Try again shortly.")
+        raise ValidationError(message, code="conflict") from None
 
 
 def seal_batch() -> bool:
@@ -122,7 +130,7 @@ def follow_key_changes() -> bool:
         stale = list(Chain.objects.filter(halted=False, key__in=trusted[1:])[:100])
         after = {"key": trusted[0]}
         notes = AuditEntry.objects.bulk_create(
-            into_chain(c, change_entry(SYSTEM, "audit.rekey", before={"key": c.key}, after=after))
+            into_chain(c, change_entry(SYSTEM, REKEY, before={"key": c.key}, after=after))
             for c in stale
         )
         _seal(AuditEntry.objects.filter(pk__in=[note.pk for note in notes]))

@@ -63,6 +63,10 @@ class Verifier:
             self._begin(record)
             return
         try:
+            if record["type"] == "failure":
+                # Quoted, since anyone may have written it and it is about to be printed.
+                quoted = {"reason": repr(record["reason"])[:300]}
+                raise Fault(_("The export failed here: %(reason)s") % quoted, self.sequence + 1)
             if record.keys() != _FIELDS[record["type"]] or record["type"] == "header":
                 raise Fault(_("Its fields are not those of an entry."), self.sequence + 1)
             if record["type"] == "entry":

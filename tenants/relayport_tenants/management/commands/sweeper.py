@@ -7,9 +7,10 @@ from threading import Event, Thread
 from typing import Any
 
 from django.core.management import BaseCommand
-from django.db import InterfaceError, OperationalError, connections
+from django.db import InterfaceError, OperationalError, connection, connections
 
-from relayport_tenants.sweeping import Sweep, all_sweeps
+from relayport_tenants.locks import limit_idle_time
+from relayport_tenants.sweeping import APPLICATION_NAME, Sweep, all_sweeps
 
 logger = logging.getLogger(__name__)
 
@@ -17,8 +18,10 @@ logger = logging.getLogger(__name__)
 KEEP_CONNECTION = timedelta(seconds=30)
 RETRY_AFTER_FAILURE = timedelta(seconds=30)
 FINISH_SECONDS = 10
-# How `relayport doctor` and an operator know its connections in pg_stat_activity.
-APPLICATION_NAME = "relayport sweeper"
+STALLED_SECONDS = 20
+
+# When each chore that is running now began.
+_running_since: dict[Sweep, float] = {}
 
 
 def repeat(sweep: Sweep, stopping: Event) -> None:
@@ -28,10 +31,28 @@ def repeat(sweep: Sweep, stopping: Event) -> None:
     connections.close_all()
 
 
+def report_stalls(stopping: Event) -> None:
+    """A chore that hangs raises nothing, so it would otherwise stop without a word."""
+    while not stopping.wait(STALLED_SECONDS / 2):
+        for sweep, since in _running_since.copy().items():
+            seconds = time.monotonic() - since
+            if seconds > max(STALLED_SECONDS, sweep.every.total_seconds()):
+                logger.warning("%s has not finished after %d s", sweep.name, seconds)
+
+
+def _run_watched(sweep: Sweep) -> bool | None:
+    _running_since[sweep] = time.monotonic()
+    try:
+        with connection.execute_wrapper(limit_idle_time):
+            return sweep.run()
+    finally:
+        del _running_since[sweep]
+
+
 def _run_once(sweep: Sweep) -> timedelta:
     """Returns the time until the next run."""
     try:
-        if sweep.run():
+        if _run_watched(sweep):
             return timedelta(0)
     except (InterfaceError, OperationalError) as error:
         logger.warning("%s could not use the database: %s", sweep.name, error)
@@ -61,7 +82,7 @@ class Command(BaseCommand):
         try:
             for thread in threads:
                 thread.start()
-            stopping.wait()
+            report_stalls(stopping)
         except KeyboardInterrupt:
             stopping.set()
         deadline = time.monotonic() + FINISH_SECONDS

@@ -1,16 +1,16 @@
-import os
 import sys
 from argparse import ArgumentParser
-from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 from uuid import UUID
 
 from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.management.base import BaseCommand, CommandError
+from django.db import InterfaceError, OperationalError
 from django.utils.translation import gettext as _
 
 from relayport.console.erasing import erase_person
+from relayport.console.output_files import write_whole
 from relayport_tenants.audit import keys
 from relayport_tenants.audit.chains import chain_by_id, chain_of_slug
 from relayport_tenants.audit.changes import Staff
@@ -23,6 +23,7 @@ from relayport_tenants.audit.stored import Overtaken
 from relayport_tenants.audit.verification import SEALED_LATE, Fault, Proof, verify_export
 
 MAX_KEY_FILE_CHARACTERS = 1024 * 1024
+FAILURES = (ImproperlyConfigured, InterfaceError, OperationalError, OSError, Overtaken)
 
 
 class Command(BaseCommand):
@@ -61,7 +62,7 @@ class Command(BaseCommand):
             getattr(self, f"_{action.replace('-', '_')}")(options)
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from error
-        except (ImproperlyConfigured, Overtaken, OSError) as error:
+        except FAILURES as error:
             raise CommandError(error) from error
 
     def _export(self, options: dict[str, Any]) -> None:
@@ -69,9 +70,7 @@ class Command(BaseCommand):
         if options["output"] == "-":
             sys.stdout.buffer.writelines(chunks)
         else:
-            # The file holds personal data, so only its owner may read it.
-            with open(options["output"], "wb", opener=partial(os.open, mode=0o600)) as output:
-                output.writelines(chunks)
+            write_whole(Path(options["output"]), chunks)
             self.stdout.write(_("Wrote %(file)s.") % {"file": options["output"]})
 
     def _verify(self, options: dict[str, Any]) -> None:

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django import forms
-from django.core.exceptions import BadRequest
+from django.core.exceptions import BadRequest, ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
@@ -19,6 +19,7 @@ from relayport_tenants.audit.models import (
     REFUSALS,
     REPLAYED,
     AuditEntry,
+    Chain,
 )
 from relayport_tenants.audit.sealing import open_chain
 from relayport_tenants.audit.search import (
@@ -41,6 +42,13 @@ EXACT_FILTERS = ("approval_id", "actor_id", "record_id", "tool", "kind")
 
 def panel(access: Access, tenant: Tenant) -> dict[str, Any]:
     return {"rows": newest(AuditEntry.objects.filter(tenant=tenant), IN_PANEL)}
+
+
+def _chain_of(tenant: Tenant) -> Chain | None:
+    try:
+        return open_chain(tenant)
+    except ValidationError:  # It has none yet, and sealing is busy. The entries can still be shown.
+        return None
 
 
 class LogFilters(SpanForm):
@@ -79,7 +87,7 @@ class Log(ReadsLog, ListPage):
             "rows": list(entries_at(page).defer(*BULKY)),
             "next_url": more and self.url_with(cursor=page[-1]),
             "previous_url": after and self.url_with(cursor=earlier or ""),
-            "chain": self.find_chain(chain_id) if chain_id else tenant and open_chain(tenant),
+            "chain": self.find_chain(chain_id) if chain_id else tenant and _chain_of(tenant),
         }
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:

@@ -78,11 +78,11 @@ class Seal(ChainPage):
         )
 
 
-class Export(ChainPage):
-    http_method_names = ["post"]
+class Export(ChainPage, ActionPage):
     needs = Can.EXPORT_AUDIT
+    is_atomic = False
 
-    def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+    def save(self, form: forms.Form) -> HttpResponseBase:
         return self.chain_download(self.record)
 
 
