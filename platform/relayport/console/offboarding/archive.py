@@ -1,44 +1,34 @@
-"""All of a tenant's data as a ZIP file, streamed in flat memory."""
+"""All of a tenant's data as a ZIP file, streamed in flat memory.
 
-import base64
+A ZIP file ends with its directory, so one that fails midway cannot be opened.
+"""
+
 import io
-import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import orjson
-from django.db.models import Field, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from relayport.console.offboarding.columns import Column, exported_fields, omitted
 from relayport.console.offboarding.holdings import Holding, holdings
+from relayport.console.offboarding.staleness import EXPORT_FINISHED, EXPORT_STARTED, starting_point
+from relayport.console.output_files import write_whole
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.audit.exports import export_tenant
 from relayport_tenants.audit.keys import public_keys_pem
-from relayport_tenants.conf import Setting
+from relayport_tenants.database import release_connection
 from relayport_tenants.models import Tenant
 from relayport_tenants.scope import tenant_scope
-from relayport_tenants.secrets import CiphertextField
 from relayport_tools import catalogue
 from relayport_tools.jobs.models import ResultPage
 
-# More to leave out of exports, each as `app_label.model` or `app_label.model.field`.
-EXPORT_OMIT: Setting[list[str]] = Setting("RELAYPORT_EXPORT_OMIT", [])
-
 FORMAT = "relayport-tenant-export/1"
-EXPORT_STARTED, EXPORT_FINISHED = "tenant.export_started", "tenant.export"
 BATCH_ROWS = 500
-SECRET_NAME = re.compile(
-    r"(^|_)(password|passwd|secret|token|credentials?|(api|private|access|signing)_?key)"
-    r"(_(hash|digest|key|encrypted))?$"
-)
-# A stored reply is whole, sensitive fields included. The audit log has it without them.
-STORED_REPLIES = (
-    "relayport_tools.idempotencykey.result_json",
-    "relayport_tools.idempotencykey.pending_entry",
-    "relayport_tools.idempotencykey.fingerprint",
-)
 # Which staff may see a tenant is about the staff.
 NOT_THE_TENANTS = "relayport_console"
 
@@ -63,87 +53,111 @@ def archive_name(tenant: Tenant) -> str:
 
 
 def exported_holdings(tenant: Tenant) -> list[Holding]:
-    return [
-        holding
-        for holding in holdings(tenant)
-        if holding.model._meta.app_label != NOT_THE_TENANTS and holding.label not in _omitted()
-    ]
+    return [holding for holding in _tenants_own(tenant) if holding.label not in omitted()]
 
 
 def export_tenant_data(by: Staff, tenant: Tenant) -> Iterator[bytes]:
     """Logged before the first byte, and again once the last has been taken."""
-    record_change(by, EXPORT_STARTED, tenant=tenant, record_id=tenant.pk)
-    return _stream(by, tenant)
+    export = _Export(by, tenant)
+
+    def stream() -> Iterator[bytes]:
+        yield from export.chunks()
+        export.log_as_whole()
+
+    return stream()
 
 
-def _stream(by: Staff, tenant: Tenant) -> Iterator[bytes]:
-    outflow = _Outflow()
-    tables: dict[str, dict[str, Any]] = {}
-    with zipfile.ZipFile(outflow, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, chunks in _files(by, tenant, tables):
-            with archive.open(name, "w", force_zip64=True) as file:
-                for chunk in chunks:
-                    file.write(chunk)
-                    if ready := outflow.take():
-                        yield ready
-    yield outflow.take()
-    after = {"status": tenant.status, "rows": {name: t["rows"] for name, t in tables.items()}}
-    record_change(by, EXPORT_FINISHED, tenant=tenant, record_id=tenant.pk, after=after)
+def save_tenant_data(by: Staff, tenant: Tenant, path: Path) -> None:
+    """It counts as an export only once the file is on disk."""
+    export = _Export(by, tenant)
+    write_whole(path, export.chunks())
+    export.log_as_whole()
 
 
-def _files(
-    by: Staff, tenant: Tenant, tables: dict[str, dict[str, Any]]
-) -> Iterator[tuple[str, Iterable[bytes]]]:
-    for holding in exported_holdings(tenant):
-        summary = tables[holding.label] = {"rows": 0}
-        yield f"tables/{holding.label}.jsonl", _lines(tenant, holding, summary)
-    yield "audit/log.jsonl", export_tenant(by, tenant)
-    yield "audit/public-key.pem", [public_keys_pem().encode()]
-    contents = {"format": FORMAT, "tenant": tenant.slug, "at": timezone.now(), "tables": tables}
-    yield "contents.json", [orjson.dumps(contents, option=orjson.OPT_INDENT_2)]
+class _Export:
+    def __init__(self, by: Staff, tenant: Tenant) -> None:
+        self.by, self.tenant = by, tenant
+        self.start = starting_point(tenant)
+        self.tables: dict[str, dict[str, Any]] = {}
+        record_change(by, EXPORT_STARTED, tenant=tenant, record_id=tenant.pk)
+
+    def chunks(self) -> Iterator[bytes]:
+        outflow = _Outflow()
+        with zipfile.ZipFile(outflow, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, chunks in self._files():
+                with archive.open(name, "w", force_zip64=True) as file:
+                    for chunk in chunks:
+                        file.write(chunk)
+                        if ready := outflow.take():
+                            # The reader may be slow, and must not keep a connection from calls.
+                            release_connection()
+                            yield ready
+        yield outflow.take()
+
+    def log_as_whole(self) -> None:
+        after = self.start | {"rows": {name: table["rows"] for name, table in self.tables.items()}}
+        tenant = self.tenant
+        record_change(self.by, EXPORT_FINISHED, tenant=tenant, record_id=tenant.pk, after=after)
+
+    def _files(self) -> Iterator[tuple[str, Iterable[bytes]]]:
+        left_out = []
+        for holding in _tenants_own(self.tenant):
+            if holding.label in omitted():
+                left_out.append(holding.label)
+            else:
+                yield f"tables/{holding.label}.jsonl", self._lines(holding)
+        yield "audit/log.jsonl", export_tenant(self.by, self.tenant)
+        yield "audit/public-key.pem", [public_keys_pem().encode()]
+        contents = {
+            "format": FORMAT,
+            "tenant": self.tenant.slug,
+            "at": timezone.now(),
+            "tables": self.tables,
+            "tables_left_out": left_out,
+        }
+        yield "contents.json", [orjson.dumps(contents, option=orjson.OPT_INDENT_2)]
+
+    def _lines(self, holding: Holding) -> Iterator[bytes]:
+        fields = exported_fields(holding)
+        columns = [Column(holding, field) for field in fields]
+        rows, rows_left_out = _without_sensitive_results(holding.rows)
+        selected = rows.order_by("pk").values_list("pk", *(each.expression for each in columns))
+        count = 0
+        for batch in self._batches(holding, selected):
+            count += len(batch)
+            yield b"".join(_line(columns, row[1:]) for row in batch)
+        self.tables[holding.label] = {
+            "rows": count,
+            "rows_left_out": rows_left_out,
+            "left_out": [field.attname for field in holding.fields if field not in fields],
+            "hidden": sorted(name for column in columns for name in column.hidden),
+        }
+
+    def _batches(self, holding: Holding, rows: QuerySet[Any, Any]) -> Iterator[list[Any]]:
+        """No transaction is held between batches, so a slow download holds nothing up."""
+        ahead, tenant = rows, self.tenant
+        while True:
+            with tenant_scope(tenant, read_only=True) if holding.by_external_id else nullcontext():
+                batch = list(ahead[:BATCH_ROWS])
+            if not batch:
+                return
+            yield batch
+            ahead = rows.filter(pk__gt=batch[-1][0])
 
 
-def _lines(tenant: Tenant, holding: Holding, summary: dict[str, Any]) -> Iterator[bytes]:
-    """No transaction is held between batches, so a slow download holds nothing up."""
-    fields = holding.model._meta.local_concrete_fields
-    columns = [field.attname for field in fields if not _is_secret(holding, field)]
-    summary["left_out"] = [field.attname for field in fields if field.attname not in columns]
-    rows = ahead = (
-        _without_sensitive_results(holding.rows).order_by("pk").values_list("pk", *columns)
-    )
-    while True:
-        with tenant_scope(tenant, read_only=True) if holding.by_external_id else nullcontext():
-            batch = list(ahead[:BATCH_ROWS])
-        if not batch:
-            return
-        summary["rows"] += len(batch)
-        yield b"".join(_line(dict(zip(columns, row[1:], strict=True))) for row in batch)
-        ahead = rows.filter(pk__gt=batch[-1][0])
+def _tenants_own(tenant: Tenant) -> list[Holding]:
+    return [each for each in holdings(tenant) if each.model._meta.app_label != NOT_THE_TENANTS]
 
 
-def _line(row: dict[str, Any]) -> bytes:
-    return orjson.dumps(row, default=_as_text, option=orjson.OPT_APPEND_NEWLINE)
+def _line(columns: list[Column], values: Iterable[Any]) -> bytes:
+    row = {each.name: each.export(value) for each, value in zip(columns, values, strict=True)}
+    return orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _as_text(value: Any) -> str:
-    return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
-
-
-def _omitted() -> set[str]:
-    return {name.lower() for name in (*STORED_REPLIES, *EXPORT_OMIT.value)}
-
-
-def _is_secret(holding: Holding, field: "Field[Any, Any]") -> bool:
-    return (
-        isinstance(field, CiphertextField)
-        or f"{holding.label}.{field.name.lower()}" in _omitted()
-        or (not field.is_relation and bool(SECRET_NAME.search(field.name.lower())))
-    )
-
-
-def _without_sensitive_results(rows: QuerySet[Any]) -> QuerySet[Any]:
+def _without_sensitive_results(rows: QuerySet[Any]) -> tuple[QuerySet[Any], int]:
+    """The rows to export, and how many others there are."""
     if rows.model is not ResultPage:
-        return rows
+        return rows, 0
     tools = catalogue.all_tools().values()
     plain = [tool.name for tool in tools if tool.job and not tool.job.tool.has_sensitive_results]
-    return rows.filter(job__tool__in=plain)
+    return rows.filter(job__tool__in=plain), rows.exclude(job__tool__in=plain).count()

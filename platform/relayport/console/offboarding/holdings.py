@@ -8,13 +8,15 @@ from typing import Any
 
 from django.apps import apps
 from django.db import DatabaseError, connection
-from django.db.models import CASCADE, Model, Q, QuerySet
+from django.db.models import CASCADE, Field, Model, Q, QuerySet
 from django.db.models.deletion import get_candidate_relations_to_delete
 
 from relayport_tenants.models import Tenant
 from relayport_tenants.row_refusals import is_unlinked
 from relayport_tenants.row_security import EVERY_ROW, MARKER_POLICY
 from relayport_tenants.scope import tenant_scope
+
+RELAYPORT_PACKAGES = ("relayport", "relayport_events", "relayport_tenants", "relayport_tools")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Holding:
     # The vendor's own customer records: only row security ties them to the tenant. They are read
     # in tenant scope, and outlive the tenant, which is just that customer's connector.
     by_external_id: bool = False
+    # Concrete models that this one inherits from, but whose own tables lead to no tenant.
+    bases: tuple[type[Model], ...] = ()
 
     @property
     def model(self) -> type[Model]:
@@ -32,10 +36,22 @@ class Holding:
     def label(self) -> str:
         return self.model._meta.label_lower
 
+    @property
+    def is_relayports(self) -> bool:
+        return self.model.__module__.partition(".")[0] in RELAYPORT_PACKAGES
+
+    @property
+    def fields(self) -> list["Field[Any, Any]"]:
+        models = (*self.bases, self.model)
+        return [field for model in models for field in model._meta.local_concrete_fields]
+
 
 def holdings(tenant: Tenant) -> list[Holding]:
     linked = _linked_rows(tenant)
-    found = [Holding(rows) for rows in linked.values()]
+    found = [
+        Holding(rows, bases=tuple(b for b in model._meta.get_parent_list() if b not in linked))
+        for model, rows in linked.items()
+    ]
     if tenant.external_id:
         found += [
             Holding(model._base_manager.all(), by_external_id=True)
@@ -59,20 +75,68 @@ def in_order_of_deletion(tenant: Tenant) -> list[QuerySet[Any]]:
 
 
 def _linked_rows(tenant: Tenant) -> dict[type[Model], QuerySet[Any]]:
-    """What deleting the tenant cascades to, each table reached by its shortest ways."""
-    found: dict[type[Model], QuerySet[Any]] = {Tenant: Tenant.objects.filter(pk=tenant.pk)}
-    parents = list(found)
-    while parents:
-        ways: dict[type[Model], list[Q]] = {}
-        for parent in parents:
-            relations: Any = get_candidate_relations_to_delete(parent._meta)
-            for relation in relations:
-                if relation.on_delete is CASCADE and relation.related_model not in found:
-                    way = Q(**{f"{relation.field.name}__in": found[parent]})
-                    ways.setdefault(relation.related_model, []).append(way)
-        found |= {model: model._base_manager.filter(reduce(or_, q)) for model, q in ways.items()}
-        parents = list(ways)
-    return found
+    """What deleting the tenant cascades to, by every way that leads to a table."""
+    links: dict[type[Model], list[_Link]] = {Tenant: []}
+    parents: list[type[Model]] = [Tenant]
+    for parent in parents:
+        for model, link in _links_from(parent):
+            if model not in links:
+                parents.append(model)
+            links.setdefault(model, []).append(link)
+
+    def rows_of(model: type[Model], passed: frozenset[type[Model]]) -> QuerySet[Any] | None:
+        if model is Tenant:
+            return Tenant.objects.filter(pk=tenant.pk)
+        passed |= {model}
+        owners = [link for link in links[model] if link.parent is Tenant]
+        # A row that must name its tenant is that tenant's, whatever else it refers to.
+        decisive = owners and not any(link.is_optional for link in owners)
+        ways = [
+            link.to(rows)
+            for link in (owners if decisive else links[model])
+            if link.parent not in passed and (rows := rows_of(link.parent, passed)) is not None
+        ]
+        if not ways:
+            return None
+        found = model._base_manager.filter(reduce(or_, ways))
+        if owners and not decisive:
+            # Not a row that names only other tenants.
+            ours = reduce(or_, (Q(**{link.name: tenant}) for link in owners))
+            found = found.filter(ours | Q(**{link.name: None for link in owners}))
+        return found
+
+    return {model: rows for model in links if (rows := rows_of(model, frozenset())) is not None}
+
+
+@dataclass(frozen=True)
+class _Link:
+    """A foreign key that cascades from `parent`, or a `GenericRelation` on `parent`."""
+
+    parent: type[Model]
+    field: Any
+
+    @property
+    def name(self) -> str:
+        return str(self.field.name)
+
+    @property
+    def is_optional(self) -> bool:
+        return bool(self.field.null)
+
+    def to(self, parents: QuerySet[Any]) -> Q:
+        if self.field.concrete:
+            return Q(**{f"{self.name}__in": parents})
+        return Q(pk__in=parents.values(f"{self.name}__pk"))
+
+
+def _links_from(parent: type[Model]) -> Iterator[tuple[type[Model], _Link]]:
+    relations: Any = get_candidate_relations_to_delete(parent._meta)
+    for relation in relations:
+        if relation.on_delete is CASCADE:
+            yield relation.related_model, _Link(parent, relation.field)
+    for field in parent._meta.private_fields:
+        if hasattr(field, "bulk_related_objects"):  # As Django's own deletion knows them.
+            yield field.related_model, _Link(parent, field)
 
 
 def _can_own_rows(tenant: Tenant, model: type[Model]) -> bool:

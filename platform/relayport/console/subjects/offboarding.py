@@ -90,6 +90,8 @@ class Suspend(Step):
 
 
 class Export(Step):
+    is_atomic = False
+
     def save(self, form: forms.Form) -> HttpResponseBase:
         return download(self.staff, self.tenant)
 

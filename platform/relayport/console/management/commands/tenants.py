@@ -1,18 +1,18 @@
-import os
 from argparse import ArgumentParser
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
+from django.db import InterfaceError, OperationalError
 from django.utils.translation import gettext as _
 
-from relayport.console.offboarding.archive import export_tenant_data
+from relayport.console.offboarding.archive import save_tenant_data
 from relayport.console.offboarding.deletion import delete_tenant
 from relayport.console.tenant_import.changes import Action, RowChange, import_tenants
 from relayport.console.tenant_import.sheets import Encoding, read_sheet
 from relayport_tenants.audit.changes import Staff
+from relayport_tenants.audit.stored import Overtaken
 from relayport_tenants.models import Tenant
 from relayport_tenants.tenants import update_tenant
 
@@ -46,7 +46,7 @@ class Command(BaseCommand):
             getattr(self, f"_{action}")(Staff.at_command_line(), options)
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from error
-        except OSError as error:
+        except (InterfaceError, OperationalError, OSError, Overtaken) as error:
             raise CommandError(error) from error
 
     def _import(self, by: Staff, options: dict[str, Any]) -> None:
@@ -77,12 +77,7 @@ class Command(BaseCommand):
         self.stdout.write(_("%(slug)s is suspended.") % options)
 
     def _export(self, by: Staff, options: dict[str, Any]) -> None:
-        tenant = _tenant(options["slug"])
-        # Flushed as it goes: a full disk must show before the export is logged as finished.
-        with open(options["output"], "wb", opener=partial(os.open, mode=0o600)) as output:
-            for chunk in export_tenant_data(by, tenant):
-                output.write(chunk)
-                output.flush()
+        save_tenant_data(by, _tenant(options["slug"]), Path(options["output"]))
         self.stdout.write(_("Wrote %(file)s.") % {"file": options["output"]})
 
     def _delete(self, by: Staff, options: dict[str, Any]) -> None:
