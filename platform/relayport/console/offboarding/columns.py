@@ -13,10 +13,10 @@ from uuid import UUID
 import orjson
 from django.db import connection
 from django.db.models import BooleanField, DateField, Expression, F, Field, Func, TextField
-from relayport_tenants.redaction import HIDDEN, is_secret_name
 
 from relayport.console.offboarding.holdings import Holding
 from relayport_tenants.conf import Setting
+from relayport_tenants.redaction import HIDDEN, is_secret_name
 from relayport_tenants.secrets import ENCRYPTED_PREFIX, CiphertextField
 
 # More to leave out of exports, each as `app_label.model` or `app_label.model.field`.

@@ -26,8 +26,11 @@ EXPORT_STARTED, EXPORT_FINISHED = "tenant.export_started", "tenant.export"
 # An event that commits after the export began may bear a time from before that.
 LATE_EVENTS = timedelta(hours=12)
 
-_CHANGES_NOTHING = Q(tool__in=[EXPORT_STARTED, EXPORT_FINISHED, EXPORT, EXPIRE, REKEY]) | (
-    Q(kind=AuditEntry.Kind.CALL) & (~Q(access="write") | Q(outcome__in=[*REFUSALS, REPLAYED]))
+_CHANGES_NOTHING = (
+    Q(kind=AuditEntry.Kind.STAFF, tool__in=[EXPORT_STARTED, EXPORT_FINISHED, EXPORT, REKEY])
+    | Q(kind=AuditEntry.Kind.ERASURE, tool=EXPIRE)
+    | Q(kind=AuditEntry.Kind.CALL, outcome__in=[*REFUSALS, REPLAYED])
+    | (Q(kind=AuditEntry.Kind.CALL) & ~Q(access="write"))
 )
 
 
