@@ -118,7 +118,7 @@ def test_a_lone_sweeper_that_hangs_loses_its_locks_and_says_so(impatient, monkey
         finally:
             stopping.set()
     assert Tenant.objects.get().name == "Acme"
-    assert "rename could not use the database" in caplog.text
+    assert "idle-in-transaction timeout" in caplog.text
 
 
 def test_of_25_waiting_exports_one_holds_a_connection_and_all_end_whole(monkeypatch):

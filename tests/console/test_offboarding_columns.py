@@ -55,7 +55,7 @@ def vendor(db):
     """`model(name, **fields)` makes a table of the vendor's, for one test."""
     made = []
 
-    def model(name, base=models.Model, **fields):
+    def model(name, base=models.Model, /, **fields):
         made.append(type(name, (base,), {"__module__": "tests.sdk.desk.models", **fields}))
         with connection.schema_editor() as editor:
             editor.create_model(made[-1])

@@ -130,10 +130,18 @@ subject = Subject(
             name="offboard",
         ),
         path("tenants/<slug:slug>/offboard/suspend/", Suspend.as_view(), name="offboard-suspend"),
-        path("tenants/<slug:slug>/offboard/export/", Export.as_view(), name="offboard-export"),
+        path(
+            "tenants/<slug:slug>/offboard/export/",
+            non_atomic_requests(Export.as_view()),
+            name="offboard-export",
+        ),
     ],
     api=[
-        path("tenants/<slug:slug>/export/", ExportApi.as_view(), name="tenant-export"),
+        path(
+            "tenants/<slug:slug>/export/",
+            non_atomic_requests(ExportApi.as_view()),
+            name="tenant-export",
+        ),
         path(
             "tenants/<slug:slug>/delete/",
             non_atomic_requests(DeletionApi.as_view()),
