@@ -1,6 +1,7 @@
 """Finds the arguments that one input schema accepts and its successor refuses.
 
 A changed rule that cannot be shown to be harmless, such as another `pattern`, counts as narrowing.
+So does another default, with which the same call does something else.
 """
 
 import json
@@ -43,7 +44,7 @@ _FIXED: dict[str, list[tuple[str, ...]]] = {
 
 @dataclass(frozen=True)
 class Narrowing:
-    kind: Literal["argument_removed", "argument_required", "argument_narrowed"]
+    kind: Literal["argument_removed", "argument_required", "argument_narrowed", "default_changed"]
     detail: str
     steps: tuple[str, ...] = ()
 
@@ -93,6 +94,7 @@ class _Comparison:
             if _spelling(old, self.old_root) == _spelling(new, self.new_root):
                 return []
             found = [narrowing for branch in olds for narrowing in self.branch(branch, news)]
+            found += _changed_default(olds, news)
             if olds and self.has_new_overlap(olds, news):
                 found.append(_narrowed(_("has new oneOf options that may overlap")))
             self.known[key] = list(dict.fromkeys(found))[:MAX_REPORTED]
@@ -115,7 +117,7 @@ class _Comparison:
     def was_refused(self, options: list[Schema], pair: tuple[int, int], old: list[Schema]) -> bool:
         """Whether both options lie within the old options in the same places."""
         return pair[1] < len(old) and all(
-            narrowing.kind == "argument_removed"
+            narrowing.kind in ("argument_removed", "default_changed")
             for place in pair
             for narrowing in self.reverse.schemas([options[place]], [old[place]])
         )
@@ -213,6 +215,15 @@ def _spelling(schemas: Sequence[Schema], root: Schema) -> str:
 
 def _identity(options: list[Branch]) -> tuple:
     return tuple(tuple(map(id, option.parts)) for option in options)
+
+
+def _changed_default(olds: list[Branch], news: list[Branch]) -> list[Narrowing]:
+    before, after = ([each for way in ways for each in way.all("default")] for ways in (olds, news))
+    if not before or not after or before[0] == after[0]:
+        return []
+    old, new = (json.dumps(each[0], ensure_ascii=False)[:80] for each in (before, after))
+    detail = _("defaults to %(new)s instead of %(old)s") % {"old": old, "new": new}
+    return [Narrowing("default_changed", detail)]
 
 
 def _dependents(branch: Branch) -> set[tuple[str, str]]:

@@ -13,7 +13,7 @@ Entry = Mapping[str, Any]
 
 BREAKING = frozenset(
     {"tool_removed", "tool_renamed", "read_turned_write"}
-    | {"argument_removed", "argument_narrowed", "argument_required"}
+    | {"argument_removed", "argument_narrowed", "argument_required", "default_changed"}
 )
 
 
@@ -54,7 +54,9 @@ def compare_tools(old: Iterable[Entry], new: Iterable[Entry]) -> list[Change]:
 
 
 def breaking_changes(old: Iterable[Entry], new: Iterable[Entry]) -> list[Change]:
-    return [change for change in compare_tools(old, new) if change.breaking]
+    """Those that keeping the old tool would avoid. An upstream's new default holds either way."""
+    changes = compare_tools(old, new)
+    return [change for change in changes if change.breaking and change.kind != "default_changed"]
 
 
 def _is_twin(old: Entry, new: Entry) -> bool:
