@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext as _
 from limits import RateLimitItemPerMinute
 from limits.storage import RedisStorage
-from redis import RedisError
+from redis import RedisError, ResponseError
 
 from relayport_tenants import redis_client
 from relayport_tenants.conf import REDIS_URL
@@ -105,7 +105,10 @@ class _Windows:
         self._is_failing, self._next_probe = True, now + PROBE_EVERY_SECONDS
         if now >= self._next_warning:
             self._next_warning = now + WARN_EVERY_SECONDS
-            cause = f"{type(error).__name__}: {error}"
+            # A server's refusal may quote the command, and so the password.
+            cause = type(error).__name__ + (
+                "" if isinstance(error, ResponseError) else f": {error}"
+            )
             log.warning("each process counts rate limits by itself while Redis fails", cause=cause)
 
 

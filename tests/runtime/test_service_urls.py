@@ -12,10 +12,12 @@ from celery import Celery
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 from django.db.utils import ConnectionHandler
 from django.http import HttpResponse
 from django.middleware.security import SecurityMiddleware
+from django.urls import get_resolver
 from kombu.exceptions import OperationalError
 
 from relayport.local.binaries import redis_program
@@ -157,3 +159,14 @@ def test_hsts_binds_only_our_own_host_unless_asked(production, settings, rf, ask
             setattr(settings, name, value)
     response = SecurityMiddleware(lambda request: HttpResponse())(rf.get("/", secure=True))
     assert response["Strict-Transport-Security"] == f"max-age=31536000{added}"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("RELAYPORT_CALL_SECONDS", "soon"), ("RELAYPORT_REQUIRE_SECOND_FACTOR", "required")],
+)
+def test_a_setting_that_cannot_be_read_is_refused_at_start(monkeypatch, name, value):
+    get_resolver().url_patterns  # noqa: B018  (as a command does, which declares the settings)
+    assert not checks.run_checks(tags=["relayport"])
+    monkeypatch.setenv(name, value)
+    assert [fault.msg.split()[0] for fault in checks.run_checks(tags=["relayport"])] == [name]
