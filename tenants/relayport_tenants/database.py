@@ -1,25 +1,40 @@
 """Living with a connection pool, and with a Postgres that restarts."""
 
-import threading
+import select
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import psycopg
 from django.db import InterfaceError, OperationalError, connection
+from psycopg.pq import TransactionStatus
 from psycopg_pool import PoolTimeout
+
+from relayport_tenants.database_waits import is_out_of_time, postgres_was_down
 
 T = TypeVar("T")
 
 PROBE_SECONDS = 2
 _CONNECTION_LOST = ("08", "57P")
 
-_postgres_was_down = threading.Event()
+
+class CommitUnanswered(OperationalError):
+    """The connection was lost after `COMMIT` was sent, so the commit may have happened."""
 
 
 def release_connection() -> None:
     """Hand a pooled connection back before waiting on something else."""
     if getattr(connection, "pool", None) and not connection.in_atomic_block:
         connection.close()
+
+
+def has_lost_its_session(raw: psycopg.Connection[Any]) -> bool:
+    """A connection that awaits no answer is readable only if the server has closed it."""
+    poll = select.poll()
+    try:
+        poll.register(raw.fileno(), select.POLLIN)
+    except psycopg.OperationalError:
+        return True
+    return bool(poll.poll(0)) and raw.pgconn.transaction_status != TransactionStatus.ACTIVE
 
 
 def is_connection_error(error: BaseException) -> bool:
@@ -34,7 +49,7 @@ def on_live_connection(operation: Callable[[], T]) -> T:
 
     Without this, a restart of Postgres would fail one call for each pooled connection.
     """
-    if _postgres_was_down.is_set():
+    if postgres_was_down.is_set():
         _reconnect()
     try:
         return operation()
@@ -55,12 +70,15 @@ def _is_crowded_out(error: BaseException) -> bool:
 
 
 def _reconnect() -> None:
+    if is_out_of_time():
+        raise OperationalError("Postgres did not answer by the deadline.")
     # Dialling directly fails at once while Postgres is down; the pool would wait out its timeout.
-    _postgres_was_down.set()
+    postgres_was_down.set()
     parameters: dict[str, Any] = connection.get_connection_params()
     parameters["connect_timeout"] = PROBE_SECONDS
     with connection.wrap_database_errors:
         psycopg.connect(**parameters).close()
-    _postgres_was_down.clear()
-    if pool := getattr(connection, "pool", None):
-        pool.check()
+    if postgres_was_down.is_set():
+        postgres_was_down.clear()
+        if pool := getattr(connection, "pool", None):
+            pool.drain()

@@ -1,14 +1,19 @@
 """Django's Postgres backend, tuned for borrowing a pooled connection on every call."""
 
-import select
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from django.db.backends.postgresql import base
 from psycopg.abc import Buffer
 from psycopg.adapt import AdaptersMap, Loader
 from psycopg.pq import TransactionStatus
+
+from relayport.database.pool import borrow, give_back
+from relayport_tenants.database_waits import watch
+
+# They notice a server that has vanished even where PgBouncer hides which session is ours.
+KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 4}
 
 
 class UtcLoader(Loader):
@@ -29,19 +34,24 @@ def _with_utc_loader(template: AdaptersMap) -> AdaptersMap:
 
 class DatabaseWrapper(base.DatabaseWrapper):
     def get_connection_params(self) -> dict[str, Any]:
-        parameters = super().get_connection_params()
+        parameters = KEEPALIVES | super().get_connection_params()
         if self.timezone is UTC:
             parameters["context"] = _with_utc_loader(parameters["context"])
         return parameters
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
-        """Pass over pooled connections that the server has closed, without a round trip."""
-        while True:
-            connection = super().get_new_connection(conn_params)
-            if not self.settings_dict["OPTIONS"].get("pool") or _is_quiet(connection.fileno()):
-                return connection
-            connection.close()
-            self.pool.putconn(connection)  # type: ignore[attr-defined]
+        connect = partial(super().get_new_connection, conn_params)
+        if not self.settings_dict["OPTIONS"].get("pool"):
+            return connect()
+        return borrow(self.pool, connect)  # type: ignore[attr-defined]
+
+    def _configure_connection(self, connection: Any) -> bool:
+        watch(connection, always=True)
+        return super()._configure_connection(connection)  # type: ignore[misc]
+
+    def _close(self) -> None:
+        give_back(self.connection)
+        super()._close()  # type: ignore[misc]
 
     def _set_autocommit(self, autocommit: bool) -> None:
         if self.connection.autocommit != autocommit or not self._is_idle():
@@ -53,10 +63,3 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def _is_idle(self) -> bool:
         return self.connection.pgconn.transaction_status == TransactionStatus.IDLE
-
-
-def _is_quiet(socket: int) -> bool:
-    # All that Postgres says to an idle connection is goodbye.
-    poll = select.poll()
-    poll.register(socket, select.POLLIN)
-    return not poll.poll(0)

@@ -2,16 +2,19 @@
 
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import structlog
 from django.db import DatabaseError, InterfaceError, connection
+from django.db.models.functions import Now
 
-from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.audit.models import SEALED, UNSEALED, AuditEntry
 from relayport_tenants.database import on_live_connection, release_connection
-from relayport_tenants.errors import RateLimited
+from relayport_tenants.database_waits import bounded_waits, is_out_of_time
+from relayport_tenants.errors import RateLimited, UpstreamError
 from relayport_tools.calls import Reply
 from relayport_tools.pipeline.in_flight import SLOWED_REFUSALS
 from relayport_tools.pipeline.state import CallState
@@ -43,10 +46,39 @@ def log_apart(state: CallState, reply: Reply) -> None:
     entry = state.entry(reply)
     if isinstance(reply.error, RateLimited) and _is_counted(entry):
         return
+    if is_out_of_time():
+        # The caller must not wait for Postgres a second time.
+        threading.Thread(target=_store_late, args=[state, entry], daemon=True).start()
+    else:
+        _store_once(state, entry, may_be_stored=isinstance(reply.error, UpstreamError))
+
+
+def _store_once(state: CallState, entry: dict[str, Any], *, may_be_stored: bool) -> None:
+    """A commit whose answer was lost, the call's own or this one, may have stored an entry."""
+
+    def attempt() -> None:
+        nonlocal may_be_stored
+        if may_be_stored and _has_entry(state):
+            return
+        may_be_stored = True
+        store(entry, touch_token=state.grant.last_use_is_stale)
+
     try:
-        on_live_connection(lambda: store(entry, touch_token=state.grant.last_use_is_stale))
+        on_live_connection(attempt)
     except (DatabaseError, InterfaceError):
         log.exception("audit entry could not be stored", reference=str(state.id))
+
+
+def _has_entry(state: CallState) -> bool:
+    since = Now() - timedelta(seconds=state.seconds, minutes=1)
+    recent = AuditEntry.objects.filter(tenant_id=state.call.tenant.pk, at__gte=since)
+    # Each half has its own indexes.
+    return any(recent.filter(half, call_id=state.id).exists() for half in (UNSEALED, SEALED))
+
+
+def _store_late(state: CallState, entry: dict[str, Any]) -> None:
+    with bounded_waits(), closing(connection):
+        _store_once(state, entry, may_be_stored=True)
 
 
 def slow_a_flood(state: CallState, reply: Reply) -> None:
