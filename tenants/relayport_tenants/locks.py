@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 FROZEN_AFTER = timedelta(seconds=10)
 WAIT_SECONDS = 25
+REPORT_SECONDS = 5
 MAX_WAITING_THREADS = 32
 
 # `idle_in_transaction_session_timeout` misses a client that froze while an answer was on its way:
@@ -44,8 +45,8 @@ class LockBusy(Exception):
 class AdvisoryLock:
     """A lock that is held for one transaction, and taken from a holder that has frozen."""
 
-    def __init__(self, key: int) -> None:
-        self.key = key
+    def __init__(self, name: str, key: int) -> None:
+        self.name, self.key = name, key
         self._places = threading.BoundedSemaphore(MAX_WAITING_THREADS)
         self._first_in_line = threading.Lock()
 
@@ -57,9 +58,12 @@ class AdvisoryLock:
                 return
         deadline = time.monotonic() + WAIT_SECONDS
         self._queue(deadline)
-        is_waiting = True
+        is_waiting, report_at = True, time.monotonic() + REPORT_SECONDS
         try:
             while time.monotonic() < deadline:
+                if time.monotonic() >= report_at:
+                    logger.warning("Still waiting for the %s lock.", self.name)
+                    report_at += REPORT_SECONDS
                 _end_frozen(_HOLDS_LOCK, self.key)
                 with transaction.atomic():
                     if self._take_within_a_second():

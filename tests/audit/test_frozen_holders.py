@@ -146,12 +146,14 @@ def test_of_25_waiting_exports_one_holds_a_connection_and_all_end_whole(monkeypa
         connection.close_pool()
 
 
-def test_a_holder_that_is_not_frozen_is_left_alone_and_the_export_says_why(monkeypatch):
-    monkeypatch.setattr(locks, "WAIT_SECONDS", 0.5)
+def test_a_holder_that_is_not_frozen_is_left_alone_and_the_export_says_why(monkeypatch, caplog):
+    monkeypatch.setattr(locks, "WAIT_SECONDS", 1)
+    monkeypatch.setattr(locks, "REPORT_SECONDS", 0)
     tenant = new_tenant()
     with other_session() as holder:
         holder.execute("SELECT pg_advisory_xact_lock(%s)", [sealing.LOCK_KEY])
         with pytest.raises(ValidationError, match="The audit log is busy"):
             exported(tenant)
         holder.commit()
+    assert "Still waiting for the sealing lock" in caplog.text
     assert verify(exported(tenant)).entries == 1

@@ -13,11 +13,14 @@ from django.apps import apps
 from django.contrib.contenttypes.fields import GenericForeignKey, GenericRelation
 from django.contrib.contenttypes.models import ContentType
 from django.contrib.postgres.fields import ArrayField, DecimalRangeField
+from django.core.exceptions import ValidationError
 from django.db import connection, models
 
 from relayport.console.offboarding.archive import export_tenant_data
+from relayport.console.offboarding.deletion import delete_tenant
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import ENCRYPTED_PREFIX, encrypt
+from relayport_tenants.tenants import update_tenant
 from relayport_tools.jobs.models import Job, ResultPage
 from tests.audit.logbook import new_tenant
 from tests.fixtures.calls import TESTER
@@ -172,9 +175,16 @@ def test_every_row_that_a_deletion_would_reach_is_exported(vendor):
     remarks = [remark.objects.create(subject=each) for each in (ours, theirs)]
     photos = [photo.objects.create(buyer=ours), photo.objects.create(tenant=vendor.tenant)]
     photo.objects.create(buyer=theirs)
-    photo.objects.create(buyer=ours, tenant=other)
+    stray = photo.objects.create(buyer=ours, tenant=other)
+    update_tenant(TESTER, vendor.tenant, status="suspended")
     rows, _contents = export(vendor.tenant)
 
     assert [row["name"] for row in rows["desk.buyer"]] == ["acme"]
     assert [row["id"] for row in rows["desk.remark"]] == [remarks[0].pk]
     assert [row["id"] for row in rows["desk.photo"]] == [each.pk for each in photos]
+
+    with pytest.raises(ValidationError, match=r"Nothing was deleted: rows in desk\.photo"):
+        delete_tenant(TESTER, vendor.tenant, confirm="acme")
+    stray.delete()
+    delete_tenant(TESTER, vendor.tenant, confirm="acme")
+    assert [each.name for each in party.objects.all()] == ["globex"]

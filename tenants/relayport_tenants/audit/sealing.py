@@ -33,7 +33,7 @@ REKEY = "audit.rekey"
 BATCH_SIZE = 4000
 CHECK_EVERY = timedelta(days=1)
 LOCK_KEY = int.from_bytes(b"rp-audit")
-_lock = AdvisoryLock(LOCK_KEY)
+_lock = AdvisoryLock("sealing", LOCK_KEY)
 
 # A conflict is an attempt at another write under the same key, so it counts as a second use.
 _SEAL = """

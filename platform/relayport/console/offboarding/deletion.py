@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 
-from relayport.console.offboarding.holdings import in_order_of_deletion
+from relayport.console.offboarding.holdings import holdings, in_order_of_deletion
 from relayport.console.offboarding.staleness import (
     is_stale,
     last_export,
@@ -89,7 +89,12 @@ def _delete(by: Staff, tenant: Tenant, chain: Chain, *, skip_export: bool) -> No
     is_current = export is not None and not is_stale(stored, export, lock=True)
     if not (is_current or skip_export):
         raise _changed_since_export() if export else _not_exported()
+    vendors = [each for each in holdings(stored) if not (each.is_relayports or each.by_external_id)]
+    exported = {} if skip_export else {each.label: each.rows.count() for each in vendors}
     before, deleted = snapshot(stored, ("slug", *EDITABLE)), _delete_rows(stored)
+    # A cascade can reach rows that no export holds, such as another tenant's.
+    if beyond := [label for label, count in exported.items() if deleted.get(label, 0) > count]:
+        raise _still_referred_to(", ".join(beyond))
     # Again, since deleting may have waited for a change to commit.
     if export and not skip_export and logged_since(stored, export):
         raise _changed_since_export()

@@ -75,37 +75,40 @@ def in_order_of_deletion(tenant: Tenant) -> list[QuerySet[Any]]:
 
 
 def _linked_rows(tenant: Tenant) -> dict[type[Model], QuerySet[Any]]:
-    """What deleting the tenant cascades to, by every way that leads to a table."""
+    """What deleting the tenant cascades to: by the shortest ways, and by those with one detour.
+
+    Every way could be too many to list. The deletion stops if it meets a row that these miss.
+    """
     links: dict[type[Model], list[_Link]] = {Tenant: []}
-    parents: list[type[Model]] = [Tenant]
-    for parent in parents:
+    depth: dict[type[Model], int] = {Tenant: 0}
+    nearest_first = list(depth)
+    for parent in nearest_first:
         for model, link in _links_from(parent):
-            if model not in links:
-                parents.append(model)
+            if model not in depth:
+                depth[model] = depth[parent] + 1
+                nearest_first.append(model)
             links.setdefault(model, []).append(link)
 
-    def rows_of(model: type[Model], passed: frozenset[type[Model]]) -> QuerySet[Any] | None:
-        if model is Tenant:
-            return Tenant.objects.filter(pk=tenant.pk)
-        passed |= {model}
-        owners = [link for link in links[model] if link.parent is Tenant]
-        # A row that must name its tenant is that tenant's, whatever else it refers to.
-        decisive = owners and not any(link.is_optional for link in owners)
+    shortest: dict[type[Model], QuerySet[Any]] = {Tenant: Tenant.objects.filter(pk=tenant.pk)}
+    found = dict(shortest)
+    for model in nearest_first[1:]:
+        ways = [x.to(shortest[x.parent]) for x in links[model] if depth[x.parent] < depth[model]]
+        shortest[model] = model._base_manager.filter(reduce(or_, ways))
+    for model in nearest_first[1:]:
         ways = [
-            link.to(rows)
-            for link in (owners if decisive else links[model])
-            if link.parent not in passed and (rows := rows_of(link.parent, passed)) is not None
+            link.to((found if depth[link.parent] < depth[model] else shortest)[link.parent])
+            for link in links[model]
         ]
-        if not ways:
-            return None
-        found = model._base_manager.filter(reduce(or_, ways))
-        if owners and not decisive:
-            # Not a row that names only other tenants.
-            ours = reduce(or_, (Q(**{link.name: tenant}) for link in owners))
-            found = found.filter(ours | Q(**{link.name: None for link in owners}))
-        return found
-
-    return {model: rows for model in links if (rows := rows_of(model, frozenset())) is not None}
+        rows = model._base_manager.filter(reduce(or_, ways))
+        # A row that names a tenant is that tenant's, whatever else it refers to.
+        owners = [link for link in links[model] if link.parent is Tenant]
+        if not owners:
+            found[model] = rows
+        elif all(link.is_optional for link in owners):
+            found[model] = shortest[model] | rows.filter(**{link.name: None for link in owners})
+        else:
+            found[model] = shortest[model]
+    return found
 
 
 @dataclass(frozen=True)
