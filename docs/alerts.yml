@@ -35,6 +35,12 @@ groups:
         labels: {severity: page}
         annotations: {summary: Events are not being sent. Run relayport doctor.}
 
+      - alert: RelayportEventsUndelivered
+        expr: max(relayport_undelivered_events) > 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations: {summary: Events failed or are held. Send them again or discard them in admin.}
+
       - alert: RelayportJobsWait
         expr: max(relayport_job_wait_seconds) > 600
         for: 5m

@@ -23,6 +23,12 @@ def due_endpoints() -> QuerySet[Endpoint]:
     )
 
 
+def undelivered() -> QuerySet[Delivery]:
+    """Deliveries that wait for a person, but for those that staff hold back on purpose."""
+    held = Q(status=Delivery.Status.HELD) & ~Q(endpoint__off_reason=Endpoint.OffReason.BY_STAFF)
+    return Delivery.objects.filter(Q(status=Delivery.Status.FAILED) | held)
+
+
 def oldest_waiting_age() -> float:
     """Seconds that the most overdue delivery has waited for a worker; 0 when none waits.
 

@@ -167,9 +167,11 @@ def rotate_secret(
 
 @transaction.atomic
 def delete_endpoint(by: Staff, endpoint: Endpoint) -> None:
-    """Its deliveries go with it. The events stay, and can be replayed to another endpoint."""
+    """This discards its deliveries. The events stay, and can be replayed to another endpoint."""
     lock(endpoint)
-    log_change(by, "endpoint.delete", endpoint, before=snapshot(endpoint, EDITABLE))
+    unsent = endpoint.deliveries.filter(status__in=[Delivery.Status.PENDING, *Delivery.UNDECIDED])
+    before = snapshot(endpoint, EDITABLE) | {"undelivered": unsent.count()}
+    log_change(by, "endpoint.delete", endpoint, before=before)
     with connection.cursor() as cursor:
         cursor.execute(DELETE_DELIVERIES, [endpoint.pk])
     endpoint.delete()

@@ -14,6 +14,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from relayport_events.types import MAX_TYPE_LENGTH
+from relayport_tenants.encoding import decode
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import CiphertextField, decrypt
 
@@ -55,7 +56,7 @@ class Event(models.Model):
 
     @property
     def data(self) -> dict[str, Any]:
-        return orjson.loads(self.data_json)
+        return decode(self.data_json)
 
 
 class Endpoint(models.Model):
@@ -63,6 +64,7 @@ class Endpoint(models.Model):
         UNTRIED = "untried", _("Nothing sent yet")
         HEALTHY = "healthy", _("Healthy")
         FAILING = "failing", _("Failing")
+        UNDELIVERED = "undelivered", _("Needs a person")
         OFF = "off", _("Off")
 
     class OffReason(models.TextChoices):
@@ -114,7 +116,17 @@ class Endpoint(models.Model):
             return self.Health.OFF
         if self.failing_since:
             return self.Health.FAILING
+        if self.has_undelivered:
+            return self.Health.UNDELIVERED
         return self.Health.HEALTHY if self.last_success_at else self.Health.UNTRIED
+
+    @property
+    def has_undelivered(self) -> bool:
+        # Lists annotate it, to save a query for each row.
+        known = getattr(self, "undelivered_exist", None)
+        if known is None:
+            return self.deliveries.filter(status__in=Delivery.UNDECIDED).exists()
+        return bool(known)
 
     @property
     def headers(self) -> dict[str, str]:
@@ -137,7 +149,11 @@ class Delivery(models.Model):
         HELD = "held", _("Held for replay")
         DELIVERED = "delivered", _("Delivered")
         FAILED = "failed", _("Failed")
+        DISCARDED = "discarded", _("Discarded")
         ERASED = "erased", _("Erased before delivery")
+
+    # These are neither sent nor deleted until a person sends or discards them.
+    UNDECIDED = (Status.HELD, Status.FAILED)
 
     event = models.ForeignKey(
         Event,

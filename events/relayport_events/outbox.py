@@ -4,20 +4,21 @@ import re
 import secrets
 import time
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from functools import partial
 from uuid import UUID
 
 import orjson
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.utils.translation import gettext as _
 
 from relayport_events.models import MAX_ID_LENGTH
 from relayport_events.tasks import deliver
 from relayport_events.types import MAX_TYPE_LENGTH, declared_types
 from relayport_tenants.encoding import encode
-from relayport_tenants.errors import InvalidArguments
+from relayport_tenants.errors import Conflict, InvalidArguments
 from relayport_tenants.models import Tenant
 from relayport_tenants.wakeups import wake
 
@@ -97,14 +98,25 @@ def emit(
     call_id: UUID | None = None,
     approval_id: str = "",
 ) -> str:
-    """Store an event in the current transaction and return its id. A repeated id stores nothing."""
+    """Store an event in the current transaction and return its id.
+
+    A repeat stores nothing. Another event under an id that is taken raises `Conflict`.
+    """
     event = new_event(type, data, id=id, zone=tenant.zone)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT relayport_store_events(%s, %s, %s, %s)",
-            [tenant.pk, call_id, approval_id, events_json([event])],
-        )
-        (to_wake,) = cursor.fetchone()
+    # Only a given id can clash. The savepoint lets a caller that catches `Conflict` go on.
+    guard = transaction.atomic() if id else nullcontext()
+    try:
+        with guard, connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT relayport_store_events(%s, %s, %s, %s)",
+                [tenant.pk, call_id, approval_id, events_json([event])],
+            )
+            (to_wake,) = cursor.fetchone()
+    except IntegrityError as error:
+        raise Conflict(
+            _("The id %(id)s belongs to an event of another type or with other data.")
+            % {"id": event.id}
+        ) from error
     if to_wake:
         transaction.on_commit(partial(wake_deliveries, to_wake))
     return event.id

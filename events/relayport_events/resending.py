@@ -1,4 +1,4 @@
-"""Use cases that send on a person's request. Refusals raise Django's `ValidationError`."""
+"""Use cases that send or discard at a person's word. Refusals raise Django's `ValidationError`."""
 
 from datetime import datetime
 from functools import partial
@@ -38,6 +38,7 @@ WHERE (delivery.status <> 'pending' OR delivery.lease IS NULL)
     AND (delivery.status <> 'delivered' OR NOT %(only_undelivered)s)
 """
 ANEW = {"status": Delivery.Status.PENDING, "failures": 0, "next_attempt_at": Now(), "lease": None}
+DISCARDED = {"status": Delivery.Status.DISCARDED, "lease": None}
 
 
 def _prepare(endpoint: Endpoint) -> None:
@@ -86,8 +87,7 @@ def replay(
     """
     _prepare(endpoint)
     if since is None:
-        stuck = (Delivery.Status.HELD, Delivery.Status.FAILED)
-        count = endpoint.deliveries.filter(status__in=stuck).update(**ANEW)
+        count = endpoint.deliveries.filter(status__in=Delivery.UNDECIDED).update(**ANEW)
     else:
         with connection.cursor() as cursor:
             cursor.execute(
@@ -103,4 +103,25 @@ def replay(
             count = cursor.rowcount
     after = {"since": since, "only_undelivered": only_undelivered, "queued": count}
     log_change(by, "endpoint.replay", endpoint, after=after)
+    return count
+
+
+@transaction.atomic
+def discard(by: Staff, delivery: Delivery) -> Delivery:
+    """Give up on a held or failed delivery. Retention may then delete its event."""
+    lock(delivery.endpoint)
+    undecided = Delivery.objects.filter(pk=delivery.pk, status__in=Delivery.UNDECIDED)
+    if not undecided.update(**DISCARDED):
+        raise ValidationError(_("Only a delivery that is held or has failed can be discarded."))
+    log_change(by, "endpoint.discard", delivery.endpoint, after={"event": delivery.event.public_id})
+    delivery.refresh_from_db()
+    return delivery
+
+
+@transaction.atomic
+def discard_all(by: Staff, endpoint: Endpoint) -> int:
+    """Give up on every held or failed delivery of an endpoint, and return how many."""
+    lock(endpoint)
+    count = endpoint.deliveries.filter(status__in=Delivery.UNDECIDED).update(**DISCARDED)
+    log_change(by, "endpoint.discard_all", endpoint, after={"discarded": count})
     return count

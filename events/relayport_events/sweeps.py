@@ -11,7 +11,7 @@ from relayport_tenants.conf import Setting
 from relayport_tenants.models import Tenant
 from relayport_tenants.sweeping import BATCH_SIZE, delete_batch, sweep
 
-# Days that an event, its deliveries and their attempts are kept. One that still waits stays.
+# Days that an event, its deliveries and their attempts are kept. An undelivered one stays.
 RETENTION_DAYS: Setting[int] = Setting("RELAYPORT_EVENT_RETENTION_DAYS", 30)
 
 # A wake-up that no worker has read by then may have been lost with Redis.
@@ -32,8 +32,7 @@ def wake_due_deliveries() -> None:
 @sweep(every=timedelta(minutes=10))
 def expire_events() -> bool:
     still_wanted = Delivery.objects.filter(
-        Q(status__in=[Delivery.Status.PENDING, Delivery.Status.HELD])
-        | Q(status=Delivery.Status.FAILED, endpoint__enabled=False),
+        status__in=[Delivery.Status.PENDING, *Delivery.UNDECIDED],
         event=OuterRef("pk"),
         endpoint__in=Endpoint.objects.all(),
     )

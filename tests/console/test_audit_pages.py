@@ -110,7 +110,8 @@ def test_the_home_page_counts_and_each_concern_leads_to_its_rows(as_admin, api, 
     stuck = records.job(acme)
     Job.objects.filter(pk=stuck.pk).update(next_attempt_at=timezone.now() - timedelta(hours=1))
     acme.tenant.endpoints.create(url="https://a.example/", enabled=False, off_reason="gone")
-    acme.tenant.endpoints.create(url="https://b.example/", failing_since=timezone.now())
+    failing = acme.tenant.endpoints.create(url="https://b.example/", failing_since=timezone.now())
+    failing.deliveries.create(event=acme.tenant.events.create(public_id="e"), status="failed")
     for connector in (acme, globex):
         seal_chain(connector.tenant.pk)
     type(chain := open_chain(acme.tenant)).objects.filter(pk=chain.pk).update(fault="Edited.")

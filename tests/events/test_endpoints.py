@@ -149,11 +149,9 @@ def test_erasure_empties_data_and_replies_and_stops_sending(shop, hook, receiver
     assert receiver.ids()[2:] == [kept]
 
 
-@pytest.mark.parametrize(
-    ("enabled", "kept"),
-    [(True, {"pending", "held", "new"}), (False, {"pending", "held", "failed", "new"})],
-)
-def test_retention_spares_what_still_waits(shop, hook, work, enabled, kept):
+@pytest.mark.parametrize("enabled", [True, False])
+def test_retention_spares_what_is_undelivered(shop, hook, work, enabled):
+    kept = {"pending", "held", "failed", "new"}
     for status in Delivery.Status.values:
         emit(shop, "parcels.sent", {}, id=status)
         work()

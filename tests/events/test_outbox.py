@@ -86,7 +86,7 @@ def test_an_event_is_undone_with_its_transaction(shop, hook):
 
 def test_a_repeated_id_is_the_same_event_within_a_tenant_only(shop, hook):
     other = Tenant.objects.create(slug="other", name="Other")
-    for tenant, number in ((shop, 1), (shop, 2), (other, 3)):
+    for tenant, number in ((shop, 1), (shop, 1), (other, 3)):
         assert emit(tenant, "parcels.sent", {"n": number}, id="p-1") == "p-1"
     assert [event.data["n"] for event in Event.objects.order_by("pk")] == [1, 3]
     assert Delivery.objects.get().event.tenant == shop

@@ -1,3 +1,4 @@
+from relayport_events.models import Delivery
 from relayport_tenants.audit.sealing import open_chain
 from tests.console import records
 from tests.console.routes import ADMINS, AUDITORS, EVERYONE, OPERATORS, api, page
@@ -25,6 +26,16 @@ def of_endpoint(acme):
 def delivery_of_endpoint(acme):
     made = records.delivery(acme)
     return {"endpoint_id": made.endpoint_id, "pk": made.pk}
+
+
+def failed_delivery_of_endpoint(acme):
+    made = delivery_of_endpoint(acme)
+    Delivery.objects.filter(pk=made["pk"]).update(status=Delivery.Status.FAILED)
+    return made
+
+
+def failed_delivery(acme):
+    return {"pk": failed_delivery_of_endpoint(acme)["pk"]}
 
 
 ROUTES = [
@@ -77,6 +88,8 @@ ROUTES = [
     page("POST", "endpoint-test", OPERATORS, args=endpoint),
     page("GET", "endpoint-replay", OPERATORS, args=endpoint),
     page("POST", "endpoint-replay", OPERATORS, args=endpoint, status=302),
+    page("POST", "endpoint-discard", OPERATORS, args=endpoint),
+    page("POST", "delivery-discard", OPERATORS, args=failed_delivery),
     page("POST", "endpoint-delete", ADMINS, args=endpoint),
     page("GET", "events", EVERYONE),
     page("GET", "tenant-events", EVERYONE),
@@ -91,6 +104,8 @@ ROUTES = [
     api("POST", "endpoint-rotate", ADMINS, args=endpoint),
     api("POST", "endpoint-test", OPERATORS, args=endpoint),
     api("POST", "endpoint-replay", OPERATORS, args=endpoint),
+    api("POST", "endpoint-discard", OPERATORS, args=endpoint),
+    api("POST", "delivery-discard", OPERATORS, args=failed_delivery_of_endpoint),
     api("GET", "delivery-list", EVERYONE, args=of_endpoint),
     api("GET", "delivery-detail", EVERYONE, args=delivery_of_endpoint),
     api("POST", "delivery-resend", OPERATORS, args=delivery_of_endpoint),

@@ -21,6 +21,7 @@ subject = Subject(
         path(f"{ONE}/rotate/", endpoint_pages.Rotate.as_view(), name="endpoint-rotate"),
         path(f"{ONE}/test/", endpoint_pages.SendTest.as_view(), name="endpoint-test"),
         path(f"{ONE}/replay/", endpoint_pages.Replay.as_view(), name="endpoint-replay"),
+        path(f"{ONE}/discard/", endpoint_pages.Discard.as_view(), name="endpoint-discard"),
         path(f"{ONE}/delete/", endpoint_pages.Delete.as_view(), name="endpoint-delete"),
         path("events/", event_pages.EventList.as_view(), name="events"),
         path(f"{EVENTS}/", event_pages.EventList.as_view(), name="tenant-events"),
@@ -29,6 +30,11 @@ subject = Subject(
             "tenants/<slug:slug>/deliveries/<int:pk>/resend/",
             event_pages.Resend.as_view(),
             name="delivery-resend",
+        ),
+        path(
+            "tenants/<slug:slug>/deliveries/<int:pk>/discard/",
+            event_pages.Discard.as_view(),
+            name="delivery-discard",
         ),
     ],
     api=[

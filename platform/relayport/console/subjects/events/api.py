@@ -74,6 +74,15 @@ class Endpoints(RetrieveModelMixin, AllEndpoints):
         terms = self.body(shapes.ReplaySerializer)
         return Response({"queued": resending.replay(self.staff, self.get_object(), **terms)}, 202)
 
+    @extend_schema(
+        request=None,
+        responses=inline_serializer("Discarded", {"discarded": serializers.IntegerField()}),
+    )
+    @action(["post"], detail=True, needs_to_change=Can.OPERATE)
+    def discard(self, request: Request, **route: Any) -> Response:
+        """Give up on its held and failed deliveries."""
+        return Response({"discarded": resending.discard_all(self.staff, self.get_object())})
+
 
 @extend_schema_view(list=extend_schema(parameters=[shapes.StatusQuery]))
 class Deliveries(ListModelMixin, RetrieveModelMixin, ApiViewSet):
@@ -94,6 +103,13 @@ class Deliveries(ListModelMixin, RetrieveModelMixin, ApiViewSet):
         """Send it again now, with the same id."""
         delivery = resending.resend(self.staff, self.get_object())
         return Response(shapes.DeliverySerializer(delivery).data, 202)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def discard(self, request: Request, **route: Any) -> Response:
+        """Give up on it, if it is held or has failed."""
+        delivery = resending.discard(self.staff, self.get_object())
+        return Response(shapes.DeliverySerializer(delivery).data)
 
 
 @extend_schema_view(list=extend_schema(parameters=[shapes.EventQuery]))

@@ -64,7 +64,8 @@ class Deliveries(ListPage):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         held = self.endpoint.deliveries.filter(status=Delivery.Status.HELD).exists()
-        return super().get_context_data(endpoint=self.endpoint, has_held=held)
+        failed = self.endpoint.deliveries.filter(status=Delivery.Status.FAILED).exists()
+        return super().get_context_data(endpoint=self.endpoint, has_held=held, has_failed=failed)
 
 
 class EndpointForm(forms.Form):
@@ -174,6 +175,14 @@ class SendTest(ActionPage, EndpointPage):
     def save(self, form: forms.Form) -> HttpResponse:
         resending.send_test_event(self.staff, self.record)
         return self.done(_("A test event is on its way. Reload to see the answer."))
+
+
+class Discard(ActionPage, EndpointPage):
+    needs = Can.OPERATE
+
+    def save(self, form: forms.Form) -> HttpResponse:
+        resending.discard_all(self.staff, self.record)
+        return self.done(_("Discarded."))
 
 
 class ReplayForm(forms.Form):

@@ -9,7 +9,7 @@ from relayport.console.access import Access, Can
 from relayport.console.moments import SpanForm
 from relayport.console.pages import ActionPage, ListPage, Page, page_url
 from relayport.console.subjects.events.rows import DELIVERIES, EVENTS, events_within
-from relayport_events.resending import resend
+from relayport_events.resending import discard, resend
 from relayport_events.types import TEST_TYPE, declared_types
 from relayport_tenants.models import Tenant
 
@@ -58,7 +58,7 @@ class EventPage(Page):
         return super().get_context_data(event=self.record, deliveries=deliveries)
 
 
-class Resend(ActionPage):
+class DeliveryAction(ActionPage):
     needs = Can.OPERATE
     queryset = DELIVERIES
     tenant_field = "endpoint__tenant"
@@ -66,6 +66,14 @@ class Resend(ActionPage):
     def get_back_url(self) -> str:
         return page_url("event", self.tenant.slug, self.record.event_id)
 
+
+class Discard(DeliveryAction):
+    def save(self, form: forms.Form) -> HttpResponse:
+        discard(self.staff, self.record)
+        return self.done(_("Discarded."))
+
+
+class Resend(DeliveryAction):
     def save(self, form: forms.Form) -> HttpResponse:
         resend(self.staff, self.record)
         return self.done(_("It is on its way. Reload to see the answer."))

@@ -83,6 +83,14 @@ def _kinds(since: datetime) -> list[Kind]:
             partial(filtered_url, "endpoints", health="dead"),
         ),
         Kind(
+            "undelivered_events",
+            _("Endpoints with undelivered events"),
+            _("Send them again, or discard them."),
+            "bad",
+            with_health(Endpoint.objects.all(), Endpoint.Health.UNDELIVERED),
+            partial(filtered_url, "endpoints", health=Endpoint.Health.UNDELIVERED.value),
+        ),
+        Kind(
             "failing_endpoints",
             _("Endpoints that are failing"),
             _("Their events are being retried."),
