@@ -11,7 +11,7 @@ from relayport_tenants.encoding import as_decimal
 Schema = dict[str, Any]
 
 SENSITIVE_KEYWORD = "x-sensitive"
-# `password: Annotated[str, Sensitive]` keeps a field out of the audit log.
+# `password: Annotated[str, Sensitive]` keeps a value out of the audit log and the server's log.
 Sensitive = Field(json_schema_extra={SENSITIVE_KEYWORD: True})
 # Marks a `Decimal` for validation. No schema that callers see has it.
 DECIMAL_KEYWORD = "x-decimal"
@@ -93,6 +93,8 @@ def _inline(node: Any, definitions: Schema, trail: tuple[str, ...]) -> Any:
             target = {"type": "object", **hidden}
         siblings = {key: value for key, value in node.items() if key != "$ref"}
         return _inline(target | siblings, definitions, (*trail, name))
+    if node.get("format") == "password":  # SecretStr and SecretBytes
+        node = node | {SENSITIVE_KEYWORD: True}
     if "oneOf" in node:
         node = {key: value for key, value in node.items() if key != "discriminator"}
     return {key: _inline(value, definitions, trail) for key, value in node.items()}

@@ -148,3 +148,13 @@ def test_a_reply_that_strays_from_its_document_fits_the_output_schema(answer):
     tool = operation(responses=returning(record(name=TEXT) | {"required": ["name"]}))
     assert "name" in tool.output_schema["properties"]
     assert accepts(tool.output_schema, call(tool, {}, reply(answer))[0].data)
+
+
+def test_a_part_that_is_cut_short_is_sensitive_if_a_field_inside_it_is():
+    node = record(pin={"type": "string", "format": "password"}, next=ref("Node"))
+    written = field(ref("Node"), Node=node)
+    assert "x-sensitive" not in written
+    cut = written["properties"]["next"]["properties"]["next"]
+    assert cut == {"type": "object", "x-sensitive": True}
+    plain = field(ref("Node"), Node=record(name=TEXT, next=ref("Node")))
+    assert "x-sensitive" not in str(plain)

@@ -8,7 +8,7 @@ from typing import Any
 import jsonschema_rs
 
 from relayport_tools.sources.operations import Schema
-from relayport_tools.sources.schemas.references import json_type
+from relayport_tools.sources.schemas.references import is_secret, json_type
 
 MAX_ENUM_CHARACTERS = 1500
 MAX_PATTERN = 200
@@ -43,7 +43,7 @@ def constraints(schema: Schema, types: list[str]) -> Schema:
     default = schema.get("default")
     if _fits(default, types) and default in kept.get("enum", [default]) and len(str(default)) < 100:
         kept["default"] = default
-    if schema.get("format") == "password" or schema.get("x-sensitive") is True:
+    if is_secret(schema):
         kept["x-sensitive"] = True
     return kept
 

@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from relayport_tools.sources.naming import name_arguments, prose
 from relayport_tools.sources.operations import Parameter, Schema, Unusable
 from relayport_tools.sources.schemas.constraints import constraints
-from relayport_tools.sources.schemas.references import References, allows_null
+from relayport_tools.sources.schemas.references import References, allows_null, is_secret
 
 MAX_CHARACTERS = 12_000  # exceeded only if the bare list of arguments needs more
 MAX_DEPTH = 6
@@ -121,6 +121,10 @@ class _Writer:
             if is_plain and len(ancestors) < MAX_DEPTH and id(source) not in ancestors:
                 items = self.references.flat(source["items"])
                 written["items"] = self._outline(items, (*ancestors, id(source)), None, found)
+        # Until its fields are written out, the whole of it is kept out of the audit log.
+        has_more = "object" in written["type"] or not written.get("items")
+        if has_more and self.references.holds_secret(source):
+            written["x-sensitive"] = True
         return written
 
     def _expand(self, outline: _Outline) -> list[_Outline]:
@@ -150,7 +154,13 @@ class _Writer:
             others = whole.get("additionalProperties")
             if others and isinstance(others, dict) and "patternProperties" not in whole:
                 level["additionalProperties"] = child(others)
-        return found if self._add(outline, level) else []
+        if not self._add(outline, level):
+            return []
+        # What these two describe is never written out.
+        is_partial = "patternProperties" in whole or "prefixItems" in whole
+        if not is_partial and not is_secret(source):
+            outline.written.pop("x-sensitive", None)
+        return found
 
     def _describe(self, outline: _Outline, limit: int) -> None:
         if self.space > 0 and (description := prose(outline.description, limit)):

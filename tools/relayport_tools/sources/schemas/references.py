@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -24,6 +25,9 @@ class References:
         # By id(); each entry keeps its source alive so that the id is not used again.
         self._flat: dict[int, tuple[Schema, Schema]] = {}
         self._anchors: dict[str, Any] | None = None
+        # By id() too: what is known to hold a secret, and what is known to hold none.
+        self._with_secret: dict[int, Any] = {}
+        self._without_secret: dict[int, Any] = {}
 
     def follow(self, node: Any) -> dict[str, Any]:
         """The object that `node` stands for. What is written beside a `$ref` wins."""
@@ -92,6 +96,33 @@ class References:
             return list(dict.fromkeys(itertools.chain(*each))) if all(each) else []
         values = [schema["const"]] if "const" in schema else as_list(schema.get("enum"))
         return list(dict.fromkeys(json_type(value) for value in values if value is not None))
+
+    def holds_secret(self, schema: Schema) -> bool:
+        """Whether it, or a schema at any depth under it, is marked as sensitive."""
+        seen: dict[int, Any] = {}
+        waiting: list[tuple[Any, Any]] = [(schema, None)]
+        for entry in waiting:
+            node = entry[0]
+            if not isinstance(node, dict) or id(node) in seen or id(node) in self._without_secret:
+                continue
+            if id(node) in self._with_secret or is_secret(node):
+                while entry:
+                    above, entry = entry
+                    self._with_secret[id(above)] = above
+                return True
+            seen[id(node)] = node
+            waiting += [(child, entry) for child in self._subschemas(node)]
+        self._without_secret |= seen
+        return False
+
+    def _subschemas(self, node: Schema) -> Iterator[Any]:
+        if isinstance(reference := node.get("$ref"), str):
+            is_pointer = reference == "#" or reference.startswith("#/")
+            yield self._pointed_at(reference) if is_pointer else self._anchored().get(reference)
+        for keyword in ("properties", "patternProperties"):
+            yield from as_dict(node.get(keyword)).values()
+        for keyword in ("items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf"):
+            yield from as_list(node.get(keyword)) or [node.get(keyword)]
 
     def refuse_explosion(self, node: Any, identity: str) -> None:
         try:
@@ -248,6 +279,10 @@ _TYPES |= {"bool": "boolean", "file": "string"}
 def json_type(value: Any) -> str:
     names = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array"}
     return "null" if value is None else names.get(type(value), "object")
+
+
+def is_secret(schema: Schema) -> bool:
+    return schema.get("format") == "password" or schema.get("x-sensitive") is True
 
 
 def allows_null(schema: Schema) -> bool:
