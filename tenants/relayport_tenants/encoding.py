@@ -56,9 +56,11 @@ def decode(text: bytes | str) -> Any:
         value = orjson.loads(text)
     except orjson.JSONDecodeError as error:
         try:
-            return _decode_slowly(text)  # orjson also refuses numbers too large for a float.
-        except orjson.JSONDecodeError:
+            value = _decode_slowly(text)  # orjson also refuses numbers too large for a float.
+            json.dumps(value, ensure_ascii=False, default=str).encode()  # No lone surrogates.
+        except (ValueError, RecursionError):
             raise error from None
+        return value
     shape = (text.encode() if isinstance(text, str) else text).translate(_SHAPES)
     if shape.find(_LONG_NUMBER) < 0 and shape.find(_TINY_NUMBER) < 0:
         return value
@@ -67,16 +69,9 @@ def decode(text: bytes | str) -> Any:
 
 def _decode_slowly(text: bytes | str) -> Any:
     try:
-        value = json.loads(
-            text if isinstance(text, str) else text.decode(),
-            parse_int=parse_integer,
-            parse_float=parse_fraction,
-            parse_constant=_refuse_constant,
-        )
-        json.dumps(value, ensure_ascii=False, default=str).encode()  # Refuses lone surrogates.
+        return _EXACT_DECODER.decode(text if isinstance(text, str) else text.decode())
     except (ValueError, RecursionError) as error:
         raise orjson.JSONDecodeError(str(error), "", 0) from None
-    return value
 
 
 def parse_integer(digits: str) -> int | Decimal:
@@ -96,6 +91,11 @@ def parse_fraction(digits: str) -> float | Decimal:
 
 def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not JSON")
+
+
+_EXACT_DECODER = json.JSONDecoder(
+    parse_int=parse_integer, parse_float=parse_fraction, parse_constant=_refuse_constant
+)
 
 
 def as_decimal(number: int | float | Decimal | str) -> Decimal:

@@ -18,7 +18,6 @@ Path = tuple[str | int, ...]
 
 MAX_DIGITS = 38
 MAX_DECIMALS = 18
-_ANYTHING: Schema = {}
 
 
 class TooManyDigits(Exception):
@@ -39,7 +38,7 @@ class Prepared:
         self.arguments = self._prepared(self.given, [self.schema], ())
 
     def _prepared(self, value: Any, schemas: list[Any], path: Path) -> Any:
-        if value is None or isinstance(value, bool):
+        if _is_ordinary(value):
             return value
         branches = [branch for schema in schemas for branch in self._branches(schema)]
         if isinstance(value, dict):
@@ -51,7 +50,9 @@ class Prepared:
             }
         if isinstance(value, list):
             return [
-                self._prepared(item, _of_item(branches, index), (*path, index))
+                item
+                if _is_ordinary(item)
+                else self._prepared(item, _of_item(branches, index), (*path, index))
                 for index, item in enumerate(value)
             ]
         if any(DECIMAL_KEYWORD in each for each in branches):
@@ -61,7 +62,7 @@ class Prepared:
         return value
 
     def _branches(self, schema: Any) -> Iterator[Schema]:
-        for branch in alternatives(_ANYTHING if schema is True else schema):
+        for branch in alternatives(schema):
             if name := branch.get("$ref", "").rpartition("/")[2]:
                 yield from self._branches(self.schema.get("$defs", {}).get(name))
             elif not branch.keys() & {"anyOf", "oneOf", "allOf"}:
@@ -78,6 +79,13 @@ class Prepared:
             is_rounded = type(values[key]) is float and values[key] == float(exact)
             if is_rounded and not isinstance(values, tuple):
                 values[key] = LongFloat(exact)
+
+
+def _is_ordinary(value: Any) -> bool:
+    """Exact and within the limits whatever its declared type, so that no schema need be read."""
+    if isinstance(value, int | float):
+        return not value or 0.1 <= abs(value) < 1e20  # A float has at most 17 digits.
+    return value is None
 
 
 def _may_be(value: dict[str, Any], branch: Schema) -> bool:
@@ -119,14 +127,14 @@ def _for_decimal(value: Any, branches: list[Schema], path: Path) -> Any:
         return value  # Pydantic says what is wrong with it.
     if not number.is_finite():
         return value
-    if not is_within_limits(number):
+    if not _is_within_limits(number):
         raise TooManyDigits(path)
     if not -MAX_DECIMALS <= int(number.as_tuple().exponent) <= MAX_DIGITS:
         return number_text(number) if number else "0"  # Only zeros made it long.
     return str(value) if isinstance(value, Decimal) else value
 
 
-def is_within_limits(number: Decimal) -> bool:
+def _is_within_limits(number: Decimal) -> bool:
     if not number:
         return True
     significant = len(format(number.copy_abs(), "E").partition("E")[0].replace(".", "").rstrip("0"))
