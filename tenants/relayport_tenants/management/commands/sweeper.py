@@ -9,6 +9,7 @@ from typing import Any
 from django.core.management import BaseCommand
 from django.db import InterfaceError, OperationalError, connection, connections
 
+from relayport_tenants.database_waits import bounded_waits
 from relayport_tenants.locks import limit_idle_time
 from relayport_tenants.sweeping import APPLICATION_NAME, Sweep, all_sweeps
 
@@ -43,7 +44,7 @@ def report_stalls(stopping: Event) -> None:
 def _run_watched(sweep: Sweep) -> bool | None:
     _running_since[sweep] = time.monotonic()
     try:
-        with connection.execute_wrapper(limit_idle_time):
+        with bounded_waits(), connection.execute_wrapper(limit_idle_time):
             return sweep.run()
     finally:
         del _running_since[sweep]
