@@ -3,37 +3,35 @@
 import logging
 import random
 import re
-import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
-from typing import IO, Any
-from wsgiref.types import InputStream, StartResponse, WSGIEnvironment
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.db import connection
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.urls import Resolver404, ResolverMatch, resolve
 from django.utils import translation
 from django.utils.http import parse_header_parameters
 from django.utils.translation import gettext as _
 from structlog.contextvars import bind_contextvars
+from whitenoise.middleware import WhiteNoiseFileResponse
 
-from relayport_tenants.errors import (
-    BodyTooLarge,
-    MalformedRequest,
-    NotFound,
-    ToolError,
-    our_fault,
-)
+from relayport.request_bodies import BodyTooSlow, receive_body
+from relayport_tenants.database_waits import bounded_waits
+from relayport_tenants.errors import NotFound, ToolError, our_fault
 from relayport_tools.transports import urls as tenant_urls
 
 logger = logging.getLogger(__name__)
 
 BARE_PATHS = ("/t/", "/healthz", "/readyz", "/metrics")
 FIT_REQUEST_ID = re.compile(r"[\w.:=/+-]{1,128}", re.ASCII)
-MAX_CHUNKED_BYTES = 64 * 2**20
-CHUNK_BYTES = 2**16
-BODY_REFUSAL = "relayport.body_refusal"
+NO_UPLOADS = (*BARE_PATHS, "/oauth/token")
+# Under Prometheus's own timeout, so that a scrape can still report that Postgres is down.
+METRICS_SECONDS = 4
+FLUSH_SECONDS = 0.1
 
 
 def _error_response(error: ToolError) -> HttpResponse:
@@ -72,38 +70,6 @@ class BareHandler:
             return _error_response(our_fault(request.META["HTTP_X_REQUEST_ID"]))
 
 
-class SiteHandler(WSGIHandler):
-    """The full stack, for admin, the management API and OAuth."""
-
-    def get_response(self, request: HttpRequest) -> HttpResponseBase:
-        if refusal := request.META.get(BODY_REFUSAL):
-            return _error_response(refusal)
-        return super().get_response(request)
-
-    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> HttpResponseBase:
-        if "HTTP_TRANSFER_ENCODING" not in environ or environ.get("CONTENT_LENGTH"):
-            return super().__call__(environ, start_response)
-        # Django takes a body of unknown length for an empty one.
-        with tempfile.SpooledTemporaryFile(CHUNK_BYTES) as body:
-            environ[BODY_REFUSAL] = _copy_body(environ["wsgi.input"], body)
-            environ["CONTENT_LENGTH"] = str(body.tell())
-            environ["wsgi.input"] = body
-            body.seek(0)
-            return super().__call__(environ, start_response)
-
-
-def _copy_body(source: InputStream, target: IO[bytes]) -> ToolError | None:
-    try:
-        while chunk := source.read(CHUNK_BYTES):
-            target.write(chunk)
-            if target.tell() > MAX_CHUNKED_BYTES:
-                message = _("A chunked body may have at most %(limit)d MB.")
-                return BodyTooLarge(message % {"limit": MAX_CHUNKED_BYTES // 2**20})
-    except OSError:
-        return MalformedRequest(_("The body was cut off."))
-    return None
-
-
 def _readable(content_type: str) -> str:
     """Without its parameters if Django would crash on them, before any view could refuse."""
     try:
@@ -119,7 +85,7 @@ class Application:
 
     def __init__(self) -> None:
         self.bare = BareHandler()
-        self.site = SiteHandler()
+        self.site = WSGIHandler()  # The full stack, for admin, the management API and OAuth.
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request_id = environ.get("HTTP_X_REQUEST_ID", "")
@@ -132,11 +98,42 @@ class Application:
         def start_with_id(status: str, headers: list[tuple[str, str]], *error: Any) -> Any:
             return start_response(status, [*headers, ("X-Request-ID", request_id)], *error)
 
-        if environ["PATH_INFO"].startswith(BARE_PATHS):
+        path = environ["PATH_INFO"]
+        try:
+            receive_body(environ, is_upload=not path.startswith(NO_UPLOADS))
+        except Exception as fault:
+            return _refuse_body(fault, request_id, start_with_id)
+        if path.startswith("/metrics"):
+            with bounded_waits(time.monotonic() + METRICS_SECONDS):
+                return self.bare(environ, start_with_id)
+        if path.startswith(BARE_PATHS):
             return self.bare(environ, start_with_id)
         response: Any = self.site(environ, start_with_id)
-        if not isinstance(response, HttpResponse):
+        if not isinstance(response, HttpResponse | WhiteNoiseFileResponse):
             return response
         # Closing now frees the database connection, and a list is the server's quickest path.
-        response.close()
-        return [response.content]
+        # It also keeps a client that is slow to read a static file from holding a thread.
+        with closing(response):
+            return list(response)
+
+
+def _refuse_body(
+    fault: Exception, request_id: str, start_response: StartResponse
+) -> Iterable[bytes]:
+    translation.deactivate()
+    if not isinstance(fault, ToolError):
+        logger.error("A request's body could not be received", exc_info=fault)
+        fault = our_fault(request_id)
+    response = _error_response(fault)
+    is_still_read = isinstance(fault, BodyTooSlow)
+    # The server keeps a connection open while a thread reads from it, whatever the answer says.
+    # Only an answer that ends short of its declared length makes it hang up.
+    length = len(response.content) + is_still_read
+    headers = [*response.items(), ("Connection", "close"), ("Content-Length", str(length))]
+    start_response(f"{response.status_code} {response.reason_phrase}", headers)
+    return _flushed(response.content) if is_still_read else [response.content]
+
+
+def _flushed(content: bytes) -> Iterator[bytes]:
+    yield content
+    time.sleep(FLUSH_SECONDS)  # The server drops what it has not sent when it hangs up.

@@ -17,10 +17,6 @@ PROBE_SECONDS = 2
 _CONNECTION_LOST = ("08", "57P")
 
 
-class CommitUnanswered(OperationalError):
-    """The connection was lost after `COMMIT` was sent, so the commit may have happened."""
-
-
 def release_connection() -> None:
     """Hand a pooled connection back before waiting on something else."""
     if getattr(connection, "pool", None) and not connection.in_atomic_block:

@@ -10,9 +10,8 @@ from django.db.utils import load_backend
 
 from relayport.local.processes import free_port
 from relayport.settings.services import database
-from relayport_tenants.database import CommitUnanswered, is_connection_error
+from relayport_tenants.database import is_connection_error
 from relayport_tenants.database_waits import bounded_waits
-from relayport_tools.pipeline.round_trip import round_trip
 from tests.fixtures.relay import Relay
 from tests.fixtures.services import pgbouncer
 from tests.fixtures.waiting import wait_until
@@ -104,10 +103,3 @@ def test_a_hosts_own_query_is_left_alone_after_a_call(connect):
     with bounded_waits(time.monotonic()):
         run(db, "SELECT 1")
     assert run(db, "SELECT 1 FROM pg_sleep(1.5)") == 1
-
-
-def test_a_commit_without_an_answer_is_told_apart(relay, connect):
-    db = connect()
-    relay.last_words = [b"COMMIT"]
-    with pytest.raises(CommitUnanswered):
-        round_trip(db, "BEGIN; SELECT 1; COMMIT")

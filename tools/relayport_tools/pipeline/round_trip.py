@@ -1,10 +1,7 @@
 """Several statements in one message, without the cost of a cursor."""
 
-from django.db import OperationalError
 from django.db.backends.base.base import BaseDatabaseWrapper
 from psycopg import errors, generators, pq
-
-from relayport_tenants.database import CommitUnanswered, is_connection_error
 
 _FAILED = pq.ExecStatus.FATAL_ERROR
 
@@ -12,16 +9,6 @@ _FAILED = pq.ExecStatus.FATAL_ERROR
 def round_trip(db: BaseDatabaseWrapper, statements: str, *values: object) -> bytes:
     """The first value that the statements select, as text; empty if it is null or there is none."""
     db.ensure_connection()
-    was_open = not db.connection.closed
-    try:
-        return _send(db, statements, values)
-    except OperationalError as error:
-        if was_open and is_connection_error(error) and statements.rstrip("; ").endswith("COMMIT"):
-            raise CommitUnanswered(*error.args) from error.__cause__
-        raise
-
-
-def _send(db: BaseDatabaseWrapper, statements: str, values: tuple[object, ...]) -> bytes:
     connection = db.connection
     with db.wrap_database_errors, connection.lock:
         quote = pq.Escaping(connection.pgconn).escape_literal

@@ -1,5 +1,6 @@
 import gc
 import multiprocessing
+import resource
 import sys
 from argparse import ArgumentParser
 from functools import partial
@@ -9,24 +10,36 @@ from django.core.management import BaseCommand
 from django.utils.module_loading import import_string
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
 from relayport.local.environment import add_web_arguments
 from relayport.local.processes import LOOPBACK, refuse_busy_port
 from relayport.local.web_process import load_in_worker
-from relayport_tenants.conf import Setting
+from relayport.request_bodies import SLOW_CLIENT_SECONDS
 from relayport_tools.calls import CALL_SECONDS
-
-# Requests that one web process works on at once. A call holds a thread while its upstream is slow.
-THREADS: Setting[int] = Setting("RELAYPORT_WEB_THREADS", 128)
+from relayport_tools.pipeline.in_flight import THREADS
 
 APPLICATION = "relayport.wsgi.application"
 # Open connections of one process, idle ones included.
-MAX_CONNECTIONS = 1000
+MAX_CONNECTIONS = 4096
+# Longer than a load balancer's usual 60 s, or it may send a call just as we close.
+IDLE_SECONDS = 75
 # After SIGTERM, on top of the longest that a call may take.
 DRAIN_MARGIN_SECONDS = 7
 # Hands the server's own messages to our root logger.
 SERVER_LOGGING = {"loggers": {"_granian": {"handlers": [], "propagate": True}}, "handlers": {}}
+
+
+def _allow_connections() -> int:
+    """Raise the limit on open files, and leave half of it for Postgres, upstreams and uploads."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * MAX_CONNECTIONS
+    if hard != resource.RLIM_INFINITY:
+        wanted = min(wanted, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return wanted // 2
 
 
 class Command(BaseCommand):
@@ -51,12 +64,14 @@ class Command(BaseCommand):
             port=port,
             interface=Interfaces.WSGI,
             http=HTTPModes.http1,
+            # The server also counts the wait for a connection's next request as reading headers.
+            http1_settings=HTTP1Settings(header_read_timeout=IDLE_SECONDS * 1000),
             websockets=False,
             workers=workers,
             blocking_threads=THREADS.value,
-            backpressure=MAX_CONNECTIONS,
+            backpressure=_allow_connections(),
             respawn_failed_workers=True,
             workers_kill_timeout=round(CALL_SECONDS.value) + DRAIN_MARGIN_SECONDS,
             log_level=LogLevels.error,
             log_dictconfig=SERVER_LOGGING,
-        ).serve(target_loader=partial(load_in_worker, workers))
+        ).serve(target_loader=partial(load_in_worker, workers, port, SLOW_CLIENT_SECONDS.value))
