@@ -10,7 +10,15 @@ from relayport_tools.sources.importing import import_source
 from tests.fixtures.calls import TESTER
 from tests.fixtures.receivers import answer
 from tests.numbers.wire import AMOUNT, SERIAL, call, exactly
-from tests.sources.formats.samples import INTEGER, body, openapi, parameter, record, returning
+from tests.sources.formats.samples import (
+    INTEGER,
+    array,
+    body,
+    openapi,
+    parameter,
+    record,
+    returning,
+)
 from tests.sources.shop import connect
 
 NUMBERS = f'{{"amount":{AMOUNT},"serial":{SERIAL}}}'
@@ -48,6 +56,18 @@ def test_an_openapi_query_and_a_trimmed_reply(acme, receiver, imported):
     assert result == {"most": Decimal(AMOUNT), "serial": SERIAL}
     query = f"amount={AMOUNT}&serial={SERIAL}&big={10**23}&small=0.0000001"
     assert receiver.requests[0].path.endswith(query)
+
+
+def test_a_long_page_token_leads_to_the_next_page(acme, receiver, imported):
+    listed = returning(record(items=array(PAYMENT), next_cursor=INTEGER))
+    get = {"parameters": [parameter("cursor")], "responses": listed}
+    tool = imported(openapi({"/payments": {"get": get}}))
+    page = f'{{"items":[{NUMBERS}],"next_cursor":{SERIAL}}}'
+    receiver.script = [answer(200, page.encode(), JSON), answer(200, b'{"items":[]}', JSON)]
+    first = call(acme, tool.name, '{"limit":1}')
+    assert first["items"] == [exactly(NUMBERS)]
+    call(acme, tool.name, json.dumps({"cursor": first["next_cursor"]}))
+    assert receiver.requests[1].path.endswith(f"cursor={SERIAL}")
 
 
 def test_graphql_variables_and_data(acme, receiver, imported):

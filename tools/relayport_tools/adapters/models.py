@@ -31,7 +31,7 @@ from relayport_tools.adapters.ownership import TenantPath
 from relayport_tools.adapters.records import Records
 from relayport_tools.calls import Call
 from relayport_tools.definitions import Tool
-from relayport_tools.paging import paginate
+from relayport_tools.paging import cuttable, paginate
 from relayport_tools.schemas import Schema
 
 ACTIONS = ("search", "get", "create", "update")
@@ -111,7 +111,8 @@ class ModelTools:
         page = paginate(rows, cursor, limit, order_by=["-pk"])
         self._shown_json.read_exactly(page.items)
         items = self._reader(page.items, many=True).data
-        return {"next_cursor": page.next_cursor, "items": list(map(self._records.shown, items))}
+        shown = {"next_cursor": page.next_cursor, "items": list(map(self._records.shown, items))}
+        return cuttable(shown, page)
 
     def _get(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
         return self._shown(self._find(self._rows(call), arguments))

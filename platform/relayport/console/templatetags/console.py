@@ -20,8 +20,8 @@ register = template.Library()
 TONES = {
     "good": "ok active succeeded delivered done live pass sealed healthy",
     "info": "replayed running queued pending",
-    "bad": "failed dead internal_error upstream_error timeout fail broken halted off",
-    "plain": "revoked expired cancelled skip untried erased",
+    "bad": "failed dead internal_error upstream_error timeout fail broken halted off undelivered",
+    "plain": "revoked expired cancelled skip untried erased discarded",
 }
 TONE_OF = {word: tone for tone, words in TONES.items() for word in words.split()}
 

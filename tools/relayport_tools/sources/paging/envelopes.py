@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from relayport_tenants.encoding import SHORT_INTEGERS
 from relayport_tools.sources.naming import folded, words
 from relayport_tools.sources.operations import KeyPath, Paging
 from relayport_tools.sources.parsing import as_dict
@@ -162,7 +163,8 @@ def _next_token(facts: dict[str, Any], paging: Paging) -> str | int | None:
     ]
     for value in map(facts.get, names):
         if value and type(value) in (str, int) and not _is_url(str(value)):
-            return value
+            # A cursor holds no integer past 64 bits.
+            return value if isinstance(value, int) and value in SHORT_INTEGERS else str(value)
     return None
 
 
