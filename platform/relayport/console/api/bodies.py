@@ -9,7 +9,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import BaseParser
 
 from relayport.console.api.errors import BodyTooLarge
-from relayport_tenants.encoding import decode
+from relayport_tenants.encoding import decode, with_long_floats
 
 
 class JsonParser(BaseParser):
@@ -20,7 +20,7 @@ class JsonParser(BaseParser):
         if len(body := stream.read(limit + 1)) > limit:
             raise BodyTooLarge(_("A body may have at most %(limit)d bytes.") % {"limit": limit})
         try:
-            return decode(body)
+            return with_long_floats(decode(body))
         except orjson.JSONDecodeError as error:
             raise ParseError(_("The body is not JSON: %(error)s") % {"error": error}) from error
 

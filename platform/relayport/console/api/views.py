@@ -12,7 +12,6 @@ from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import NotAuthenticated, ValidationError
 from rest_framework.generics import GenericAPIView
-from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.routers import SimpleRouter
 from rest_framework.serializers import Serializer
@@ -22,6 +21,7 @@ from relayport.console.access import Can, access_of
 from relayport.console.api.authentication import ApiKeyAuthentication
 from relayport.console.api.bodies import JsonFirst, JsonParser
 from relayport.console.api.errors import error_response
+from relayport.console.api.exact_json import ExactJsonRenderer
 from relayport.console.api.paging import Pages
 from relayport.console.api.schema import Schema, described_filters
 from relayport.console.guarded import Guarded
@@ -33,7 +33,7 @@ class ApiView(Guarded, GenericAPIView[Any]):
     throttle_classes = ()
     filter_backends = ()
     parser_classes = [JsonParser]
-    renderer_classes = [JSONRenderer]
+    renderer_classes = [ExactJsonRenderer]
     content_negotiation_class = JsonFirst
     pagination_class: Any = Pages
     versioning_class = None
