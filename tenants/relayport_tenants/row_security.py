@@ -18,10 +18,10 @@ from django.utils.translation import gettext as _
 from psycopg import sql
 from psycopg.errors import UndefinedColumn, UndefinedTable
 
+from relayport_tenants.isolation.context import EXTERNAL_ID_SETTING, TENANT_ID_SETTING
 from relayport_tenants.models import Tenant
 from relayport_tenants.roles import ROLE
 from relayport_tenants.row_refusals import UNLINKED_SQLSTATE
-from relayport_tenants.scope import EXTERNAL_ID_SETTING, TENANT_ID_SETTING
 
 # Logins are members of this role, which may take on ours but does not inherit from it. A login
 # that inherited from ours would be held to its policies all the time.

@@ -2,104 +2,130 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
-from django.db import connection, models, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
 
+from relayport_tenants.isolation.context import (
+    READ_ONLY,
+    OutOfScope,
+    Scope,
+    current_scope,
+    entered,
+    entering_sql,
+    leaving_sql,
+    run_unguarded,
+    scope_is_lifted,
+    setting,
+)
 from relayport_tenants.models import Tenant
-from relayport_tenants.roles import tool_role
-
-TENANT_ID_SETTING = "relayport.tenant_id"
-EXTERNAL_ID_SETTING = "relayport.external_id"
-
-# Each setting lasts for the current transaction only, so pooled connections carry nothing over.
-_SET_SCOPE = (
-    f"SELECT set_config('{TENANT_ID_SETTING}', %s, true),"
-    f" set_config('{EXTERNAL_ID_SETTING}', %s, true), set_config('role', %s, true)"
-)
-LEAVE_SCOPE = (
-    f"SELECT set_config('role', 'none', true), set_config('{TENANT_ID_SETTING}', '', true),"
-    f" set_config('{EXTERNAL_ID_SETTING}', '', true)"
-)
-
-_current: ContextVar[Tenant | None] = ContextVar("relayport_tenant", default=None)
 
 
 def current_tenant() -> Tenant | None:
     """The tenant whose scope this code runs in."""
-    return _current.get()
-
-
-@contextmanager
-def marked_scope(tenant: Tenant) -> Iterator[None]:
-    """Python's side of the scope, for a caller that sends Postgres's side itself."""
-    if _current.get() is not None:
-        # The inner settings would outlive the inner block and widen the outer one.
-        raise RuntimeError("Tenant scopes cannot be nested.")
-    mark = _current.set(tenant)
-    try:
-        yield
-    finally:
-        _current.reset(mark)
-
-
-def set_scope(tenant: Tenant) -> None:
-    """Postgres's side of the scope, until the current transaction ends."""
-    # Not through Django's cursor: execute wrappers call this.
-    with connection.wrap_database_errors:
-        values = [str(tenant.pk), tenant.external_id, tool_role(connection)]
-        connection.connection.execute(_SET_SCOPE, values)
+    scope = current_scope.get()
+    return scope.tenant if scope else None
 
 
 @contextmanager
 def tenant_scope(tenant: Tenant, *, read_only: bool = False) -> Iterator[None]:
     """An atomic block in which only this tenant's rows exist."""
-    with marked_scope(tenant), transaction.atomic(), connection.cursor() as cursor:
-        set_scope(tenant)
-        if read_only:
-            cursor.execute("SET LOCAL transaction_read_only = on")
-        yield
+    outer, is_lifted = current_scope.get(), scope_is_lifted.get()
+    scope, afterwards = Scope(tenant), leaving_sql()
+    if outer and outer.tenant.pk != tenant.pk and not is_lifted:
+        raise OutOfScope("Scopes of different tenants cannot be nested.")
+    if outer and _is_whole_transaction(outer):
+        scope.pending, scope.savepoints = outer.pending, outer.savepoints
+        afterwards = afterwards if is_lifted else ""
+    elif outer and not outer.may_commit:
+        read_only = True
+    with transaction.atomic():
+        _send(entering_sql(tenant) + (READ_ONLY if read_only else ""))
+        with transaction_in_scope(scope):
+            yield
         if read_only:
             transaction.set_rollback(True)
-        elif not connection.needs_rollback:
-            cursor.execute(LEAVE_SCOPE)
+        elif afterwards and not connection.needs_rollback:
+            _send(afterwards)
 
 
 @contextmanager
-def as_owner(tenant: Tenant) -> Iterator[None]:
-    """Step out of `tenant_scope` to write one of our own tables."""
-    with transaction.atomic():
-        connection.connection.execute(LEAVE_SCOPE)
+def transaction_in_scope(scope: Scope) -> Iterator[None]:
+    """Python's side of `tenant_scope`, for a caller that has sent Postgres's side itself."""
+    db = connections[DEFAULT_DB_ALIAS]
+    scope.connection = db.connection
+    with entered(scope), wrapping_commit_hooks(partial(_run_in_scope, scope.tenant)):
         yield
-        set_scope(tenant)
 
 
 @contextmanager
-def scope_per_statement(tenant: Tenant) -> Iterator[None]:
-    """Tenant scope for code that waits on other systems and so must not hold a transaction."""
-
-    def scoped(execute: Callable[..., Any], *statement: Any) -> Any:
-        with transaction.atomic(savepoint=False):
-            set_scope(tenant)
-            return execute(*statement)
-
-    # Only under a test is there a transaction around us. A failed statement must not spoil it.
-    savepoint = transaction.savepoint() if connection.in_atomic_block else None
+def wrapping_commit_hooks(run: Callable[[Callable[[], Any]], None]) -> Iterator[None]:
+    """Have `run` call each hook that this block registers with `on_commit`."""
+    db: Any = connections[DEFAULT_DB_ALIAS]
+    earlier = len(db.run_on_commit)
     try:
-        with marked_scope(tenant), connection.execute_wrapper(scoped):
-            yield
+        yield
     finally:
-        if savepoint and connection.needs_rollback:
-            transaction.set_rollback(False)
-            transaction.savepoint_rollback(savepoint)
-        if connection.in_atomic_block and not connection.needs_rollback:
-            connection.connection.execute(LEAVE_SCOPE)
+        # Django has no public way to reach the hooks: they are (savepoints, hook, robust).
+        db.run_on_commit[earlier:] = [
+            (savepoints, _named(partial(run, hook)), robust)
+            for savepoints, hook, robust in db.run_on_commit[earlier:]
+        ]
+
+
+def _named(hook: Callable[[], None]) -> Callable[[], None]:
+    # When a robust hook fails, Django logs its `__qualname__`, which a partial lacks.
+    return lambda: hook()
+
+
+def _run_in_scope(tenant: Tenant, hook: Callable[[], Any]) -> None:
+    with scope_per_statement(tenant, may_commit=True):
+        hook()
+
+
+@contextmanager
+def scope_per_statement(tenant: Tenant, *, may_commit: bool) -> Iterator[Scope]:
+    """Tenant scope for code that holds no transaction, as when it waits on another system."""
+    db = connections[DEFAULT_DB_ALIAS]
+    needed_rollback = db.needs_rollback
+    try:
+        with entered(Scope(tenant, None, may_commit, outer_blocks=len(db.atomic_blocks))) as scope:
+            yield scope
+    finally:
+        # A failed statement has been undone by itself, so it has not spoilt a test's transaction.
+        if db.in_atomic_block and not db.closed_in_transaction:
+            db.needs_rollback = needed_rollback
+
+
+@contextmanager
+def as_owner() -> Iterator[None]:
+    """Step out of tenant scope, in the same transaction. What was read-only stays so."""
+    scope = current_scope.get()
+    if scope is None or scope_is_lifted.get() or not _is_whole_transaction(scope):
+        with setting(scope_is_lifted, True):
+            yield
+        return
+    # If the block fails, going back to its savepoint restores the scope.
+    with transaction.atomic(), setting(scope_is_lifted, True):
+        _send(leaving_sql())
+        yield
+        if not connection.needs_rollback:
+            _send(entering_sql(scope.tenant))
+
+
+def _is_whole_transaction(scope: Scope) -> bool:
+    return scope.connection is not None and scope.connection is connection.connection
+
+
+def _send(statements: str) -> None:
+    with connection.wrap_database_errors:
+        run_unguarded(connection.connection, statements)
 
 
 def current_tenant_id() -> int | None:
     """Vendors' migrations name this function by its path, so it must stay here."""
-    tenant = _current.get()
+    tenant = current_tenant()
     return tenant.pk if tenant else None
 
 

@@ -15,6 +15,8 @@ logger = logging.getLogger(__name__)
 BROKER_TIMEOUT_SECONDS = 1
 PAUSE_AFTER_FAILURE_SECONDS = 2
 MAX_WAITING = 10_000
+# Our tasks keep their own time. Celery cannot be told "no limit", and would apply the host's.
+NO_TIME_LIMIT = dict.fromkeys(("soft_time_limit", "time_limit"), 366 * 24 * 3600)
 
 
 class _Publisher:
@@ -46,7 +48,7 @@ class _Publisher:
                 "max_retries": 0,
             },
         )
-        options: dict[str, Any] = {"connection": self.connection}
+        options: dict[str, Any] = {"connection": self.connection, **NO_TIME_LIMIT}
         if hasattr(task, "wake_queue"):
             options["queue"] = task.wake_queue
         task.apply_async(args, retry=False, ignore_result=True, **options)

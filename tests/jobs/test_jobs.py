@@ -8,7 +8,6 @@ from relayport_erp.models import Order
 from relayport_events.models import Event
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.blocking import block_actor
-from relayport_tenants.tenants import update_tenant
 from relayport_tools.jobs.erasure import erase_jobs
 from relayport_tools.jobs.models import Job, ResultPage
 from relayport_tools.jobs.queue import claim_next, take_over_abandoned
@@ -140,13 +139,12 @@ def test_a_cancelled_job_changes_nothing(acme, has_started):
     assert acme.call("jobs.cancel", {"job_id": started["job_id"]}).code == "conflict"
 
 
-@pytest.mark.parametrize("change", ["blocked", "suspended", "off", "limited", "hook"])
+@pytest.mark.parametrize("change", ["blocked", "off", "limited", "hook"])
 def test_permission_is_checked_again_when_the_job_runs(acme, settings, change):
     acme.call("probes.slow_change", actor=MANAGER)
     tool = [acme.tenant], ["probes.slow_change"]
     {
         "blocked": lambda: block_actor(TESTER, acme.tenant, actor_id=MANAGER["id"]),
-        "suspended": lambda: update_tenant(TESTER, acme.tenant, status="suspended"),
         "off": lambda: switch_tools(TESTER, *tool, enabled=False),
         "limited": lambda: switch_tools(TESTER, *tool, allowed_roles=["owner"]),
         "hook": lambda: setattr(

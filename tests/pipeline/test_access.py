@@ -6,7 +6,6 @@ import pytest
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from relayport.local.processes import free_port
 from relayport_tenants import rate_limits
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.blocking import block_actor, unblock_actor
@@ -127,13 +126,6 @@ def test_a_high_rate_limit_is_never_exceeded(redis_server):
             rate_limits.take_permit("batched", 10_007)
             granted += 1
     assert 10_007 * 0.99 <= granted <= 10_007
-
-
-def test_rate_limits_fail_open(acme, settings, monkeypatch):
-    monkeypatch.setattr(rate_limits, "_paused_until", 0)
-    settings.REDIS_URL = f"redis://127.0.0.1:{free_port()}"
-    limited = acme.with_token(rate_limit_per_minute=1)
-    assert [limited.call("probes.echo").status for _ in range(3)] == [200] * 3
 
 
 @pytest.mark.django_db(transaction=True)

@@ -17,9 +17,9 @@ def send(connector, tmp_path):
     marks = tmp_path / "marks"
     marks.touch()
 
-    def send(fail="", key="k"):
+    def send(fail="", key="k", approval="apr_1"):
         arguments = {"mark": str(marks), "fail": fail}
-        return connector.call("probes.send", arguments, key=key, approval="apr_1")
+        return connector.call("probes.send", arguments, key=key, approval=approval)
 
     send.times = lambda: len(marks.read_text().splitlines())
     return send
@@ -56,8 +56,8 @@ def test_an_unclear_outcome_is_never_sent_again(send, fail):
 
 
 def test_an_unclear_outcome_is_listed_even_without_a_key(send):
-    send(key=None)
-    send("upstream_error", key=None)
+    send(key=None, approval=None)
+    send("upstream_error", key=None, approval=None)
     assert IdempotencyKey.objects.count() == unknown_writes().count() == 1
 
 

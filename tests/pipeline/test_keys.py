@@ -60,10 +60,9 @@ def test_refusals_do_not_use_up_a_key(connector):
     assert outcomes() == ["forbidden", "invalid_arguments", "ok"]
 
 
-@pytest.mark.parametrize("change", [{"enabled": False}, {"allowed_roles": ["owner"]}])
-def test_a_finished_key_is_answered_after_its_tool_is_taken_away(connector, change):
+def test_a_finished_key_is_answered_after_its_tool_is_taken_away(connector):
     first = connector.call("probes.change", key="k")
-    switch_tools(TESTER, [connector.tenant], ["probes.change"], **change)
+    switch_tools(TESTER, [connector.tenant], ["probes.change"], enabled=False)
     assert connector.call("probes.change", key="k").result == first.result
     assert connector.call("probes.change", key="other").result is None
     assert connector.with_token(scopes=["read"]).call("probes.change", key="k").result is None

@@ -11,6 +11,8 @@ class ToolsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        import_module("relayport_tenants.isolation.cursors").guard_connections()
+        import_module("relayport_tenants.isolation.threads").carry_scope_into_threads()
         # Loading toolsets declares their event types, which every kind of process needs.
         # A fault is left for the same check to report when a command starts.
         import_module("relayport_tools.checks").check_definitions()

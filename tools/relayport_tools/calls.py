@@ -2,22 +2,27 @@
 
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
+from relayport_events import outbox
 from relayport_events.outbox import PendingEvent, new_event
-from relayport_tenants.audit.changes import Staff
+from relayport_tenants.audit.changes import SYSTEM, Staff, change_entry
 from relayport_tenants.audit.models import OK, REPLAYED
 from relayport_tenants.conf import Setting
 from relayport_tenants.errors import InternalError, ToolError
-from relayport_tenants.models import Tenant
+from relayport_tenants.isolation.context import Scope
+from relayport_tenants.models import DEFAULT_PAGE_CHARACTERS, Tenant
+from relayport_tenants.scope import as_owner, scope_per_statement
 
 # The whole of a call, waiting included; under the caller's 20 s so that our answer arrives.
 CALL_SECONDS: Setting[float] = Setting("RELAYPORT_CALL_SECONDS", 18.0)
+MAX_REASON_LENGTH = 500
 
 
 class Actor(NamedTuple):
@@ -53,14 +58,44 @@ class Call:
     grant: "Grant | None" = None
     # Set while a worker runs the tool as this job.
     job_id: str | None = None
+    # The reasons given to `across_tenants`, for the audit entry.
+    crossings: list[str] = field(default_factory=list)
+    scope: Scope | None = None
+    # Its audit entry is written. Commit hooks, and threads that were left running, come later.
+    is_recorded: bool = False
 
     def emit(self, type: str, data: Any, *, id: str | None = None) -> str:
         """Send an event if, and only if, this call's changes are committed. Returns its id."""
         if not self.may_emit:
-            raise RuntimeError("A read tool cannot emit events.")
+            raise RuntimeError("Neither a read tool nor a write that failed can emit events.")
+        if self.is_recorded or (self.scope and self.scope.commits_apart):
+            origin: dict[str, Any] = {"call_id": self.id, "approval_id": self.approval_id or ""}
+            with as_owner():
+                return outbox.emit(self.tenant, type, data, id=id, **origin)
         event = new_event(type, data, id=id, zone=self.tenant.zone)
         self.events.append(event)
         return event.id
+
+    @contextmanager
+    def across_tenants(self, reason: str) -> Iterator[None]:
+        """Reach every table and every tenant's rows. The audit log records `reason`."""
+        if not (isinstance(reason, str) and reason.strip()):
+            raise ValueError("across_tenants needs a reason, for the audit log.")
+        reason = reason[:MAX_REASON_LENGTH]
+        if reason not in self.crossings:
+            self.crossings.append(reason)
+            if self.is_recorded:
+                self._record_late_crossing(reason)
+        with as_owner():
+            yield
+
+    def _record_late_crossing(self, reason: str) -> None:
+        entry = change_entry(
+            SYSTEM, "call.across_tenants", tenant=self.tenant, after={"reason": reason}
+        )
+        entry.call_id, entry.approval_id = self.id, self.approval_id or ""
+        with scope_per_statement(self.tenant, may_commit=True), as_owner():
+            entry.save()
 
     def progress(self, done: float, total: float = 100, message: str = "") -> None:
         """Show how far a job has come."""
@@ -91,6 +126,7 @@ class Grant:
     require_approval: bool = False
     underscore_names: bool = False
     last_use_is_stale: bool = False
+    page_characters: int = DEFAULT_PAGE_CHARACTERS
 
 
 @dataclass(slots=True)
@@ -98,8 +134,9 @@ class CallRequest:
     """One call as it arrived. The pipeline checks every field."""
 
     tenant_slug: str
-    # A bearer token, or a member of staff whom the console has already authorised.
-    credential: str | Staff
+    # A bearer token; a member of staff whom the console has authorised; or, for a job, the grant
+    # of the call that started it.
+    credential: str | Staff | Grant
     transport: str
     tool: str = ""
     arguments: Any = None

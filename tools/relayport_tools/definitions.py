@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.row_refusals import blame_external_id
 from relayport_tools import contract
-from relayport_tools.calls import Call, running_call
+from relayport_tools.calls import Call
 from relayport_tools.schemas import Schema, has_sensitive_fields
 
 Access = Literal["read", "write"]
@@ -83,14 +83,11 @@ class Tool:
         return text_fault(self.title)
 
     def invoke(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
-        mark = running_call.set(call)
         try:
             return self.run(call, arguments)
         except ValueError as error:
             blame_external_id(error, call.tenant.external_id)
             raise
-        finally:
-            running_call.reset(mark)
 
     @property
     def is_write(self) -> bool:

@@ -3,7 +3,6 @@
 import inspect
 import re
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Annotated, Any, get_type_hints
 
 from django.utils.translation import gettext as _
@@ -16,9 +15,9 @@ from pydantic import (
     create_model,
 )
 
-from relayport_tenants.scope import scope_per_statement
 from relayport_tools.calls import Call
 from relayport_tools.definitions import Access, DefinitionError, MalformedResult, Runs, Tool
+from relayport_tools.paging import cuttable
 from relayport_tools.schemas import schema_of
 from relayport_tools.validation import model_validator
 
@@ -40,13 +39,12 @@ def tool_from_function(
         raise DefinitionError(f"{name}: " + _("a tool must return a model or a dict."))
 
     def run(call: Call, keywords: dict[str, Any]) -> dict[str, Any]:
-        with scope_per_statement(call.tenant) if external else nullcontext():
-            result = function(call, **keywords)
-            try:
-                result = returned.validate_python(result, from_attributes=True)
-            except ValidationError as error:
-                raise MalformedResult(error.errors(include_input=False)) from None
-            return returned.dump_python(result, by_alias=True, warnings=False)
+        page = function(call, **keywords)
+        try:
+            result = returned.validate_python(page, from_attributes=True)
+        except ValidationError as error:
+            raise MalformedResult(error.errors(include_input=False)) from None
+        return cuttable(returned.dump_python(result, by_alias=True, warnings=False), page)
 
     options.setdefault("runs", Runs.EXTERNALLY if external else Runs.IN_SCOPE)
     return Tool(

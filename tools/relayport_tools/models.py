@@ -4,6 +4,7 @@ from django.db.models.functions import Lower, Now
 from django.utils.translation import gettext_lazy as _
 
 from relayport_tenants.models import Tenant
+from relayport_tenants.secrets import SometimesEncryptedField
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 
 TOOL_NAME_LENGTH = 65
@@ -91,7 +92,7 @@ class WithdrawnTool(models.Model):
 
 
 class IdempotencyKey(models.Model):
-    """What became of the write that first carried a key."""
+    """What became of the write that first carried a key or an approval id."""
 
     class Status(models.TextChoices):
         DONE = "done", _("Done")
@@ -109,23 +110,33 @@ class IdempotencyKey(models.Model):
         verbose_name=_("tenant"),
     )
     key = models.TextField(_("idempotency key"))
+    approval_id = models.TextField(_("approval"), db_default="")
+    # Above 0 only in stored data that has several writes under one approval.
+    approval_repeat = models.PositiveIntegerField(db_default=0)
     fingerprint = models.CharField(max_length=64)
     tool = models.TextField(_("tool"))
     call_id = models.UUIDField(_("call id"))
     status = models.CharField(_("status"), max_length=16, choices=Status, default=Status.DONE)
     # Empty for a success. `result_json` is the reply's body either way.
     error_code = models.CharField(max_length=32, db_default="")
-    result_json = models.TextField(db_default="")
+    result_json = SometimesEncryptedField(db_default="")
     # Until an external write is resolved: its audit entry, should its process die before that.
     pending_entry = models.JSONField(null=True)
     lease_until = models.DateTimeField(null=True)
+    # Off after a restore, when there is no telling what has been sent since the backup.
+    may_resend = models.BooleanField(db_default=True)
     created_at = models.DateTimeField(_("time"), db_default=Now(), db_index=True)
 
     class Meta:
         verbose_name = _("idempotency key")
         verbose_name_plural = _("idempotency keys")
         constraints = [
-            models.UniqueConstraint(fields=["tenant", "key"], name="relayport_once_per_key")
+            models.UniqueConstraint(fields=["tenant", "key"], name="relayport_once_per_key"),
+            models.UniqueConstraint(
+                fields=["tenant", "approval_id", "approval_repeat"],
+                condition=~models.Q(approval_id=""),
+                name="relayport_once_per_approval",
+            ),
         ]
         indexes = [
             models.Index(

@@ -1,11 +1,12 @@
 from datetime import timedelta
 
-from django.utils import timezone
+from django.db.models.functions import Now
 
 from relayport_tenants.conf import Setting
 from relayport_tenants.sweeping import delete_batch, sweep
+from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.unknown_writes import give_up_on
+from relayport_tools.pipeline.keys import give_up_on
 
 KEY_RETENTION_HOURS: Setting[int] = Setting("RELAYPORT_KEY_RETENTION_HOURS", 72)
 # The contract's minimum; a lower setting does not count.
@@ -21,4 +22,6 @@ def give_up_on_abandoned_writes() -> None:
 def expire_keys() -> bool:
     hours = max(KEY_RETENTION_HOURS.value, SHORTEST_KEY_RETENTION_HOURS)
     resolved = IdempotencyKey.objects.filter(status=IdempotencyKey.Status.DONE)
-    return delete_batch(resolved.filter(created_at__lt=timezone.now() - timedelta(hours=hours)))
+    old = resolved.filter(created_at__lt=Now() - timedelta(hours=hours))
+    waiting = Job.objects.filter(status__in=Job.UNFINISHED).values("call_id")
+    return delete_batch(old.exclude(call_id__in=waiting))

@@ -1,16 +1,17 @@
 """External writes whose outcome we do not know, and the people who settle them."""
 
-import orjson
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
-from django.db.models.functions import Now
 from django.utils import translation
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, change_entry
-from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.encoding import encode
+from relayport_tools.jobs.ending import settle_as_done, settle_as_not_done
+from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
+from relayport_tools.pipeline.keys import keep
 
 Status = IdempotencyKey.Status
 
@@ -21,16 +22,6 @@ def unknown_writes() -> QuerySet[IdempotencyKey]:
 
 
 @transaction.atomic
-def give_up_on(keys: QuerySet[IdempotencyKey]) -> None:
-    """Mark running keys whose process has died, and write the audit entries that it could not."""
-    abandoned = keys.filter(status=Status.RUNNING, lease_until__lte=Now())
-    for key in abandoned.select_for_update(skip_locked=True):
-        key.status, key.lease_until = Status.UNKNOWN, None
-        key.save(update_fields=["status", "lease_until"])
-        AuditEntry.objects.create(**key.pending_entry or {})
-
-
-@transaction.atomic
 def settle_write(
     by: Staff, key: IdempotencyKey, *, carried_out: bool, record_id: str = "", note: str = ""
 ) -> None:
@@ -38,15 +29,17 @@ def settle_write(
     unsettled = unknown_writes().filter(pk=key.pk, call_id=key.call_id)
     if not unsettled.select_for_update():
         raise ValidationError(_("This write has already been settled."))
-    if carried_out:
-        with translation.override(key.tenant.django_language):
+    with translation.override(key.tenant.django_language):
+        job = Job.objects.filter(tenant=key.tenant, call_id=key.call_id).first()
+        if carried_out:
             message = note or _("Carried out, as confirmed by an administrator.")
-        result = orjson.dumps({"ok": True, "id": record_id, "message": message, "truncated": True})
-        unsettled.update(
-            status=Status.DONE, result_json=result.decode(), pending_entry=None, created_at=Now()
-        )
-    else:
-        unsettled.delete()
+            result = {"ok": True, "id": record_id, "message": message, "truncated": True}
+            answer = settle_as_done(job, result) if job else result
+            keep(unsettled, result_json=encode(answer).decode())
+        else:
+            unsettled.delete()
+            if job:
+                settle_as_not_done(job)
     entry = change_entry(
         by,
         "write.settle",

@@ -4,12 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import orjson
 from django.db.models.functions import Now
 
 from relayport_events.models import Event
 from relayport_tenants.audit.changes import Staff
-from relayport_tenants.encoding import encode
+from relayport_tenants.encoding import decode, encode
 from relayport_tenants.models import MAX_RATE_PER_MINUTE, Tenant
 from relayport_tenants.tenants import create_tenant
 from relayport_tenants.tokens import issue_token
@@ -53,7 +52,7 @@ class Caller:
             self.token,
             TRANSPORT,
             tool,
-            orjson.loads(encode(arguments, self.tenant.zone)),
+            decode(encode(arguments, self.tenant.zone)),
             person and person._asdict(),
             approval_id,
             key,
@@ -61,13 +60,13 @@ class Caller:
         reply = call_tool(request)
         if reply.error:
             raise reply.error
-        return orjson.loads(reply.body)
+        return decode(reply.body)
 
     @property
     def events(self) -> list[Emitted]:
         """What has been stored for delivery so far, oldest first."""
         stored = Event.objects.filter(tenant=self.tenant).order_by("pk")
-        return [Emitted(event.type, orjson.loads(event.data_json)) for event in stored]
+        return [Emitted(event.type, decode(event.data_json)) for event in stored]
 
 
 class Kit:
@@ -90,8 +89,13 @@ class Kit:
 
     def run_jobs(self) -> None:
         """Run every queued job to its end, here and now. Retries do not wait."""
+        tried = set()
         while Job.objects.filter(status=Job.Status.QUEUED).update(next_attempt_at=Now()):
             job = claim_next()
             if job is None:
                 return
             work_on(job)
+            # The same attempt twice is a job that has been put back, to wait for something else.
+            if (job.pk, job.attempt) in tried:
+                return
+            tried.add((job.pk, job.attempt))

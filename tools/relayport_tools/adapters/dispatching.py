@@ -100,11 +100,11 @@ class _AsTool:
 
     # Permission classes ask about groups and memberships, which tenant scope may not read.
     def check_permissions(self, request: Any) -> None:
-        with as_owner(request.call.tenant):
+        with as_owner():
             super().check_permissions(request)  # type: ignore[misc]
 
     def check_object_permissions(self, request: Any, row: Any) -> None:
-        with as_owner(request.call.tenant):
+        with as_owner():
             super().check_object_permissions(request, row)  # type: ignore[misc]
 
     def paginate_queryset(self, rows: Any) -> list[Any] | None:

@@ -1,77 +1,82 @@
-"""How a job ends: its status, result, audit entry and events are stored together, once."""
+"""How a job ends: its status, result, key, audit entry and events are stored together, once."""
 
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from relayport_events.outbox import PendingEvent, new_event
+from relayport_events.outbox import PendingEvent, emit, new_event
 from relayport_events.types import declare
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.errors import Conflict, ToolError
+from relayport_tenants.encoding import encode
+from relayport_tenants.errors import Conflict, NotCarriedOut, ToolError
 from relayport_tools.calls import Actor, Call, Grant, Reply
 from relayport_tools.contract import MAX_RESULT_BYTES
-from relayport_tools.definitions import Tool
-from relayport_tools.jobs.models import Job, ResultPage
-from relayport_tools.jobs.pages import split_result
+from relayport_tools.jobs.models import Job
+from relayport_tools.jobs.pages import store_pages
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.pipeline.external import OutcomeUnknown
-from relayport_tools.pipeline.failures import failure
+from relayport_tools.pipeline import keys
+from relayport_tools.pipeline.audit_entries import UNSTORABLE, entry_for
+from relayport_tools.pipeline.failures import OutcomeUnknown, failure
 from relayport_tools.pipeline.running import summary
-from relayport_tools.pipeline.state import UNSTORABLE, entry_for
-from relayport_tools.pipeline.transaction import store
+from relayport_tools.pipeline.state import CallState, key_for_call
+from relayport_tools.pipeline.transaction import store, store_after_effect
+from relayport_tools.sensitive import for_storage, secrets_of
 
 SUCCEEDED_EVENT, FAILED_EVENT = "jobs.succeeded", "jobs.failed"
 declare(SUCCEEDED_EVENT, FAILED_EVENT)
 
 
-class Superseded(Exception):
+class Superseded(ToolError):
     """The job was cancelled, timed out or taken over, so this attempt's work must not count."""
 
 
-def call_of(job: Job) -> Call:
-    """The call that started the job, as its work and its audit entry see it."""
-    return Call(
-        job.tenant,
-        Actor(**job.actor) if job.actor else None,
-        job.approval_id or None,
-        job.idempotency_key or None,
-        id=job.call_id,
-        may_emit=job.access == "write",
-        grant=Grant(job.token_name, [job.access], job.token_id),
-        job_id=job.job_id,
-    )
+def grant_of(job: Job) -> Grant:
+    return Grant(job.token_name, [job.access], job.token_id)
 
 
 @transaction.atomic
-def succeed(job: Job, work: Tool, call: Call, reply: Reply) -> None:
+def succeed(job: Job, state: CallState, reply: Reply) -> None:
     """Call this last in the work's own transaction. Raises `Superseded` to roll that back."""
-    ResultPage.objects.bulk_create(
-        (
-            ResultPage(job=job, number=number, result_json=page.decode())
-            for number, page in enumerate(split_result(reply.body))
-        ),
-        batch_size=20,
-    )
+    store_pages(job, state.known_tool, state.arguments, reply.body)
     if not _end(job, Job.Status.SUCCEEDED, progress=100):
-        raise Superseded
+        raise Superseded(job.job_id)
+    _key_of(job).update(created_at=Now())
     if len(reply.body) > MAX_RESULT_BYTES:
-        reply = summary(reply.result or {}, call)
-    store(_entry(job, reply, work), [*call.events, _event(job, Job.Status.SUCCEEDED)])
+        reply = summary(reply.result or {}, state.call)
+    succeeded = new_event(SUCCEEDED_EVENT, _event_data(job, Job.Status.SUCCEEDED))
+    record = store_after_effect if job.is_external_write else store
+    record(_entry(job, reply, state), [*state.close(reply), succeeded])
 
 
 @transaction.atomic
-def fail(job: Job, error: ToolError) -> None:
-    message = UNSTORABLE.sub("", error.message)
-    if not _end(job, Job.Status.FAILED, error_code=error.code, error_message=message):
+def fail(job: Job, error: ToolError, state: CallState | None = None) -> None:
+    """The job's key goes as a direct call's would."""
+    tool, arguments = (state.tool, state.arguments) if state else (None, {})
+    message, reply = UNSTORABLE.sub("", error.message), failure(error)
+    stored = for_storage(message, tool, arguments)
+    if not _end(job, Job.Status.FAILED, error_code=error.code, error_message=stored):
         return
-    entry = _entry(job, failure(error))
-    store(entry, [_event(job, Job.Status.FAILED, error={"code": error.code, "message": message})])
+    if state:
+        state.close(reply)
+    entry = _entry(job, reply, state)
+    store(entry, [_failed_event(job, error.code, secrets_of(tool, arguments).hide(message))])
     if isinstance(error, OutcomeUnknown):
+        _hold(job, entry)
+    elif error.final and state and state.has_run:
+        answer = for_storage(reply.body.decode(), tool, arguments)
+        keys.keep(_key_of(job), result_json=answer, error_code=error.code)
+    else:
+        _key_of(job).delete()
+
+
+def _hold(job: Job, entry: dict[str, Any]) -> None:
+    if not keys.hold(_key_of(job), entry):
         IdempotencyKey.objects.create(
             tenant=job.tenant,
             key=job.job_id,
@@ -80,6 +85,27 @@ def fail(job: Job, error: ToolError) -> None:
             status=IdempotencyKey.Status.UNKNOWN,
             pending_entry=entry,
         )
+
+
+def settle_as_done(job: Job, result: dict[str, Any]) -> dict[str, Any]:
+    """A person found that its outside write was carried out. Returns the answer for its key."""
+    result = result | {"id": result["id"] or job.job_id}
+    job.this_attempt().update(
+        status=Job.Status.SUCCEEDED,
+        progress=100,
+        error_code="",
+        error_message="",
+        finished_at=Now(),
+    )
+    store_pages(job, None, {}, encode(result))
+    _emit(job, SUCCEEDED_EVENT, _event_data(job, Job.Status.SUCCEEDED))
+    return result | {"job_id": job.job_id, "status": Job.Status.SUCCEEDED.value}
+
+
+def settle_as_not_done(job: Job) -> None:
+    error = NotCarriedOut(_("Not carried out, as confirmed by an administrator."))
+    job.this_attempt().update(error_code=error.code, error_message=error.message, finished_at=Now())
+    _emit(job, FAILED_EVENT, _event_data(job, Job.Status.FAILED, **error.as_body()))
 
 
 @transaction.atomic
@@ -94,6 +120,9 @@ def cancel(job: Job) -> None:
         )
     _end(job, Job.Status.CANCELLED)
     job.status = Job.Status.CANCELLED.value
+    # Not freed, or a late retry would start again what a person has stopped.
+    refusal = Conflict(_("Job %(id)s is cancelled, and changed nothing.") % {"id": job.job_id})
+    keys.keep(_key_of(job), result_json=failure(refusal).body.decode(), error_code=refusal.code)
     store(_entry(job, Reply(b"")) | {"outcome": Job.Status.CANCELLED.value})
 
 
@@ -117,15 +146,32 @@ def _end(job: Job, status: Job.Status, **fields: Any) -> bool:
     return bool(ours.update(status=status, finished_at=Now(), lease_until=None, **fields))
 
 
-def _event(job: Job, status: Job.Status, **details: Any) -> PendingEvent:
-    data = {"job_id": job.job_id, "tool": job.tool, "status": status.value, **details}
-    return new_event(SUCCEEDED_EVENT if status == Job.Status.SUCCEEDED else FAILED_EVENT, data)
+def _key_of(job: Job) -> QuerySet[IdempotencyKey]:
+    """The row that the call which started the job has stored, if it had a key or an approval."""
+    key = job.idempotency_key or key_for_call(job.call_id)
+    return IdempotencyKey.objects.filter(tenant=job.tenant, key=key, call_id=job.call_id)
 
 
-def _entry(job: Job, reply: Reply, work: Tool | None = None) -> dict[str, Any]:
-    call = call_of(job)
-    assert call.grant is not None
-    entry = entry_for(call, call.grant, work, reply)
+def _event_data(job: Job, status: Job.Status, **details: Any) -> dict[str, Any]:
+    return {"job_id": job.job_id, "tool": job.tool, "status": status.value, **details}
+
+
+def _failed_event(job: Job, code: str, message: str) -> PendingEvent:
+    error = {"code": code, "message": message}
+    return new_event(FAILED_EVENT, _event_data(job, Job.Status.FAILED, error=error))
+
+
+def _emit(job: Job, type: str, data: dict[str, Any]) -> None:
+    emit(job.tenant, type, data, call_id=job.call_id, approval_id=job.approval_id)
+
+
+def _entry(job: Job, reply: Reply, state: CallState | None = None) -> dict[str, Any]:
+    if state:
+        entry = state.entry(reply)
+    else:
+        actor = Actor(**job.actor) if job.actor else None
+        call = Call(job.tenant, actor, job.approval_id, id=job.call_id, grant=grant_of(job))
+        entry = entry_for(call, None, {}, reply)
     duration = timezone.now() - (job.started_at or timezone.now())
     return entry | {
         "kind": AuditEntry.Kind.JOB.value,
@@ -135,6 +181,4 @@ def _entry(job: Job, reply: Reply, work: Tool | None = None) -> dict[str, Any]:
         "idempotency_key": job.idempotency_key,
         "record_id": entry["record_id"] or job.job_id,
         "duration_ms": max(0, round(duration.total_seconds() * 1000)),
-        # The entry of the call that started the job has them.
-        "arguments_json": "",
     }

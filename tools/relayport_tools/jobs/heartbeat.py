@@ -9,10 +9,12 @@ from typing import Any
 from django.db import DatabaseError, InterfaceError, connection
 from django.db.models.functions import Now
 
-from relayport_tools.calls import Call
+from relayport_tenants.database_waits import bounded_waits
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import end_transaction, lease
-from relayport_tools.pipeline.state import UNSTORABLE
+from relayport_tools.pipeline.audit_entries import UNSTORABLE
+from relayport_tools.pipeline.state import CallState
+from relayport_tools.sensitive import secrets_of
 
 BEAT_SECONDS = 0.5
 MAX_PROGRESS_MESSAGE_LENGTH = 300
@@ -26,9 +28,10 @@ class Stopped(BaseException):
 class Heartbeat:
     """Uses a connection of its own, so that what it writes is seen while the work is not."""
 
-    def __init__(self, job: Job, call: Call) -> None:
+    def __init__(self, job: Job, state: CallState) -> None:
         self._job = job
-        self._call = call
+        self._call = call = state.call
+        self._secrets = secrets_of(state.tool, state.arguments)
         self._progress: dict[str, Any] = {}
         self._must_stop = False
         self._is_stoppable = False
@@ -57,7 +60,7 @@ class Heartbeat:
                 signal.signal(STOP_SIGNAL, self._earlier_handler)
 
     def watch_transaction(self) -> None:
-        """Record the work's transaction before it takes any lock, so that a takeover can end it."""
+        """Record the work's transaction before it locks a row, so that a takeover can end it."""
         if self._is_alone:
             return
         with connection.cursor() as cursor:
@@ -82,14 +85,15 @@ class Heartbeat:
             raise Stopped
 
     def _note_progress(self, fraction: float, message: str) -> None:
-        message = UNSTORABLE.sub("", str(message)[:MAX_PROGRESS_MESSAGE_LENGTH])
+        message = UNSTORABLE.sub("", self._secrets.hide(str(message))[:MAX_PROGRESS_MESSAGE_LENGTH])
         self._progress = {"progress": int(fraction * 100), "progress_message": message}
         self._stop_if_due()
 
     def _keep_beating(self) -> None:
         while not self._is_over:
             try:
-                self._beat()
+                with bounded_waits():
+                    self._beat()
             except (DatabaseError, InterfaceError):
                 connection.close()
             self._beat_now.wait(BEAT_SECONDS)

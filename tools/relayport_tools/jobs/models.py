@@ -5,7 +5,8 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
 from relayport_tenants.models import Tenant
-from relayport_tenants.secrets import CiphertextField
+from relayport_tenants.secrets import CiphertextField, SometimesEncryptedField
+from relayport_tools.sensitive import from_storage
 
 
 def new_job_id() -> str:
@@ -44,7 +45,7 @@ class Job(models.Model):
     progress = models.PositiveSmallIntegerField(_("progress (%)"), default=0)
     progress_message = models.TextField(_("doing"), blank=True)
     error_code = models.CharField(_("error code"), max_length=32, blank=True)
-    error_message = models.TextField(_("error"), blank=True)
+    error_message = SometimesEncryptedField(_("error"), blank=True)
 
     attempt = models.PositiveSmallIntegerField(_("attempt"), default=0)
     next_attempt_at = models.DateTimeField(db_default=Now())
@@ -75,7 +76,10 @@ class Job(models.Model):
 
     @property
     def error(self) -> dict[str, str] | None:
-        return {"code": self.error_code, "message": self.error_message} if self.error_code else None
+        """As the caller gets it, with any secret that it quotes."""
+        if not self.error_code:
+            return None
+        return {"code": self.error_code, "message": from_storage(self.error_message)}
 
     def this_attempt(self) -> "models.QuerySet[Job]":
         """The row, for compare-and-set: it matches only while nobody has moved the job on."""
@@ -87,7 +91,7 @@ class ResultPage(models.Model):
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="pages", db_index=False)
     number = models.PositiveIntegerField()
-    result_json = models.TextField()
+    result_json = SometimesEncryptedField()
 
     class Meta:
         verbose_name_plural = _("result pages")

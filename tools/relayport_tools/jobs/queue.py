@@ -10,23 +10,29 @@ from django.utils.translation import gettext as _
 from psycopg import ClientCursor
 
 from relayport_tenants.conf import Setting
-from relayport_tenants.errors import InternalError
+from relayport_tenants.errors import InternalError, NotCarriedOut
+from relayport_tenants.models import Tenant
 from relayport_tools.jobs.ending import fail
 from relayport_tools.jobs.models import Job
-from relayport_tools.pipeline.external import OutcomeUnknown
+from relayport_tools.pipeline.failures import OutcomeUnknown
 
 # Keep this under the number of job processes, or one tenant can take them all.
 TENANT_JOBS_RUNNING: Setting[int] = Setting("RELAYPORT_TENANT_JOBS_RUNNING", 2)
 LEASE_SECONDS: Setting[float] = Setting("RELAYPORT_JOB_LEASE_SECONDS", 15.0)
 MAX_ATTEMPTS: Setting[int] = Setting("RELAYPORT_JOB_ATTEMPTS", 5)
 STUCK_AFTER = timedelta(minutes=10)
+# For a worker that can run the job, or for its tenant's suspension to end.
+LONGEST_WAIT = timedelta(days=3)
+SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=1), timedelta(seconds=30)
 
+_IN_QUEUE = Q(status=Job.Status.QUEUED, tenant__status=Tenant.Status.ACTIVE)
 # Each tenant's oldest due job, least recently served tenant first.
 _NEXT = """
     SELECT oldest FROM (
         SELECT tenant_id, min(id) AS oldest FROM relayport_jobs_job
         WHERE status = 'queued' AND next_attempt_at <= statement_timestamp() GROUP BY tenant_id
     ) waiting
+    JOIN relayport_tenants_tenant tenant ON tenant.id = tenant_id AND tenant.status = 'active'
     WHERE (SELECT count(*) FROM relayport_jobs_job
            WHERE status = 'running' AND tenant_id = waiting.tenant_id) < %(running)s
     ORDER BY (SELECT max(started_at) FROM relayport_jobs_job
@@ -38,7 +44,7 @@ _CLAIM = f"""
     SELECT pg_advisory_xact_lock(hashtext('relayport jobs'), 0);
     UPDATE relayport_jobs_job
     SET status = 'running', attempt = attempt + 1, started_at = clock_timestamp(),
-        lease_until = clock_timestamp() + %(lease)s, backend_pid = NULL
+        lease_until = clock_timestamp() + %(lease)s, backend_pid = NULL, progress_message = ''
     WHERE id = (
         SELECT id FROM unnest(ARRAY({_NEXT})) WITH ORDINALITY turns (id, turn)
         JOIN relayport_jobs_job job USING (id) WHERE status = 'queued'
@@ -91,6 +97,25 @@ def try_again(job: Job, after: timedelta = timedelta()) -> bool:
     return True
 
 
+def put_back(job: Job, reason: str) -> None:
+    """For a job that was not started, through no fault of its own. It uses up no attempt."""
+    pause = min(max((timezone.now() - job.created_at) / 10, SHORTEST_PAUSE), LONGEST_PAUSE)
+    job.this_attempt().update(
+        status=Job.Status.QUEUED,
+        attempt=job.attempt - 1,
+        next_attempt_at=Now() + pause,
+        progress_message=reason,
+    )
+
+
+def give_up_waiting() -> None:
+    overdue = Job.objects.filter(status=Job.Status.QUEUED, created_at__lt=Now() - LONGEST_WAIT)
+    for job in overdue.select_related("tenant"):
+        with translation.override(job.tenant.django_language):
+            message = _("This job could not be started for %(days)d days, and was not carried out.")
+            fail(job, NotCarriedOut(message % {"days": LONGEST_WAIT.days}))
+
+
 def take_over_abandoned() -> None:
     abandoned = Job.objects.filter(status=Job.Status.RUNNING, lease_until__lt=Now())
     for job in abandoned.select_related("tenant"):
@@ -105,7 +130,7 @@ def take_over_abandoned() -> None:
 
 
 def due_jobs() -> QuerySet[Job]:
-    return Job.objects.filter(status=Job.Status.QUEUED, next_attempt_at__lte=Now())
+    return Job.objects.filter(_IN_QUEUE, next_attempt_at__lte=Now())
 
 
 def oldest_job_age() -> float:
@@ -115,5 +140,6 @@ def oldest_job_age() -> float:
 
 def stuck_jobs() -> QuerySet[Job]:
     """Jobs that a person should look at: long in the queue, or running with no live worker."""
-    waiting = Q(status=Job.Status.QUEUED, next_attempt_at__lt=timezone.now() - STUCK_AFTER)
+    long_ago = timezone.now() - STUCK_AFTER
+    waiting = _IN_QUEUE & (Q(next_attempt_at__lt=long_ago) | Q(attempt=0, created_at__lt=long_ago))
     return Job.objects.filter(waiting | Q(status=Job.Status.RUNNING, lease_until__lt=Now()))

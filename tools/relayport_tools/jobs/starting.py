@@ -4,12 +4,12 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-import orjson
 from django.db import transaction
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, TypeAdapter
 
 from relayport_tenants.conf import Setting
+from relayport_tenants.encoding import encode
 from relayport_tenants.errors import RateLimited
 from relayport_tenants.secrets import encrypt
 from relayport_tenants.wakeups import wake
@@ -56,6 +56,7 @@ def as_job(work: Tool, time_limit: timedelta = DEFAULT_TIME_LIMIT) -> Tool:
         validate=validate,
         run=run,
         runs=Runs.AS_OWNER,
+        resendable=False,
         job=JobWork(work, time_limit.total_seconds()),
     )
 
@@ -71,7 +72,7 @@ def _queue(call: Call, work: Tool, arguments: dict[str, Any]) -> Job:
         tool=work.name,
         access=work.access,
         is_external_write=work.is_write and work.runs is Runs.EXTERNALLY,
-        arguments=encrypt(orjson.dumps(arguments).decode()),
+        arguments=encrypt(encode(arguments).decode()),
         call_id=call.id,
         actor=call.actor and call.actor._asdict(),
         approval_id=call.approval_id or "",

@@ -6,8 +6,9 @@ from relayport_tenants.conf import Setting
 from relayport_tenants.sweeping import delete_batch, sweep
 from relayport_tenants.wakeups import wake
 from relayport_tools.jobs.models import Job
-from relayport_tools.jobs.queue import has_claimable, take_over_abandoned
+from relayport_tools.jobs.queue import give_up_waiting, has_claimable, take_over_abandoned
 from relayport_tools.jobs.tasks import run_next_job
+from relayport_tools.unknown_writes import unknown_writes
 
 JOB_RETENTION_DAYS: Setting[int] = Setting("RELAYPORT_JOB_RETENTION_DAYS", 7)
 
@@ -15,6 +16,7 @@ JOB_RETENTION_DAYS: Setting[int] = Setting("RELAYPORT_JOB_RETENTION_DAYS", 7)
 @sweep(every=timedelta(seconds=2))
 def wake_due_jobs() -> None:
     take_over_abandoned()
+    give_up_waiting()
     if has_claimable():
         wake(run_next_job)
 
@@ -22,4 +24,7 @@ def wake_due_jobs() -> None:
 @sweep(every=timedelta(minutes=5))
 def expire_jobs() -> bool:
     kept_since = timezone.now() - timedelta(days=JOB_RETENTION_DAYS.value)
-    return delete_batch(Job.objects.filter(finished_at__lt=kept_since))
+    unsettled = unknown_writes().values("call_id")
+    return delete_batch(
+        Job.objects.filter(finished_at__lt=kept_since).exclude(call_id__in=unsettled)
+    )

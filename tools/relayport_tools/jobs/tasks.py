@@ -2,6 +2,7 @@ from celery import shared_task
 from django.db import connection
 
 from relayport_tenants.database import on_live_connection
+from relayport_tenants.database_waits import bounded_waits
 from relayport_tenants.wakeups import wake
 from relayport_tools.jobs.queue import claim_next, has_claimable
 from relayport_tools.jobs.working import work_on
@@ -10,6 +11,7 @@ QUEUE = "relayport.jobs"
 
 
 @shared_task(name="relayport.run_next_job", wake_queue=QUEUE, ignore_result=True)  # type: ignore[call-overload]
+@bounded_waits()
 def run_next_job() -> None:
     """A wake-up. It names no job, because whose turn it is can change while a message waits."""
     job = on_live_connection(claim_next)

@@ -1,105 +1,154 @@
-"""One attempt at a job."""
+"""One attempt at a job, through the same pipeline as a call."""
 
-import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
+from typing import Any
 
-import orjson
-from django.db import DatabaseError, connection, transaction
+import structlog
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError, InterfaceError
 from django.utils import translation
 from django.utils.translation import gettext as _
 
 from relayport_tenants import tracing
-from relayport_tenants.database import is_connection_error, on_live_connection
-from relayport_tenants.errors import (
-    Conflict,
-    NotCarriedOut,
-    RateLimited,
-    ToolError,
-)
-from relayport_tenants.scope import tenant_scope
+from relayport_tenants.database import on_live_connection
+from relayport_tenants.encoding import decode
+from relayport_tenants.errors import Conflict, NotCarriedOut, RateLimited, ToolError
 from relayport_tenants.secrets import decrypt
-from relayport_tools.calls import Call, DeadlinePassed, Reply
-from relayport_tools.definitions import Runs, Tool
-from relayport_tools.jobs.ending import Superseded, call_of, fail, succeed
+from relayport_tools import catalogue
+from relayport_tools.calls import CallRequest, DeadlinePassed, Reply
+from relayport_tools.definitions import JobWork, Runs
+from relayport_tools.jobs.ending import Superseded, fail, grant_of, succeed
 from relayport_tools.jobs.heartbeat import Heartbeat, Stopped
 from relayport_tools.jobs.models import Job
-from relayport_tools.jobs.queue import try_again
-from relayport_tools.pipeline.deadline import DeadlineKeeper
-from relayport_tools.pipeline.external import OutcomeUnknown, run_externally
-from relayport_tools.pipeline.failures import as_tool_error
-from relayport_tools.pipeline.permissions import ask_the_host, reauthorise
-from relayport_tools.pipeline.running import run_tool
+from relayport_tools.jobs.queue import put_back, try_again
+from relayport_tools.pipeline import attempt
+from relayport_tools.pipeline.failures import DatabaseUnreachable, OutcomeUnknown, as_tool_error
+from relayport_tools.pipeline.permissions import Suspended
+from relayport_tools.pipeline.state import CallState
+from relayport_tools.pipeline.transaction import CallTransaction
+
+log = structlog.get_logger("relayport.jobs")
 
 LONGEST_RETRY_WAIT_SECONDS = 600
 
 
+class NotForThisWorker(Exception):
+    """Another worker, of a later release or with other settings, may be able to run the job."""
+
+
 def work_on(job: Job) -> None:
-    call = call_of(job)
     with translation.override(job.tenant.django_language):
-        try:
-            with tracing.span("job", job.call_id) as span:
-                if span:
-                    span.describe(f"job {job.tool}", tenant=job.tenant.slug, attempt=job.attempt)
-                _attempt(job, call)
-        except Superseded:
-            pass
-        except Stopped:
-            # Unless its time is up, the job has moved on without us and this changes nothing.
-            error = OutcomeUnknown() if job.is_external_write else DeadlinePassed()
-            on_live_connection(lambda: fail(job, error))
-        except Exception as fault:
-            _after_fault(job, call, fault)
-
-
-def _attempt(job: Job, call: Call) -> None:
-    tool = reauthorise(call, job.tool)
-    if tool.job is None or not job.arguments:
-        raise Conflict(_("This job can no longer be run as it was asked for."))
-    work = tool.job.tool
-    call.deadline = time.monotonic() + tool.job.seconds
-    arguments = work.validate(orjson.loads(decrypt(job.arguments)))
-    ask_the_host(call, work, arguments)
-
-    with Heartbeat(job, call) as heartbeat:
-
-        def run() -> Reply:
-            with heartbeat.stoppable():
-                return run_tool(work, call, arguments)
-
-        if work.runs is Runs.EXTERNALLY:
-            reply = run_externally(work, call, run)
-            if reply.error:
-                raise reply.error
-            _record_external_success(job, work, call, reply)
+        if not job.arguments:
+            fail(job, Conflict(_("This job can no longer be run as it was asked for.")))
             return
+        try:
+            state = _state_of(job)
+        except NotForThisWorker as reason:
+            log.warning("job waits for another worker", job_id=job.job_id, tool=job.tool)
+            put_back(job, str(reason))
+            return
+        with state, tracing.span("job", job.call_id) as span:
+            if span:
+                span.describe(f"job {job.tool}", tenant=job.tenant.slug, attempt=job.attempt)
+            _attempt(job, state)
 
-        with transaction.atomic():
-            heartbeat.watch_transaction()
-            with (
-                tenant_scope(call.tenant, read_only=not work.is_write),
-                connection.execute_wrapper(DeadlineKeeper(call)),
-            ):
-                reply = run()
-                if work.is_write:
-                    connection.check_constraints()
-            succeed(job, work, call, reply)
 
-
-def _record_external_success(job: Job, work: Tool, call: Call, reply: Reply) -> None:
+def _state_of(job: Job) -> CallState:
+    """The call that started the job, as it was sent."""
     try:
-        on_live_connection(lambda: succeed(job, work, call, reply))
-    except DatabaseError as error:
-        # It was carried out, so it must not be mistaken for a passing fault and run again.
-        raise OutcomeUnknown() if work.is_write else error from error
+        arguments = decode(decrypt(job.arguments))
+    except ImproperlyConfigured:
+        raise NotForThisWorker(_("Waiting for a worker that has the encryption key.")) from None
+    tool = catalogue.find(job.tool)
+    if not (tool and tool.job and _fits(job, tool.job, arguments)):
+        raise NotForThisWorker(_("Waiting for a worker that has this tool."))
+    request = CallRequest(
+        job.tenant.slug,
+        grant_of(job),
+        "job",
+        job.tool,
+        arguments,
+        job.actor,
+        job.approval_id,
+        job.idempotency_key,
+    )
+    state = CallState(request, id=job.call_id, job_id=job.job_id)
+    state.deadline = state.started + tool.job.seconds
+    return state
 
 
-def _after_fault(job: Job, call: Call, fault: Exception) -> None:
-    error = as_tool_error(fault, call.id, call.deadline)
-    may_pass = isinstance(error, RateLimited | NotCarriedOut) or is_connection_error(fault)
+def _fits(job: Job, work: JobWork, arguments: dict[str, Any]) -> bool:
+    """Whether this worker's tool is the one that the job was queued for."""
+    tool, schema = work.tool, work.tool.input_schema
+    is_closed = schema.get("additionalProperties") is False
+    return (
+        tool.access == job.access
+        and (tool.is_write and tool.runs is Runs.EXTERNALLY) == job.is_external_write
+        and not (is_closed and not tool.source and arguments.keys() - schema.get("properties", {}))
+    )
+
+
+class JobRecorder:
+    def __init__(self, job: Job, state: CallState) -> None:
+        self.job = job
+        self.state = state
+
+    @contextmanager
+    def attempting(self) -> Iterator[None]:
+        with Heartbeat(self.job, self.state) as self._heartbeat:
+            if self.state.known_tool.runs is not Runs.EXTERNALLY:
+                self._heartbeat.watch_transaction()
+            yield
+
+    def sending(self) -> AbstractContextManager[object]:
+        # The job's row has said that it is running since it was claimed.
+        return nullcontext()
+
+    def running(self) -> AbstractContextManager[object]:
+        self.state.has_run = True
+        return self._heartbeat.stoppable()
+
+    def record(self, transaction: CallTransaction, reply: Reply) -> None:
+        transaction.end_tool(keep_changes=not reply.error and self.state.is_write)
+        if reply.error:
+            fail(self.job, reply.error, self.state)
+        else:
+            succeed(self.job, self.state, reply)
+
+    def record_external(self, reply: Reply) -> None:
+        if reply.error:
+            raise reply.error
+        try:
+            on_live_connection(lambda: succeed(self.job, self.state, reply))
+        except (DatabaseError, InterfaceError) as error:
+            # It was carried out, so it must not be mistaken for a passing fault and run again.
+            raise OutcomeUnknown() if self.state.is_write else error from error
+
+
+def _attempt(job: Job, state: CallState) -> None:
+    try:
+        attempt(state, JobRecorder(job, state))
+    except Superseded:
+        pass
+    except Suspended as suspension:
+        put_back(job, suspension.message)
+    except Stopped:
+        # Unless its time is up, the job has moved on without us and this changes nothing.
+        error = OutcomeUnknown() if job.is_external_write else DeadlinePassed()
+        on_live_connection(lambda: fail(job, error, state))
+    except Exception as fault:
+        _after_fault(job, state, fault)
+
+
+def _after_fault(job: Job, state: CallState, fault: Exception) -> None:
+    error = as_tool_error(fault, state.id, state.deadline)
+    may_pass = isinstance(error, RateLimited | NotCarriedOut | DatabaseUnreachable)
 
     def settle() -> None:
-        if not (may_pass and call.seconds_left > 0 and try_again(job, _pause(job, error))):
-            fail(job, error)
+        if not (may_pass and try_again(job, _pause(job, error))):
+            fail(job, error, state if state.is_authenticated else None)
 
     on_live_connection(settle)
 

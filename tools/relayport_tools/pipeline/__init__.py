@@ -1,32 +1,39 @@
-"""The life of a call, whichever transport brought it and whichever source supplied the tool."""
+"""The life of a call or a job, whichever transport brought it and whichever source has the tool."""
 
 from contextlib import ExitStack
 from typing import Any
 
 from relayport_tenants import tracing
+from relayport_tenants.database_waits import bounded_waits, is_out_of_time
 from relayport_tools.calls import CallRequest, Reply
 from relayport_tools.definitions import Runs
-from relayport_tools.pipeline import external, keys, permissions, telemetry
+from relayport_tools.pipeline import external, keys, permissions, replays, telemetry
 from relayport_tools.pipeline.admission import admit
 from relayport_tools.pipeline.failures import as_tool_error, failure
-from relayport_tools.pipeline.in_flight import EXTERNAL_CALLS, TENANT_CALLS
+from relayport_tools.pipeline.in_flight import when_there_is_room
+from relayport_tools.pipeline.recording import CallRecorder, Recorder
 from relayport_tools.pipeline.refusals import log_apart, slow_a_flood
 from relayport_tools.pipeline.running import run_tool
 from relayport_tools.pipeline.state import CallState
-from relayport_tools.pipeline.transaction import CallTransaction
+from relayport_tools.pipeline.transaction import CallTransaction, CommitUnconfirmed
 from relayport_tools.pipeline.turns import turn
 
 
 def call_tool(request: CallRequest) -> Reply:
     """Answer one call. Every failure comes back as a reply, never as an exception."""
-    with CallState(request) as state, tracing.span("call", state.id, request.traceparent) as span:
+    with (
+        CallState(request) as state,
+        bounded_waits(state.deadline),
+        tracing.span("call", state.id, request.traceparent) as span,
+    ):
         try:
             with turn(request.credential):
-                while (reply := _attempt(state)) is None:
+                while (reply := _attempt_call(state)) is None:
                     keys.wait_for_duplicate(state)
         except Exception as error:
             # A refusal or a fault: all is rolled back and the key is free.
-            reply = failure(as_tool_error(error, state.id, state.deadline))
+            reply = failure(state.unconfirmed or as_tool_error(error, state.id, state.deadline))
+            state.close(reply)
             log_apart(state, reply)
         reply.call_id = state.id
         telemetry.observe(state, reply, span)
@@ -34,9 +41,20 @@ def call_tool(request: CallRequest) -> Reply:
     return reply
 
 
-def _attempt(state: CallState) -> Reply | None:
-    """The reply, or None while another call holds the same key."""
-    with ExitStack() as slots:
+def _attempt_call(state: CallState) -> Reply | None:
+    try:
+        return when_there_is_room(lambda: attempt(state, CallRecorder(state)), state.deadline)
+    except CommitUnconfirmed as error:
+        # The key knows whether the commit went through, so ask it as a duplicate would.
+        if not state.write_key or state.unconfirmed or is_out_of_time():
+            raise
+        state.unconfirmed = error
+        return None
+
+
+def attempt(state: CallState, recorder: Recorder) -> Reply | None:
+    """The reply, or None while another call holds the same key or approval."""
+    with ExitStack() as held:
         with CallTransaction.open(state) as transaction:
             found = transaction.found
             admit(state, found)
@@ -45,38 +63,39 @@ def _attempt(state: CallState) -> Reply | None:
             if keys.may_replay(state):
                 if found.key_is_busy:
                     return None
-                if reply := keys.replay(state, found.key):
+                if reply := replays.replay(state, found):
                     transaction.commit(state.entry(reply))
                     return reply
 
             tool = permissions.authorise(state, found)
-            keys.check_unused(state, found.key)
-            arguments = tool.validate(state.arguments)
-            slots.enter_context(TENANT_CALLS.slot(state.call.tenant.pk))
+            keys.check_unused(state, found)
+            with transaction.validating():
+                arguments = tool.validate(state.arguments)
+            held.enter_context(recorder.attempting())
             permissions.ask_the_host(state.call, tool, arguments)
 
             if tool.runs is not Runs.EXTERNALLY:
-                return _run_and_commit(state, transaction, arguments)
-            slots.enter_context(EXTERNAL_CALLS.slot())
-            external.lease_key(state)
-        return external.run_and_record(state, arguments)
+                return _run_and_commit(state, transaction, recorder, arguments)
+            held.enter_context(recorder.sending())
+        reply = external.run_externally(state, recorder, arguments)
+        recorder.record_external(reply)
+        return reply
 
 
 def _run_and_commit(
-    state: CallState, transaction: CallTransaction, arguments: dict[str, Any]
+    state: CallState, transaction: CallTransaction, recorder: Recorder, arguments: dict[str, Any]
 ) -> Reply:
     """The change, its key, its audit entry and its events commit together or not at all."""
     call, tool = state.call, state.known_tool
     try:
-        with transaction.running(call, tool):
+        with transaction.running(), recorder.running():
             reply = run_tool(tool, call, arguments)
         call.check_deadline()
-        entry, key = state.entry(reply), keys.record(state, reply)
-        transaction.commit(entry, key, call.events, keep_changes=tool.is_write or bool(tool.job))
+        recorder.record(transaction, reply)
     except Exception as fault:
         error = as_tool_error(fault, state.id, state.deadline)
         if not error.final:
             raise error from None
         reply = failure(error)
-        transaction.commit(state.entry(reply), keys.record(state, reply))
+        recorder.record(transaction, reply)
     return reply

@@ -8,12 +8,14 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff
-from relayport_tenants.errors import Forbidden, Unauthorized
+from relayport_tenants.database_waits import bounded_waits
+from relayport_tenants.errors import Unauthorized
 from relayport_tenants.models import Scope, Tenant
 from relayport_tenants.rate_limits import take_permit
 from relayport_tools.calls import CallRequest, Grant, Reply
 from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.found import Found
+from relayport_tools.pipeline.permissions import require_active
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import CallTransaction
 
@@ -25,6 +27,8 @@ def admit(state: CallState, found: Found) -> None:
     credential = state.request.credential
     if isinstance(credential, Staff):
         found.grant = Grant(credential.name, [Scope.READ, Scope.WRITE])
+    elif isinstance(credential, Grant):
+        found.grant = credential
     assert found.grant is not None
     grant, is_first_attempt = found.grant, not state.is_authenticated
     state.authenticate(found.tenant, grant)
@@ -32,13 +36,13 @@ def admit(state: CallState, found: Found) -> None:
         # An OAuth client's tokens share one limit, or it could mint its way round it.
         holder = f"client-{grant.client_id}" if grant.client_id else f"token-{grant.token_id}"
         take_permit(holder, grant.rate_limit_per_minute)
-    if found.tenant.status != Tenant.Status.ACTIVE:
-        raise Forbidden(_("This tenant is suspended."))
+    if not found.keys:  # Whoever repeats a write is still told what became of it.
+        require_active(found.tenant)
 
 
 def answer_request(request: CallRequest, answer: Callable[[Tenant, Grant], Any]) -> Reply:
     """Admit and answer a request that calls no tool, such as one for the manifest."""
-    with CallState(request) as state:
+    with CallState(request) as state, bounded_waits(state.deadline):
         try:
             with CallTransaction.open(state) as transaction:
                 admit(state, transaction.found)

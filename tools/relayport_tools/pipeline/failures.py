@@ -20,6 +20,7 @@ from psycopg_pool import PoolTimeout
 from relayport_tenants import errors, row_refusals
 from relayport_tenants.database import is_connection_error
 from relayport_tools.calls import DeadlinePassed, Reply
+from relayport_tools.sensitive import note_secrets_in_error
 
 log = structlog.get_logger("relayport.calls")
 
@@ -39,7 +40,20 @@ def unknown_outcome_message() -> str:
     )
 
 
+class OutcomeUnknown(errors.UpstreamError):
+    def __init__(self) -> None:
+        super().__init__(unknown_outcome_message())
+
+
+class DatabaseUnreachable(errors.UpstreamError):
+    def __init__(self) -> None:
+        super().__init__(
+            _("The database cannot be reached. Try again, with the same idempotency key if any.")
+        )
+
+
 def as_tool_error(error: Exception, reference: UUID, deadline: float) -> errors.ToolError:
+    note_secrets_in_error(error)
     if isinstance(error, errors.ToolError):
         return error
     if isinstance(error, ObjectDoesNotExist | Http404):
@@ -86,7 +100,5 @@ def _from_database(error: Exception, deadline: float) -> errors.ToolError | None
     if sqlstate == _QUERY_CANCELED or (is_connection_error(error) and time.monotonic() > deadline):
         return DeadlinePassed()
     if is_connection_error(error):
-        return errors.UpstreamError(
-            _("The database cannot be reached. Try again, with the same idempotency key if any.")
-        )
+        return DatabaseUnreachable()
     return None

@@ -35,11 +35,13 @@ class Switch(NamedTuple):
 
 
 class StoredKey(NamedTuple):
+    key: str
     fingerprint: str
     # A running write whose lease has ended is reported as unknown.
     status: str
     error_code: str
     result_json: str
+    may_resend: bool
 
 
 @dataclass(slots=True)
@@ -50,24 +52,25 @@ class Found:
     switch: Switch = field(default_factory=Switch)
     actor_is_blocked: bool = False
     key_is_locked: bool = False
-    key: StoredKey | None = None
+    # The write stored under the call's key or, failing that, those under its approval.
+    keys: list[StoredKey] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, text: bytes) -> "Found":
         if not text:
             return cls()
-        (tenant, token, switch, actor_is_blocked), key_is_locked, key = orjson.loads(text)
+        (tenant, token, switch, actor_is_blocked), key_is_locked, keys = orjson.loads(text)
         return cls(
             Tenant.from_db(DEFAULT_DB_ALIAS, _TENANT_FIELDS, tenant),
             token and Grant(*token),
             Switch(*switch),
             actor_is_blocked,
             key_is_locked,
-            key and StoredKey(*key),
+            [StoredKey(*key) for key in keys or ()],
         )
 
     @property
     def key_is_busy(self) -> bool:
-        """Whether another call with this key is still deciding what becomes of it."""
-        status = self.key and self.key.status
-        return status != Status.DONE and (self.key_is_locked or status == Status.RUNNING)
+        """Whether another call with this key or approval is still deciding what becomes of it."""
+        statuses = {key.status for key in self.keys}
+        return Status.RUNNING in statuses or (self.key_is_locked and statuses != {Status.DONE})

@@ -1,36 +1,39 @@
-"""Once per key.
+"""Once per key, and once per approval.
 
-The first round trip takes an advisory lock on (tenant, key) and then looks the key up. The
-holder stores the key with its result, so a key is never seen without one. A duplicate that finds
-the lock taken waits outside Postgres, holding no connection. A unique index backs the lock up.
+The first round trip takes advisory locks on (tenant, key) and (tenant, approval) and then looks
+both up. The holder stores the key with its result, so a key is never seen without one. A
+duplicate that finds a lock taken waits outside Postgres, holding no connection. Unique indexes
+back the locks up.
 """
 
-import hashlib
 import time
+from datetime import timedelta
 from typing import Any
 
-import orjson
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
+from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.conf import Setting
 from relayport_tenants.database import release_connection
-from relayport_tenants.errors import ERRORS_BY_CODE, Conflict, IdempotencyConflict, RateLimited
+from relayport_tenants.errors import IdempotencyConflict, RateLimited
 from relayport_tenants.models import Scope
 from relayport_tools.calls import Reply
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.pipeline.failures import failure, unknown_outcome_message
-from relayport_tools.pipeline.found import StoredKey
+from relayport_tools.pipeline import fingerprints
+from relayport_tools.pipeline.failures import OutcomeUnknown, failure
+from relayport_tools.pipeline.found import Found, StoredKey
 from relayport_tools.pipeline.in_flight import WAITING_DUPLICATES
-from relayport_tools.pipeline.state import CallState
+from relayport_tools.pipeline.state import CallState, key_for_call
+from relayport_tools.sensitive import for_storage
+
+Status = IdempotencyKey.Status
 
 DUPLICATE_WAIT_SECONDS: Setting[float] = Setting("RELAYPORT_DUPLICATE_WAIT_SECONDS", 15.0)
+LEASE_MARGIN = timedelta(seconds=2)
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25
-
-
-def fingerprint(state: CallState) -> str:
-    # The key goes in so that equal arguments cannot be matched up across keys.
-    header = orjson.dumps([state.key, state.known_tool.name])
-    return hashlib.sha256(header + state.canonical_arguments).hexdigest()
 
 
 def may_replay(state: CallState) -> bool:
@@ -38,38 +41,25 @@ def may_replay(state: CallState) -> bool:
     return bool(state.write_key) and Scope.WRITE in state.grant.scopes
 
 
-def replay(state: CallState, stored: StoredKey | None) -> Reply | None:
-    if stored is None or stored.fingerprint != fingerprint(state):
-        return None
-    if stored.status == IdempotencyKey.Status.UNKNOWN:
-        # A conflict, since three 5xx answers in a row would cut the customer off.
-        return None if state.known_tool.resendable else failure(Conflict(unknown_outcome_message()))
-    reply = Reply(stored.result_json.encode(), replayed=True)
-    if stored.error_code:
-        message = orjson.loads(reply.body)["error"]["message"]
-        reply.error = ERRORS_BY_CODE[stored.error_code](message)
-    return reply
+def same_write(state: CallState, found: Found) -> StoredKey | None:
+    """The stored write that this call repeats."""
+    name = state.known_tool.name
+    for stored in found.keys:
+        if fingerprints.matches(stored.fingerprint, stored.key, name, state.arguments):
+            return stored
+    return None
 
 
-def check_unused(state: CallState, stored: StoredKey | None) -> None:
-    if stored and stored.fingerprint != fingerprint(state):
+def check_unused(state: CallState, found: Found) -> None:
+    if not found.keys or same_write(state, found):
+        return
+    if found.keys[0].key == state.key:
         raise IdempotencyConflict(
             _("This idempotency key was already used with another tool or other arguments.")
         )
-
-
-def record(state: CallState, reply: Reply) -> dict[str, Any] | None:
-    """What to store under the key, if the call has one."""
-    if not state.write_key:
-        return None
-    return {"fingerprint": fingerprint(state), **stored_answer(reply)}
-
-
-def stored_answer(reply: Reply) -> dict[str, str]:
-    return {
-        "error_code": reply.error.code if reply.error else "",
-        "result_json": reply.body.decode(),
-    }
+    raise IdempotencyConflict(
+        _("This approval was already used with another tool or other arguments.")
+    )
 
 
 def wait_for_duplicate(state: CallState) -> None:
@@ -79,3 +69,93 @@ def wait_for_duplicate(state: CallState) -> None:
     release_connection()
     with WAITING_DUPLICATES.slot(state.call.tenant.pk):
         time.sleep(min(max(state.seconds / 4, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+
+
+def record(state: CallState, reply: Reply) -> dict[str, Any] | None:
+    """What to store under the key, if the call has a key or an approval."""
+    if not (key := state.write_key):
+        return None
+    return {"key": key, "fingerprint": _fingerprint(state, key), **_answer(state, reply)}
+
+
+def lease(state: CallState) -> None:
+    """Before an external write, in the transaction that holds the key's lock."""
+    ours = _row_of(state)
+    give_up_on(ours)
+    running = {
+        "call_id": state.id,
+        "status": Status.RUNNING,
+        "pending_entry": state.entry(failure(OutcomeUnknown())),
+        "lease_until": Now() + timedelta(seconds=state.call.seconds_left) + LEASE_MARGIN,
+    }
+    state.is_resend = bool(ours.update(**running))
+    if not state.is_resend:
+        key = _key_of(state)
+        IdempotencyKey.objects.create(
+            tenant=state.call.tenant,
+            key=key,
+            approval_id=state.approval_id,
+            fingerprint=_fingerprint(state, key),
+            tool=state.known_tool.name,
+            **running,
+        )
+
+
+def finish(state: CallState, reply: Reply, entry: dict[str, Any]) -> None:
+    """After an external write."""
+    ours = _row_of(state).filter(call_id=state.id).exclude(status=Status.DONE)
+    error = reply.error
+    # A resend that did not get through leaves the first attempt as unknown as it was.
+    if isinstance(error, OutcomeUnknown) or (state.is_resend and error and not error.final):
+        hold(ours, entry)
+    elif state.write_key and (not error or error.final):
+        keep(ours, **_answer(state, reply))
+    else:
+        ours.delete()
+
+
+def hold(keys: QuerySet[IdempotencyKey], entry: dict[str, Any]) -> int:
+    """For a person to settle. `entry` tells them who asked for what."""
+    return keys.update(status=Status.UNKNOWN, lease_until=None, pending_entry=entry)
+
+
+def keep(keys: QuerySet[IdempotencyKey], *, result_json: str, error_code: str = "") -> None:
+    """The answer that every repeat gets, for the whole retention from now on."""
+    keys.update(
+        status=Status.DONE,
+        error_code=error_code,
+        result_json=result_json,
+        lease_until=None,
+        pending_entry=None,
+        created_at=Now(),
+    )
+
+
+@transaction.atomic
+def give_up_on(keys: QuerySet[IdempotencyKey]) -> None:
+    """Mark running keys whose process has died, and write the audit entries that it could not."""
+    abandoned = keys.filter(status=Status.RUNNING, lease_until__lte=Now())
+    for key in abandoned.select_for_update(skip_locked=True):
+        key.status, key.lease_until = Status.UNKNOWN, None
+        key.save(update_fields=["status", "lease_until"])
+        AuditEntry.objects.create(**key.pending_entry or {})
+
+
+def _key_of(state: CallState) -> str:
+    # Even a write with neither key nor approval needs a row, so that an unknown outcome is listed.
+    return state.write_key or key_for_call(state.id)
+
+
+def _row_of(state: CallState) -> QuerySet[IdempotencyKey]:
+    return IdempotencyKey.objects.filter(tenant=state.call.tenant, key=_key_of(state))
+
+
+def _fingerprint(state: CallState, key: str) -> str:
+    return fingerprints.fingerprint(key, state.known_tool.name, state.arguments)
+
+
+def _answer(state: CallState, reply: Reply) -> dict[str, str]:
+    return {
+        "error_code": reply.error.code if reply.error else "",
+        "result_json": for_storage(reply.body.decode(), state.tool, state.arguments),
+    }

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.conf import Setting
 from relayport_tenants.errors import Forbidden, UnknownTool
-from relayport_tenants.models import BlockedActor, Tenant
+from relayport_tenants.models import Tenant
 from relayport_tenants.row_refusals import blame_external_id
 from relayport_tools import availability, catalogue
 from relayport_tools.calls import Actor, Call, Grant
@@ -20,18 +20,34 @@ from relayport_tools.pipeline.state import CallState
 PERMISSION_HOOK: Setting[str] = Setting("RELAYPORT_PERMISSION_HOOK", "")
 
 
+class Suspended(Forbidden):
+    def __init__(self) -> None:
+        super().__init__(_("This tenant is suspended."))
+
+
 def authorise(state: CallState, found: Found) -> Tool:
-    grant, switch = state.grant, found.switch
+    """The tool to run, in the shape that this tenant gets. A job is judged as things stand now."""
+    grant = state.grant
     tool = state.tool and catalogue.offer(state.tool, state.call.tenant.pk)
     if tool is None or not _is_offered(state, tool, found):
         raise UnknownTool(_("There is no tool named %(name)s.") % {"name": state.tool_name})
     require_scope(grant, tool.access)
     if tool.is_write and grant.require_approval and not state.approval_id:
         raise Forbidden(_("This token may write only with an approval id."))
+    check_person(state, tool, found)
+    return state.use_tool(tool.job.tool if state.call.job_id and tool.job else tool)
+
+
+def require_active(tenant: Tenant) -> None:
+    if tenant.status != Tenant.Status.ACTIVE:
+        raise Suspended
+
+
+def check_person(state: CallState, tool: Tool, found: Found) -> None:
+    require_active(state.call.tenant)
     if found.actor_is_blocked:
-        raise _blocked()
-    check_audience(tool, state.actor, switch.allowed_roles, switch.allowed_departments)
-    return tool
+        raise Forbidden(_("This person's access has been withdrawn."))
+    check_audience(tool, state.actor, found.switch.allowed_roles, found.switch.allowed_departments)
 
 
 def _is_offered(state: CallState, tool: Tool, found: Found) -> bool:
@@ -67,27 +83,13 @@ def _is_among(claim: str, allowed: Sequence[str]) -> bool:
     return bool(claim) and claim.casefold() in map(str.casefold, allowed)
 
 
-def _blocked() -> Forbidden:
-    return Forbidden(_("This person's access has been withdrawn."))
-
-
-def reauthorise(call: Call, name: str) -> Tool:
-    """For work that runs later than its call: judge by how things stand now."""
-    if call.tenant.status != Tenant.Status.ACTIVE:
-        raise Forbidden(_("This tenant is suspended."))
-    state = availability.tool_states(call.tenant).get(name)
-    if state is None or not state.enabled:
-        raise UnknownTool(_("There is no tool named %(name)s.") % {"name": name})
-    actor = call.actor
-    if actor and BlockedActor.objects.filter(tenant=call.tenant, actor_id=actor.id).exists():
-        raise _blocked()
-    check_audience(state.tool, actor, state.allowed_roles, state.allowed_departments)
-    return state.tool
+def asks_about_the_person(tool: Tool) -> bool:
+    return bool(tool.prepare or PERMISSION_HOOK.value)
 
 
 def must_ask_the_host(tool: Tool) -> bool:
     """If so, tenant scope starts later: the host's users and permissions are out of its reach."""
-    return bool(tool.prepare or tool.source or PERMISSION_HOOK.value)
+    return bool(tool.source) or asks_about_the_person(tool)
 
 
 def ask_the_hook(call: Call, tool: Tool, arguments: dict[str, Any]) -> None:

@@ -1,27 +1,35 @@
-"""What is known about a call as it moves through the pipeline, and its audit entry."""
+"""What is known about a call, or an attempt at a job, as it moves through the pipeline."""
 
-import re
 import time
 import uuid
-from types import TracebackType
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
-import orjson
 from django.utils import translation
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
+from relayport_events.outbox import PendingEvent
 from relayport_tenants.audit.changes import Staff
 from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.encoding import decode, encode
 from relayport_tenants.errors import SchemaViolation, ToolError
 from relayport_tenants.models import Tenant
+from relayport_tenants.scope import scope_per_statement
 from relayport_tools import catalogue, json_input
 from relayport_tools.calls import CALL_SECONDS, Actor, Call, CallRequest, Grant, Reply
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.definitions import Tool
-from relayport_tools.schemas import without_sensitive
+from relayport_tools.pipeline.audit_entries import UNSTORABLE, entry_for
+from relayport_tools.sensitive import hiding_secrets, secrets_of
 
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# Beside the arguments in an audit entry. No argument can have a slash in its name.
+ACROSS_TENANTS = "relayport/across_tenants"
+
+
+def key_for_call(call_id: uuid.UUID) -> str:
+    """The key under which a write is stored if it came with none."""
+    return f"call-{call_id}"
 
 
 class CallState:
@@ -29,36 +37,36 @@ class CallState:
     call: Call
     grant: Grant
 
-    def __init__(self, request: CallRequest) -> None:
+    def __init__(
+        self, request: CallRequest, *, id: uuid.UUID | None = None, job_id: str | None = None
+    ) -> None:
         self.request = request
-        self.id = uuid.uuid4()
+        self.id = id or uuid.uuid4()
+        self.job_id = job_id
         self.started = time.monotonic()
         self.deadline = self.started + CALL_SECONDS.value
         self.is_authenticated = False
+        # A refusal that comes before the tool has run does not use up the key.
+        self.has_run = False
         # An external write that is sent again because its first outcome is unknown.
         self.is_resend = False
+        # The answer to its commit was lost. This is the reply, unless its key tells us more.
+        self.unconfirmed: ToolError | None = None
         self.tool: Tool | None = None
         self.tool_name = UNSTORABLE.sub("\ufffd", request.tool[:MAX_IDENTIFIER_LENGTH])
         self.arguments: dict[str, Any] = {}
-        self.canonical_arguments = b""
         self.fault = request.fault
         self.approval_id = self._identifier(request.approval_id, "approval_id")
         self.key = self._identifier(request.idempotency_key, "idempotency_key")
         self.actor = self._actor(request)
         self._read_arguments()
-        self._language: translation.override | None = None
+        self._until_done = ExitStack()
 
     def __enter__(self) -> "CallState":
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        if self._language:
-            self._language.__exit__(kind, error, traceback)
+    def __exit__(self, *error: Any) -> None:
+        self._until_done.__exit__(*error)
 
     def _identifier(self, value: Any, field: str) -> str:
         text = str(value) if type(value) is int else "" if value is None else value
@@ -90,7 +98,7 @@ class CallState:
         try:
             if not isinstance(arguments, dict):
                 raise SchemaViolation(_("arguments must be an object."))
-            self.canonical_arguments = json_input.canonical(arguments)
+            json_input.canonical(arguments)
             self.arguments = arguments
         except SchemaViolation as fault:
             self._note(fault)
@@ -103,7 +111,17 @@ class CallState:
             raise self.fault
 
     def find_tool(self) -> None:
-        self.tool = catalogue.find(self.tool_name) if self.tool_name else None
+        if tool := catalogue.find(self.tool_name) if self.tool_name else None:
+            self.use_tool(tool)
+        else:
+            self.tool = None
+
+    def use_tool(self, tool: Tool) -> Tool:
+        """From here on, nothing that is logged holds what this tool takes to be secret."""
+        if tool is not self.tool:
+            self.tool = tool
+            self._until_done.enter_context(hiding_secrets(tool, self.arguments))
+        return tool
 
     @property
     def known_tool(self) -> Tool:
@@ -111,9 +129,15 @@ class CallState:
         return self.tool
 
     @property
+    def is_write(self) -> bool:
+        return bool(self.tool and self.tool.is_write)
+
+    @property
     def write_key(self) -> str:
-        """Reads ignore keys."""
-        return self.key if self.tool and self.tool.is_write else ""
+        """What the write is stored under. Reads ignore keys, and a job's key is already taken."""
+        if not self.is_write or self.job_id:
+            return ""
+        return self.key or (self.approval_id and key_for_call(self.id))
 
     def authenticate(self, tenant: Tenant, grant: Grant) -> None:
         self.is_authenticated = True
@@ -122,15 +146,26 @@ class CallState:
             tenant,
             self.actor,
             self.approval_id or None,
-            self.write_key or None,
+            (self.is_write and self.key) or None,
             id=self.id,
             deadline=self.deadline,
-            may_emit=bool(self.tool and self.tool.is_write),
+            may_emit=self.is_write,
             grant=grant,
+            job_id=self.job_id,
         )
-        if not self._language and translation.get_language() != tenant.django_language:
-            self._language = translation.override(tenant.django_language)
-            self._language.__enter__()
+        if translation.get_language() != tenant.django_language:
+            self._until_done.enter_context(translation.override(tenant.django_language))
+
+    def reading_in_scope(self) -> AbstractContextManager[object]:
+        return scope_per_statement(self.call.tenant, may_commit=False)
+
+    def close(self, reply: Reply) -> list[PendingEvent]:
+        """The outcome is about to be stored. Returns the events that go with it."""
+        if not self.is_authenticated:
+            return []
+        self.call.is_recorded = True
+        self.call.may_emit &= not reply.error
+        return [] if reply.error else self.call.events
 
     @property
     def seconds(self) -> float:
@@ -139,46 +174,16 @@ class CallState:
     def entry(self, reply: Reply) -> dict[str, Any]:
         """The fields of this call's `AuditEntry`."""
         tool = self.tool
+        entry = entry_for(self.call, tool, self.arguments, reply)
+        if self.call.crossings:
+            reasons = secrets_of(tool, self.arguments).redact(self.call.crossings)
+            logged = decode(entry["arguments_json"] or "{}") | {ACROSS_TENANTS: reasons}
+            entry["arguments_json"] = encode(logged).decode()
         return {
-            **entry_for(self.call, self.grant, tool, reply),
+            **entry,
             "kind": AuditEntry.Kind.CALL.value,
             "tool": tool.name if tool else self.tool_name,
             "transport": self.request.transport,
             "idempotency_key": self.key,
             "duration_ms": round(self.seconds * 1000),
-            "arguments_json": self._arguments_for_log(),
         }
-
-    def _arguments_for_log(self) -> str:
-        # With no definition, there is no telling which values are sensitive.
-        if self.tool is None:
-            return ""
-        if self.tool.has_sensitive_arguments:
-            return orjson.dumps(without_sensitive(self.arguments, self.tool.input_schema)).decode()
-        return self.canonical_arguments.decode()
-
-
-def entry_for(call: Call, grant: Grant, tool: Tool | None, reply: Reply) -> dict[str, Any]:
-    """The audit fields that calls and jobs share. A read's result is not kept."""
-    record_id, result = "", reply.body if reply.error else b""
-    if tool and tool.is_write and not reply.error:
-        result, written = reply.body, reply.result or orjson.loads(reply.body)
-        if tool.has_sensitive_results:
-            written = without_sensitive(orjson.loads(result), tool.output_schema or {})
-            result = orjson.dumps(written)
-        record_id = UNSTORABLE.sub("", str(written.get("id", ""))[:MAX_IDENTIFIER_LENGTH])
-    actor = call.actor
-    return {
-        "call_id": str(call.id),
-        "tenant_id": call.tenant.pk,
-        "tenant_slug": call.tenant.slug,
-        "access": tool.access if tool else "",
-        "token_id": grant.token_id,
-        "token_name": grant.name,
-        "approval_id": call.approval_id or "",
-        "record_id": record_id,
-        "outcome": reply.outcome,
-        "actor_id": actor.id if actor else "",
-        "actor_json": orjson.dumps(actor._asdict()).decode() if actor else "",
-        "result_json": result.decode(),
-    }

@@ -5,43 +5,68 @@ them. The SQL functions only fetch and store; every decision is made in Python.
 """
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import orjson
-from django.db import DEFAULT_DB_ALIAS, connections
+import structlog
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    IntegrityError,
+    InterfaceError,
+    OperationalError,
+    connections,
+)
 from django.db import transaction as django_transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.utils.translation import gettext as _
+from psycopg.pq import TransactionStatus
 
-from relayport_events.outbox import PendingEvent, events_json, wake_deliveries
-from relayport_tenants.audit.changes import Staff
-from relayport_tenants.database import on_live_connection
-from relayport_tenants.roles import tool_role
-from relayport_tenants.scope import LEAVE_SCOPE, marked_scope
+from relayport_events.outbox import PendingEvent, events_json, new_event_id, wake_deliveries
+from relayport_tenants.database import is_connection_error, on_live_connection
+from relayport_tenants.errors import UpstreamError
+from relayport_tenants.isolation.context import READ_ONLY, Scope, as_owner_sql, leaving_sql, setting
+from relayport_tenants.roles import TAKE_TOOL_ROLE
+from relayport_tenants.scope import transaction_in_scope, wrapping_commit_hooks
 from relayport_tenants.secrets import hash_secret
-from relayport_tools.calls import Call
+from relayport_tools.calls import running_call
 from relayport_tools.definitions import Runs, Tool
+from relayport_tools.pipeline.audit_entries import UNSTORABLE
 from relayport_tools.pipeline.deadline import DeadlineKeeper, milliseconds_until
 from relayport_tools.pipeline.found import Found
 from relayport_tools.pipeline.permissions import must_ask_the_host
 from relayport_tools.pipeline.round_trip import round_trip
-from relayport_tools.pipeline.state import UNSTORABLE, CallState
+from relayport_tools.pipeline.state import CallState
+
+log = structlog.get_logger("relayport.calls")
 
 # A key is looked up after its lock is taken, which only works if each statement sees fresh data.
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED;"
-_OPEN = "SET LOCAL statement_timeout = %s; SELECT relayport_open_call(%s, %s, %s, %s, %s, %s);"
+_OPEN = "SET LOCAL statement_timeout = %s; SELECT relayport_open_call(%s, %s, %s, %s, %s, %s, %s);"
 _SAVEPOINT = "SAVEPOINT relayport_tool;"
-_READ_ONLY = "SET LOCAL transaction_read_only = on;"
 # Django defers foreign keys; a broken one must surface while the savepoint can still undo it.
-_KEEP = "SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL ROLE NONE;"
+_CHECK_CONSTRAINTS = "SET CONSTRAINTS ALL IMMEDIATE;"
 _UNDO = "ROLLBACK TO relayport_tool;"
 _CLOSE = "SELECT relayport_close_call(%s, %s, %s, %s);"
 _COMMIT = "COMMIT"
-_TIDY_UP = f"SET CONSTRAINTS ALL DEFERRED; SET LOCAL statement_timeout TO DEFAULT; {LEAVE_SCOPE}"
+_TIDY_UP = "SET CONSTRAINTS ALL DEFERRED; SET LOCAL statement_timeout TO DEFAULT;"
 
 # Postgres ends the transaction of a tool that is stuck in Python, which frees its key and locks.
 _STUCK_AFTER_DEADLINE_MS = 1000
+# The longest timeout that Postgres takes.
+_MAX_TIMEOUT_MS = 2**31 - 1 - _STUCK_AFTER_DEADLINE_MS
+
+
+class CommitUnconfirmed(UpstreamError):
+    def __init__(self) -> None:
+        super().__init__(
+            _(
+                "The database did not confirm this write, so it may have been carried out. "
+                "Repeat it with the same idempotency key or approval to find out."
+            )
+        )
 
 
 class CallTransaction:
@@ -64,13 +89,13 @@ class CallTransaction:
         with on_live_connection(transaction._begin):
             yield transaction
             if transaction._is_nested:
-                round_trip(transaction._db, _TIDY_UP)
+                round_trip(transaction._db, _TIDY_UP + leaving_sql())
 
     def _begin(self) -> ExitStack:
         state, credential = self._state, self._state.request.credential
         state.find_tool()
-        tool = state.tool
-        timeout_ms = milliseconds_until(state.deadline)
+        tool, is_once = state.tool, bool(state.write_key)
+        timeout_ms = min(milliseconds_until(state.deadline), _MAX_TIMEOUT_MS)
         statements = _OPEN
         if tool and tool.runs is Runs.IN_SCOPE and not must_ask_the_host(tool):
             statements += _scope_for(tool)
@@ -86,31 +111,53 @@ class CallTransaction:
                 statements,
                 timeout_ms,
                 UNSTORABLE.sub("\ufffd", state.request.tenant_slug),
-                None if isinstance(credential, Staff) else hash_secret(credential),
+                hash_secret(credential) if isinstance(credential, str) else None,
                 tool and tool.name,
                 (state.actor and state.actor.id) or None,
-                state.write_key or None,
+                (is_once and state.key) or None,
+                (is_once and state.approval_id) or None,
                 None if self._is_nested else timeout_ms + _STUCK_AFTER_DEADLINE_MS,
             )
             self.found = Found.from_json(found)
             self._has_savepoint = _SAVEPOINT in statements
             return stack.pop_all()
 
+    def validating(self) -> AbstractContextManager[object]:
+        """Validators are the tool's code too, and may query."""
+        if self._has_savepoint:
+            return transaction_in_scope(Scope(self._state.call.tenant))
+        return self._state.reading_in_scope()
+
     @contextmanager
-    def running(self, call: Call, tool: Tool) -> Iterator[None]:
+    def running(self) -> Iterator[None]:
         """Where the tool's own code runs: in a savepoint, in tenant scope, under the deadline."""
+        db, call, tool = self._db, self._state.call, self._state.known_tool
         in_scope = tool.runs is Runs.IN_SCOPE
         if not self._has_savepoint:
-            round_trip(self._db, _scope_for(tool) if in_scope else _SAVEPOINT)
+            round_trip(db, _scope_for(tool) if in_scope else _SAVEPOINT)
             self._has_savepoint = True
-        with self._db.execute_wrapper(DeadlineKeeper(call, self._opened_at)):
-            if in_scope:
-                with marked_scope(call.tenant):
-                    yield
-            else:
-                yield
-        if self._db.needs_rollback:
+        scope = Scope(call.tenant, pending=call.events)
+        with (
+            db.execute_wrapper(DeadlineKeeper(call, self._opened_at)),
+            wrapping_commit_hooks(self._run_hook),
+            transaction_in_scope(scope) if in_scope else nullcontext(),
+            setting(running_call, call),
+        ):
+            yield
+        if db.needs_rollback or db.connection.pgconn.transaction_status == TransactionStatus.IDLE:
             raise RuntimeError("The tool returned a result from a transaction that had failed.")
+
+    def _run_hook(self, hook: Callable[[], Any]) -> None:
+        """A hook that fails must not turn a committed write into an error."""
+        try:
+            with setting(running_call, self._state.call):
+                hook()
+        except Exception:
+            log.exception("commit hook failed", reference=str(self._state.id))
+
+    def end_tool(self, *, keep_changes: bool) -> None:
+        """Keep or undo what the tool did, and go on as the owner."""
+        round_trip(self._db, self._ending_sql(keep_changes))
 
     def commit(
         self,
@@ -120,18 +167,21 @@ class CallTransaction:
         *,
         keep_changes: bool = False,
     ) -> None:
-        db = self._db
+        """`end_tool`, `store` and the commit, in one round trip."""
+        statements = self._ending_sql(keep_changes) + _CLOSE + ("" if self._is_nested else _COMMIT)
+        try:
+            _close(self._db, statements, entry, key, events, self._state.grant.last_use_is_stale)
+        except (OperationalError, InterfaceError) as error:
+            if keep_changes and self._state.known_tool.is_write and is_connection_error(error):
+                raise CommitUnconfirmed from error
+            raise
+
+    def _ending_sql(self, keep_changes: bool) -> str:
         if keep_changes:
-            statements = _KEEP
-            # A hook that fails must not turn a committed write into an error.
-            hooks = db.run_on_commit[self._earlier_hooks :]
-            db.run_on_commit[self._earlier_hooks :] = [(*hook[:2], True) for hook in hooks]  # type: ignore[misc]
-        else:
-            statements = _UNDO if self._has_savepoint else ""
-            del db.run_on_commit[self._earlier_hooks :]
-            db.needs_rollback = False
-        statements += _CLOSE if self._is_nested else _CLOSE + _COMMIT
-        _close(db, statements, entry, key, events, self._state.grant.last_use_is_stale)
+            return _CHECK_CONSTRAINTS + as_owner_sql()
+        del self._db.run_on_commit[self._earlier_hooks :]
+        self._db.needs_rollback = False
+        return _UNDO if self._has_savepoint else ""
 
 
 def store(
@@ -139,6 +189,18 @@ def store(
 ) -> None:
     """Store an audit entry and its events, in the current transaction if there is one."""
     _close(connections[DEFAULT_DB_ALIAS], _CLOSE, entry, None, events, touch_token)
+
+
+def store_after_effect(
+    entry: dict[str, Any], events: Sequence[PendingEvent], *, touch_token: bool = False
+) -> None:
+    """An outside write cannot be refused any more, so events whose ids are taken get new ones."""
+    try:
+        with django_transaction.atomic() if events else nullcontext():
+            store(entry, events, touch_token=touch_token)
+    except IntegrityError:
+        renamed = [replace(event, id=new_event_id()) for event in events]
+        store(entry, renamed, touch_token=touch_token)
 
 
 def _close(
@@ -162,5 +224,4 @@ def _close(
 
 
 def _scope_for(tool: Tool) -> str:
-    scope = f"{_SAVEPOINT} SET LOCAL ROLE {tool_role(connections[DEFAULT_DB_ALIAS])};"
-    return scope if tool.is_write else scope + _READ_ONLY
+    return f"{_SAVEPOINT} {TAKE_TOOL_ROLE}; {'' if tool.is_write else READ_ONLY}"

@@ -28,7 +28,7 @@ from relayport_tenants.sweeping import BATCH_SIZE
 from relayport_tenants.tenants import EDITABLE
 from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.unknown_writes import give_up_on
+from relayport_tools.pipeline.keys import give_up_on
 
 LOCK_TIMEOUT = "5s"
 # No call's transaction outlives its deadline by more than a moment.

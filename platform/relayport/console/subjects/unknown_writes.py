@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import orjson
 from django import forms
 from django.http import HttpResponse
 from django.urls import path
@@ -17,6 +16,7 @@ from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema, resource
 from relayport.console.pages import FormPage, ListPage, page_url
 from relayport.console.subject import Link, Subject
+from relayport_tenants.encoding import decode
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.unknown_writes import settle_write, unknown_writes
@@ -29,8 +29,8 @@ def request_of(write: IdempotencyKey) -> dict[str, Any]:
     """Who asked for what, as the audit log has it: without sensitive arguments."""
     entry = write.pending_entry or {}
     return {
-        "actor": orjson.loads(entry.get("actor_json") or "null"),
-        "arguments": orjson.loads(entry.get("arguments_json") or "null"),
+        "actor": decode(entry.get("actor_json") or "null"),
+        "arguments": decode(entry.get("arguments_json") or "null"),
         "approval_id": entry.get("approval_id", ""),
         "token_name": entry.get("token_name", ""),
     }

@@ -1,0 +1,85 @@
+"""Where an attempt's outcome goes: under the caller's key, or for a job into the job's row."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import count
+from typing import Protocol
+
+import structlog
+from django.db import DatabaseError, InterfaceError, transaction
+
+from relayport_tenants.database import on_live_connection
+from relayport_tools.calls import Reply
+from relayport_tools.pipeline import keys
+from relayport_tools.pipeline.in_flight import EXTERNAL_CALLS, TENANT_CALLS
+from relayport_tools.pipeline.refusals import _has_entry
+from relayport_tools.pipeline.state import CallState
+from relayport_tools.pipeline.transaction import CallTransaction, store_after_effect
+
+log = structlog.get_logger("relayport.calls")
+
+
+class Recorder(Protocol):
+    """All that differs between a call and a job."""
+
+    def attempting(self) -> AbstractContextManager[object]:
+        """Held from before any lock is taken for the tool until its outcome is recorded."""
+
+    def sending(self) -> AbstractContextManager[object]:
+        """Entered in the transaction that commits before an external tool runs."""
+
+    def running(self) -> AbstractContextManager[object]:
+        """Held while the tool's own code runs."""
+
+    def record(self, transaction: CallTransaction, reply: Reply) -> None:
+        """Store the outcome in the tool's transaction. An error undoes the tool's changes."""
+
+    def record_external(self, reply: Reply) -> None:
+        """Store the outcome of a tool that ran outside any transaction."""
+
+
+class CallRecorder:
+    def __init__(self, state: CallState) -> None:
+        self._state = state
+
+    def attempting(self) -> AbstractContextManager[object]:
+        return TENANT_CALLS.slot(self._state.call.tenant.pk)
+
+    @contextmanager
+    def sending(self) -> Iterator[None]:
+        with EXTERNAL_CALLS.slot():
+            if self._state.known_tool.is_write:
+                keys.lease(self._state)
+            yield
+
+    def running(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def record(self, transaction: CallTransaction, reply: Reply) -> None:
+        state, tool = self._state, self._state.known_tool
+        events = state.close(reply)
+        keep_changes = not reply.error and (tool.is_write or bool(tool.job))
+        transaction.commit(
+            state.entry(reply), keys.record(state, reply), events, keep_changes=keep_changes
+        )
+
+    def record_external(self, reply: Reply) -> None:
+        tries = count()
+        try:
+            on_live_connection(lambda: self._store_external(reply, is_retry=next(tries) > 0))
+        except (DatabaseError, InterfaceError):
+            if not self._state.known_tool.is_write:
+                raise
+            # The caller is still owed the truth. The lease will end, and the key become unknown.
+            log.exception("external write could not be recorded", reference=str(self._state.id))
+
+    @transaction.atomic
+    def _store_external(self, reply: Reply, *, is_retry: bool) -> None:
+        state = self._state
+        if is_retry and _has_entry(state):
+            return  # The first try was committed, and only its answer was lost.
+        events = state.close(reply)
+        entry = state.entry(reply)
+        if state.known_tool.is_write:
+            keys.finish(state, reply, entry)
+        store_after_effect(entry, events, touch_token=state.grant.last_use_is_stale)

@@ -1,0 +1,65 @@
+"""What a caller gets who repeats a write."""
+
+from django.utils.translation import gettext as _
+
+from relayport_tenants.encoding import decode
+from relayport_tenants.errors import ERRORS_BY_CODE, Conflict, Forbidden, ToolError
+from relayport_tools.calls import Reply
+from relayport_tools.models import IdempotencyKey
+from relayport_tools.pipeline import permissions
+from relayport_tools.pipeline.failures import as_tool_error, failure, unknown_outcome_message
+from relayport_tools.pipeline.found import Found, StoredKey
+from relayport_tools.pipeline.keys import same_write
+from relayport_tools.pipeline.state import CallState
+from relayport_tools.sensitive import from_storage
+
+
+def replay(state: CallState, found: Found) -> Reply | None:
+    """None if the tool is to run, as far as the key goes."""
+    stored = same_write(state, found)
+    if stored is None:
+        return None
+    if stored.status == IdempotencyKey.Status.UNKNOWN:
+        # Under another key, the upstream would take it for a new write.
+        if state.known_tool.resendable and stored.may_resend and stored.key == state.key:
+            return None
+        # A conflict, since three 5xx answers in a row would cut the customer off.
+        return failure(Conflict(unknown_outcome_message()))
+    if refusal := _lost_access(state, found):
+        raise refusal if stored.error_code else _withheld(state, refusal)
+    return _stored_reply(stored)
+
+
+def _lost_access(state: CallState, found: Found) -> ToolError | None:
+    call, tool = state.call, state.known_tool
+    try:
+        permissions.check_person(state, tool, found)
+        if permissions.asks_about_the_person(tool):
+            permissions.ask_the_host(call, tool, _arguments_for_hook(state))
+    except Exception as fault:
+        return as_tool_error(fault, state.id, state.deadline)
+    return None
+
+
+def _arguments_for_hook(state: CallState) -> dict[str, object]:
+    try:
+        with state.reading_in_scope():
+            return state.known_tool.validate(state.arguments)
+    except ToolError:
+        return state.arguments  # They were valid when the write was made.
+
+
+def _withheld(state: CallState, refusal: ToolError) -> Forbidden:
+    if state.known_tool.job:
+        message = _("This write was accepted and carried out as a job. Its result is withheld.")
+    else:
+        message = _("This write was carried out. Its result is withheld.")
+    return Forbidden(f"{message} {refusal.message}")
+
+
+def _stored_reply(stored: StoredKey) -> Reply:
+    reply = Reply(from_storage(stored.result_json).encode(), replayed=True)
+    if stored.error_code:
+        message = decode(reply.body)["error"]["message"]
+        reply.error = ERRORS_BY_CODE[stored.error_code](message)
+    return reply
