@@ -22,8 +22,9 @@ class TermsForm(forms.Form):
     page_characters = field_of(Token, "page_characters", required=False)
 
     def clean_page_characters(self) -> int:
-        kept = self.initial.get("page_characters", DEFAULT_PAGE_CHARACTERS)
-        return int(self.cleaned_data["page_characters"] or kept)
+        given: int | None = self.cleaned_data["page_characters"]
+        kept: int = self.initial.get("page_characters", DEFAULT_PAGE_CHARACTERS)
+        return kept if given is None else given
 
 
 class TokenForm(TermsForm):
