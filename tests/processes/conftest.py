@@ -10,7 +10,8 @@ IMPATIENT = {"RELAYPORT_JOB_LEASE_SECONDS": "5", "RELAYPORT_JOB_ATTEMPTS": "2"}
 @pytest.fixture(scope="module")
 def fragile():
     """A deployment of its own, since these tests kill its processes."""
-    with Deployment(env=IMPATIENT, toolsets=settings.RELAYPORT_TOOLSETS) as running:
+    toolsets = [*settings.RELAYPORT_TOOLSETS, "tests.processes.host_limits"]
+    with Deployment(env=IMPATIENT, toolsets=toolsets) as running:
         yield running
 
 

@@ -97,3 +97,7 @@ def test_a_job_is_stopped_at_its_time_limit(live, stuck):
     failed = ended(live, live.call("probes.report", stuck)["job_id"])
     assert (failed["status"], failed["error"]["code"]) == ("failed", "internal_error")
     assert "took too long" in failed["error"]["message"]
+
+
+def test_a_job_has_its_own_time_limit_and_not_the_projects(live):
+    assert ended(live, live.call("patient.wait")["job_id"]).result.get("result") == {"done": True}
