@@ -162,7 +162,8 @@ def test_each_error_code_has_its_status(connector, code, rest_status, over_mcp):
 def test_a_page_has_20_rows_by_default_and_at_most_100(connector):
     page = connector.call("orders.search")
     assert (list(page.result), len(page["items"])) == (["next_cursor", "items"], 20)
-    assert len(connector.call("orders.search", {"limit": 100})["items"]) == 100
+    roomy = connector.with_token(page_characters=100_000)
+    assert len(roomy.call("orders.search", {"limit": 100})["items"]) == 100
     for bad in ({"limit": 101}, {"limit": 0}, {"cursor": "nonsense"}):
         answer = connector.call("orders.search", bad)
         assert answer.code == "invalid_arguments"
@@ -182,6 +183,7 @@ def test_paging_neither_skips_nor_repeats_while_rows_are_added(connector):
 
 
 def test_a_page_is_shortened_to_stay_under_100_kb(connector):
+    connector = connector.with_token(page_characters=100_000)
     pages = list(walk(connector, "probes.wide_rows", width=1000, limit=100))
     for page in pages:
         assert len(json.dumps(page.result, ensure_ascii=False).encode()) < 100_000

@@ -3,23 +3,26 @@
 from datetime import datetime
 from typing import Any, Literal
 
-import orjson
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, Field
 
+from relayport_tenants.encoding import decode, encode
 from relayport_tenants.errors import Forbidden, NotFound
 from relayport_tenants.secrets import decrypt
 from relayport_tools import availability
 from relayport_tools.availability import ToolState
 from relayport_tools.calls import Call
-from relayport_tools.contract import DEFAULT_PAGE_SIZE
+from relayport_tools.contract import DEFAULT_PAGE_SIZE, MAX_JOB_RESULT_BYTES
 from relayport_tools.definitions import Runs, ToolGroup
 from relayport_tools.functions import tool_from_function
 from relayport_tools.jobs import ending
 from relayport_tools.jobs.models import Job
+from relayport_tools.jobs.pages import PAGE_BYTES, Place, read_page
+from relayport_tools.page_sizes import characters, page_characters
 from relayport_tools.paging import Cursor, Limit, paginate, read_cursor, sign_cursor
 from relayport_tools.pipeline import permissions
 from relayport_tools.results import Page, WriteResult
+from relayport_tools.sensitive import from_storage
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -49,12 +52,19 @@ def get(call: Call, job_id: str, cursor: Cursor = None) -> JobDetails:
     percent, and its result or error. A large result is paged: pass next_cursor as cursor."""
     job = _find(call, job_id)
     details = JobDetails.model_validate(job, from_attributes=True)
-    number = read_cursor(cursor, job.job_id) if cursor else 0
-    if page := job.pages.filter(number=number).first():
-        details.result = orjson.loads(page.result_json)
-        if job.pages.filter(number=number + 1).exists():
-            details.next_cursor = sign_cursor(number + 1, job.job_id)
+    if details.error:
+        details.error["message"] = from_storage(job.error_message)
+    position = read_cursor(cursor, job.job_id) if cursor else 0
+    place = Place(*position) if isinstance(position, list) else Place(position)
+    details.result, following = read_page(job, place, _room_for_result(call, details))
+    details.next_cursor = following and sign_cursor(list(following), job.job_id)
     return details
+
+
+def _room_for_result(call: Call, details: JobDetails) -> int:
+    longest_cursor = sign_cursor(list(Place(MAX_JOB_RESULT_BYTES, PAGE_BYTES)), details.job_id)
+    around = details.model_dump() | {"next_cursor": longest_cursor, "result": 0}
+    return page_characters(call) - characters(encode(around, call.tenant.zone))
 
 
 def search(
@@ -90,7 +100,7 @@ def _find(call: Call, job_id: str) -> Job:
     if state is None or not _may_use(call, state):
         raise Forbidden(_("This job belongs to a tool that you may not use."))
     if permissions.PERMISSION_HOOK.value:
-        arguments = orjson.loads(decrypt(job.arguments)) if job.arguments else {}
+        arguments = decode(decrypt(job.arguments)) if job.arguments else {}
         permissions.ask_the_hook(call, state.tool, arguments)
     return job
 
