@@ -21,14 +21,16 @@ from relayport.database.schema import pending_migrations
 from relayport.local.binaries import OLDEST_POSTGRES
 from relayport_events.backlog import oldest_waiting_age
 from relayport_events.tasks import QUEUE as DELIVERY_QUEUE
+from relayport_tenants import redis_client
 from relayport_tenants.audit.keys import trusted_keys
 from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import seal_lag
 from relayport_tenants.conf import PUBLIC_URL, REDIS_URL
-from relayport_tenants.management.commands.sweeper import APPLICATION_NAME
 from relayport_tenants.rekeying import key_use
-from relayport_tenants.roles import ROLE
+from relayport_tenants.role_grants import roles_are_ready
+from relayport_tenants.roles import Roles
 from relayport_tenants.secrets import encrypt
+from relayport_tenants.sweeping import APPLICATION_NAME
 from relayport_tenants.tasks import answer_probe
 from relayport_tools.jobs.queue import stuck_jobs
 from relayport_tools.jobs.tasks import QUEUE as JOB_QUEUE
@@ -72,7 +74,7 @@ def _soon(condition: Callable[[], Any], deadline: float) -> bool:
 
 
 def _redis() -> redis.Redis:
-    return redis.from_url(REDIS_URL.value, socket_timeout=2, socket_connect_timeout=2)
+    return redis_client.connect(REDIS_URL.value, 2)
 
 
 def configuration() -> Iterator[Finding]:
@@ -138,10 +140,19 @@ def schema() -> Iterator[Finding]:
     remedy = _("Run `relayport migrate`.")
     if pending := pending_migrations():
         yield Finding(_("Migrations not yet applied: %(count)d") % {"count": len(pending)}, remedy)
-    elif not _value(
-        "SELECT bool_or(pg_has_role(oid, 'MEMBER')) FROM pg_roles WHERE rolname = %s", ROLE
-    ):
-        yield Finding(_("Tools cannot take on the role %(role)s.") % {"role": ROLE}, remedy)
+    elif not roles_are_ready():
+        with connection.cursor() as cursor:
+            roles = Roles.of(cursor)
+            # `migrate` may have another login, and cannot know that this one needs the role too.
+            if roles.are_recorded(cursor) and (missing := roles.missing(cursor)):
+                remedy = _("Have a database administrator run: %(sql)s") % {
+                    "sql": " ".join(missing)
+                }
+        yield Finding(
+            _("The role %(role)s is not set up for this database and login.")
+            % {"role": roles.tool},
+            remedy,
+        )
 
 
 def stored_secrets() -> Iterator[Finding]:
@@ -163,7 +174,7 @@ def redis_server() -> Iterator[Finding]:
     try:
         with _redis() as client:
             client.ping()
-    except (redis.RedisError, ValueError) as error:
+    except (redis.RedisError, ImproperlyConfigured) as error:
         yield Finding(
             str(error),
             _("Start Redis, or correct REDIS_URL. Until then events and jobs wait."),

@@ -3,7 +3,7 @@ from importlib import import_module
 import structlog
 from django.apps import AppConfig
 from django.core import checks
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_migrate
 from django.utils.translation import gettext_lazy as _
 
 from relayport_tenants.tracing import check_tracing
@@ -17,6 +17,7 @@ class TenantsConfig(AppConfig):
 
     def ready(self) -> None:
         row_security = import_module("relayport_tenants.row_security")
+        pre_migrate.connect(row_security.prepare_access, sender=self)
         post_migrate.connect(row_security.restore_access, sender=self)
         checks.register(check_tracing, "relayport")
         if not structlog.is_configured():

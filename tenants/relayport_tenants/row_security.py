@@ -9,7 +9,6 @@ from typing import Any, Literal
 
 from django.core.management import CommandError
 from django.db import DatabaseError, connections, models, router, transaction
-from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.backends.utils import CursorWrapper
 from django.db.migrations.operations.base import Operation
@@ -20,14 +19,15 @@ from psycopg.errors import UndefinedColumn, UndefinedTable
 
 from relayport_tenants.isolation.context import EXTERNAL_ID_SETTING, TENANT_ID_SETTING
 from relayport_tenants.models import Tenant
-from relayport_tenants.roles import ROLE
+from relayport_tenants.role_grants import set_up_roles
+from relayport_tenants.roles import Roles
 from relayport_tenants.row_refusals import UNLINKED_SQLSTATE
 
-# Logins are members of this role, which may take on ours but does not inherit from it. A login
-# that inherited from ours would be held to its policies all the time.
-CALLER_ROLE = "relayport_caller"
 MARKER_POLICY = "relayport_open"
-TENANT_POLICY = "relayport_tenant"
+TENANT_POLICY = "relayport_own_rows"
+# The first release's name for it. Ours must differ: that release's `migrate` would take our policy
+# for its own, and grant its role the table with no policy at all.
+SHARED_TENANT_POLICY = "relayport_tenant"
 EVERY_ROW = "true"
 
 # Only one spelling of an id counts, or the tenants "7" and "007" would share rows.
@@ -52,7 +52,8 @@ _EXTERNAL_ID_FUNCTION = f"""
 _OPENED_TABLES = f"""
     SELECT marker.polrelid::regclass::text, relnamespace::regnamespace::text,
            obj_description(marker.oid, 'pg_policy'), pg_get_expr(own.polqual, own.polrelid),
-           '{ROLE}'::regrole IN (SELECT grantee FROM aclexplode(relacl)),
+           %(role)s::regrole::oid = ANY (own.polroles),
+           %(role)s::regrole IN (SELECT grantee FROM aclexplode(relacl)),
            ARRAY(SELECT objid::regclass::text FROM pg_depend JOIN pg_sequence ON seqrelid = objid
                  WHERE refobjid = marker.polrelid AND deptype = 'a')
     FROM pg_policy marker
@@ -204,7 +205,7 @@ def _open(cursor: CursorWrapper, table: str, condition: str) -> None:
     cursor.execute("SELECT relrowsecurity FROM pg_class WHERE oid = %s::regclass", [table])
     [already_secured] = cursor.fetchone()
     # Other logins keep seeing what they saw: all rows, or what their own policies allow.
-    admits = f"current_user = '{ROLE}'" if already_secured else EVERY_ROW
+    admits = f"current_user = '{Roles.of(cursor).tool}'" if already_secured else EVERY_ROW
     cursor.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
     cursor.execute(f"CREATE POLICY {MARKER_POLICY} ON {table} USING ({admits})")
     _record_condition(cursor, table, condition)
@@ -220,38 +221,23 @@ def _close(cursor: CursorWrapper, table: str) -> None:
     if cursor.fetchall() == [(EVERY_ROW,)]:
         cursor.execute(f"ALTER TABLE {table} DISABLE ROW LEVEL SECURITY")
     cursor.execute(f"DROP POLICY {MARKER_POLICY} ON {table}")
-    cursor.execute("SELECT FROM pg_roles WHERE rolname = %s", [ROLE])
-    if cursor.rowcount:
-        cursor.execute(f"REVOKE ALL ON {table} FROM {ROLE}")
+    roles = Roles.of(cursor)
+    # A former role's grant would be moved to ours, with no policy left to narrow it.
+    cursor.execute(f"REVOKE ALL ON {table} FROM {', '.join([roles.tool, *roles.former(cursor)])}")
 
 
 def _record_condition(cursor: CursorWrapper, table: str, condition: str) -> None:
     cursor.execute(f"COMMENT ON POLICY {MARKER_POLICY} ON {table} IS {sql.quote(condition)}")
 
 
+def prepare_access(using: str = "default", **signal: Any) -> None:
+    """Before migrations, so that a login that needs an administrator stops with nothing changed."""
+    _repair(using)
+
+
 def restore_access(using: str = "default", **signal: Any) -> None:
     """Make the roles, our membership, the grants and the policies, wherever one is missing."""
-    connection = connections[using]
-    if connection.vendor != "postgresql":
-        return
-    lost = []
-    with transaction.atomic(using), connection.cursor() as cursor:
-        _ensure_roles(cursor, connection)
-        cursor.execute(_OPENED_TABLES)
-        for table, schema, recorded, in_force, granted, sequences in cursor.fetchall():
-            if in_force is None and not _create_policy(cursor, table, recorded):
-                cursor.execute(f"REVOKE ALL ON {table} FROM {ROLE}")
-                lost.append(table)
-                continue
-            if in_force not in (None, recorded):  # A column or table in it has been renamed.
-                _record_condition(cursor, table, in_force)
-            if not granted:
-                rights = "SELECT" if recorded == EVERY_ROW else "SELECT, INSERT, UPDATE, DELETE"
-                cursor.execute(f"GRANT {rights} ON {table} TO {ROLE}")
-                cursor.execute(f"GRANT USAGE ON SCHEMA {schema} TO {ROLE}")
-                for sequence in sequences:
-                    cursor.execute(f"GRANT USAGE ON SEQUENCE {sequence} TO {ROLE}")
-    if lost:
+    if lost := _repair(using):
         raise CommandError(
             _(
                 "Tools are shut out of %(tables)s: the column that said whose a row is has gone. "
@@ -261,42 +247,59 @@ def restore_access(using: str = "default", **signal: Any) -> None:
         )
 
 
-def _create_policy(cursor: CursorWrapper, table: str, condition: str) -> bool:
+def _repair(using: str) -> list[str]:
+    """Returns the tables whose policy can no longer be made."""
+    connection = connections[using]
+    if connection.vendor != "postgresql":
+        return []
+    lost = []
+    with transaction.atomic(using), connection.cursor() as cursor:
+        cursor.execute("SELECT FROM pg_policy WHERE polname = %s", [MARKER_POLICY])
+        if not cursor.rowcount and not router.allow_migrate_model(using, Tenant):
+            return []  # Another database of the host's, which needs no role.
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('relayport roles'), 0)")
+        roles = Roles.of(cursor)
+        set_up_roles(cursor, roles)
+        _replace_shared_policies(cursor)
+        role = roles.tool
+        cursor.execute(_OPENED_TABLES, {"role": role})
+        for table, schema, recorded, in_force, applies, granted, sequences in cursor.fetchall():
+            if in_force is None and not _create_policy(cursor, table, recorded, role):
+                cursor.execute(f"REVOKE ALL ON {table} FROM {role}")
+                lost.append(table)
+                continue
+            if in_force is not None and not applies:  # Someone has renamed the role.
+                cursor.execute(f"ALTER POLICY {TENANT_POLICY} ON {table} TO {role}")
+            if in_force not in (None, recorded):  # A column or table in it has been renamed.
+                _record_condition(cursor, table, in_force)
+            if not granted:
+                rights = "SELECT" if recorded == EVERY_ROW else "SELECT, INSERT, UPDATE, DELETE"
+                cursor.execute(f"GRANT {rights} ON {table} TO {role}")
+                cursor.execute(f"GRANT USAGE ON SCHEMA {schema} TO {role}")
+                for sequence in sequences:
+                    cursor.execute(f"GRANT USAGE ON SEQUENCE {sequence} TO {role}")
+    return lost
+
+
+def _replace_shared_policies(cursor: CursorWrapper) -> None:
+    cursor.execute(
+        "SELECT polrelid::regclass::text FROM pg_policy WHERE polname = %s", [SHARED_TENANT_POLICY]
+    )
+    for [table] in cursor.fetchall():
+        cursor.execute(f"DROP POLICY IF EXISTS {TENANT_POLICY} ON {table}")
+        cursor.execute(f"ALTER POLICY {SHARED_TENANT_POLICY} ON {table} RENAME TO {TENANT_POLICY}")
+
+
+def _create_policy(cursor: CursorWrapper, table: str, condition: str, role: str) -> bool:
     try:
         with transaction.atomic(cursor.db.alias):
             # Restrictive, so that it narrows the marker's "every row" and indexes still apply.
             cursor.execute(
                 f"CREATE POLICY {TENANT_POLICY} ON {table}"
-                f" AS RESTRICTIVE TO {ROLE} USING ({condition})"
+                f" AS RESTRICTIVE TO {role} USING ({condition})"
             )
     except DatabaseError as error:
         if isinstance(error.__cause__, UndefinedColumn | UndefinedTable):
             return False
         raise
     return True
-
-
-def _ensure_roles(cursor: CursorWrapper, connection: BaseDatabaseWrapper) -> None:
-    # From Postgres 16, being a member of a role and being allowed to take it on are two things.
-    right = "SET" if connection.get_database_version() >= (16,) else "MEMBER"
-    cursor.execute(
-        "SELECT quote_ident(current_user), pg_has_role(to_regrole(%(role)s), %(right)s),"
-        " to_regrole(%(caller)s)::text",
-        {"role": ROLE, "caller": CALLER_ROLE, "right": right},
-    )
-    login, may_take_on, caller = cursor.fetchone()
-    if may_take_on and caller:
-        return
-    needed = [f"CREATE ROLE {ROLE} NOLOGIN;"] if may_take_on is None else []
-    if not caller:
-        needed.append(f"CREATE ROLE {CALLER_ROLE} NOLOGIN NOINHERIT;")
-    needed += [f"GRANT {ROLE} TO {CALLER_ROLE};", f"GRANT {CALLER_ROLE} TO {login};"]
-    try:
-        for statement in needed:
-            cursor.execute(statement)
-    except DatabaseError as error:
-        advice = _(
-            "This database login may not set up the role that tools run as. "
-            "Have a database administrator run this, then migrate again:"
-        )
-        raise CommandError("\n".join([advice, *needed])) from error

@@ -76,11 +76,11 @@ def test_backlogs_are_named_by_the_doctor_and_in_the_metrics(report, acme, clien
 def test_an_unfit_postgres_and_key_are_named(report, settings, monkeypatch):
     settings.RELAYPORT_ENCRYPTION_KEYS = ["not-a-key"]
     monkeypatch.setattr(diagnosis, "CONNECTIONS_IN_USE", 0)
-    monkeypatch.setattr(diagnosis, "ROLE", "no_such_role")
     ahead = SimpleNamespace(now=lambda: timezone.now() + timedelta(minutes=1))
     monkeypatch.setattr(diagnosis, "timezone", ahead)
     with connection.cursor() as cursor:
         cursor.execute("SET LOCAL synchronous_commit = off")
+        cursor.execute("DROP FUNCTION relayport_tool_role")
 
     said = report()
     for finding in (
@@ -88,7 +88,7 @@ def test_an_unfit_postgres_and_key_are_named(report, settings, monkeypatch):
         "synchronous_commit is off",
         "almost no connections left",
         "s off that of Postgres. -> Run NTP",
-        "cannot take on the role no_such_role. -> Run `relayport migrate`",
+        "is not set up for this database and login. -> Run `relayport migrate`",
     ):
         assert finding in said
 

@@ -9,6 +9,7 @@ from structlog.testing import capture_logs
 
 from relayport.embedding.table_checks import check_tables
 from relayport.sdk import Closed, Conflict, Shared, TenantOwned, ToolError, tenant_scope
+from relayport_tenants.roles import Roles
 from relayport_tenants.row_security import restore_access
 from relayport_tools.adapters import models as model_tools
 from tests.sdk.desk import OURS
@@ -84,7 +85,9 @@ def test_the_system_check_names_a_forgotten_table(desk, monkeypatch):
 
 def test_other_logins_see_what_they_saw(desk):
     sql("CREATE ROLE desk_reports; GRANT SELECT ON desk_ticket TO desk_reports")
-    sql("GRANT relayport_caller TO desk_reports; SET LOCAL ROLE desk_reports")
+    sql(
+        f"GRANT {Roles.of(connection.cursor()).caller} TO desk_reports; SET LOCAL ROLE desk_reports"
+    )
     assert sql("SELECT count(*) FROM desk_ticket") == [(2,)]
 
 

@@ -24,7 +24,8 @@ from relayport.local.environment import is_local_service, port_and_password
 from relayport.local.postgres import DATABASE, USER, Postgres
 from relayport.local.processes import LOOPBACK, free_port
 from relayport.local.supervisor import Supervisor
-from relayport_tenants.roles import ROLE
+from relayport_tenants.roles import SHARED_TOOL_ROLE, Roles
+from relayport_tools.restoring import RESTORED_MARK
 
 DUMP, SECRETS, DEMO = "database.dump", "secrets.json", "demo.json"
 # These may have come from the environment, or be missing from the generated ones.
@@ -79,9 +80,13 @@ def restore(source: Path, data_dir: DataDir) -> None:
         with Supervisor() as supervisor:
             supervisor.start(postgres)
             with psycopg.connect(postgres.url) as connection:
-                # Policies and grants name this role, but a dump holds no roles.
-                connection.execute(f"CREATE ROLE {ROLE} NOLOGIN")
+                # Policies and grants name one of these, but a dump holds no roles.
+                for role in (Roles(DATABASE, USER).tool, SHARED_TOOL_ROLE):
+                    connection.execute(f"CREATE ROLE {role} NOLOGIN")
             _run_client(postgres, "pg_restore", "--single-transaction", str(staging / DUMP))
+            with psycopg.connect(postgres.url) as connection:
+                # The dump may be of an earlier release, so the holding waits for `migrate`.
+                connection.execute(f"CREATE TABLE IF NOT EXISTS {RESTORED_MARK} ()")
             _run_client(postgres, "vacuumdb", "--analyze-only")
         postgres.data.rename(data_dir.path / postgres.data.name)
         if (staging / DEMO).exists():
