@@ -55,6 +55,8 @@ class Postgres(Child):
             # Compiling pays off in long analytic queries and only delays short ones.
             "jit": "off",
             "timezone": "UTC",
+            # A failed statement would be logged with its values, which may be secrets.
+            "log_min_messages": "log",
             **({} if durable else NOT_DURABLE),
         }
 
@@ -67,7 +69,7 @@ class Postgres(Child):
         if not self.data.exists():
             self._create_cluster()
         self._clear_stale_lock()
-        self.log.touch(mode=0o600)  # Failed statements are logged with their values.
+        self.log.touch(mode=0o600)
         flags = [f"--{name}={value}" for name, value in self.parameters.items()]
         with _as_server_user(self.data) as (data, options), self.log.open("ab") as log:
             command = [str(self.programs / "postgres"), "-D", data, *flags]
