@@ -5,10 +5,13 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 
+from relayport.management.commands.serve import IDLE_SECONDS
 from tests.fixtures.waiting import wait_until
 
 SECONDS = 2
@@ -19,9 +22,22 @@ HEALTH = b"GET /healthz HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n"
 
 @pytest.fixture(scope="module")
 def url(deployment):
-    server, url = deployment.serve(env={"RELAYPORT_SLOW_CLIENT_SECONDS": str(SECONDS)})
+    env = {"RELAYPORT_SLOW_CLIENT_SECONDS": str(SECONDS), "RELAYPORT_IDLE_CONNECTION_SECONDS": "20"}
+    server, url = deployment.serve(env=env)
     yield url
     server.terminate()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def bystanders(url):
+    """An idle client and one that reads nothing. They wait while the other tests run."""
+    with socket.socket() as idle, socket.socket() as deaf:
+        deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        for client in (idle, deaf):
+            client.connect(("127.0.0.1", urlsplit(url).port))
+        idle.sendall(HEALTH)
+        deaf.sendall(HEALTH.replace(b"/healthz", b"/static/admin/js/vendor/jquery/jquery.js"))
+        yield SimpleNamespace(idle=idle, deaf=deaf, since=time.monotonic())
 
 
 @pytest.fixture
@@ -103,3 +119,22 @@ def test_a_slow_upload_and_a_slow_call_are_not_cut_off(deployment, url):
 def test_a_body_that_is_declared_too_large_is_refused_unread(dial):
     client = dial((HEAD.format("/admin/login/") + f"Content-Length: {2**27}\r\n\r\n").encode())
     assert b"at most 64 MB" in last_words(client)
+
+
+def test_a_client_that_reads_nothing_is_cut_off(bystanders):
+    def is_served():
+        address = bystanders.deaf.getsockname()
+        return any(
+            each.raddr == address and each.status == psutil.CONN_ESTABLISHED
+            for each in psutil.net_connections("tcp4")
+        )
+
+    # Before it would be closed as idle.
+    wait_until(lambda: not is_served(), bystanders.since + 18 - time.monotonic(), 0.5)
+
+
+def test_an_idle_connection_outlasts_a_load_balancers_and_is_then_closed(bystanders):
+    assert IDLE_SECONDS.default > 60
+    # The web server's own default is 30 s.
+    bystanders.idle.settimeout(max(1, bystanders.since + 28 - time.monotonic()))
+    assert b"200 OK" in last_words(bystanders.idle)

@@ -1,5 +1,6 @@
 """A process's pool of connections. It stretches while some of them are held for long."""
 
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -21,10 +22,13 @@ SLOW_SECONDS = 0.5
 RECONNECT_SECONDS = 1
 
 _borrowed_at: dict[psycopg.Connection[Any], float] = {}
+_may_stretch = threading.Event()
 
 
-def use_connection_pool() -> None:
+def use_connection_pool(*, may_stretch: bool = True) -> None:
     """For a process with many threads. The pool opens on first use, so a fork may come between."""
+    if may_stretch:
+        _may_stretch.set()
     connection.close()
     connection.settings_dict["OPTIONS"]["pool"] = {
         "min_size": min(KEPT_OPEN, POOL_SIZE.value),
@@ -41,7 +45,7 @@ def borrow(
     """Passes over connections that the server has closed, without a round trip."""
     deadline = time.monotonic() + WAIT_SECONDS
     while True:
-        if len(_borrowed_at) >= POOL_SIZE.value or pool.max_size > POOL_SIZE.value:
+        if _may_stretch.is_set() and max(len(_borrowed_at) + 1, pool.max_size) > POOL_SIZE.value:
             _fit_size(pool)
         try:
             taken = take()

@@ -35,14 +35,18 @@ class _Client:
     bytes_received: int
     answered_at: float
     waiting_since: float | None = None
+    is_sending: bool = False
     strikes: int = 0
 
 
 class StalledClients:
     """WSGI middleware that notes the running requests, and the thread that uses the notes."""
 
-    def __init__(self, application: WSGIApplication, port: int, seconds: float) -> None:
+    def __init__(
+        self, application: WSGIApplication, port: int, seconds: float, threads: int
+    ) -> None:
         self._application, self._port, self._seconds = application, port, seconds
+        self._threads = threads
         self._running: dict[int, tuple[str, float]] = {}
         self._clients: dict[int, _Client] = {}
         if sys.platform == "linux":
@@ -64,6 +68,10 @@ class StalledClients:
     def _scan(self) -> None:
         earlier, self._clients = self._clients, {}
         running = list(self._running.copy().values())
+        if len(running) >= self._threads:
+            # Whole requests may be queueing for a thread, and would look like unfinished ones.
+            for client in earlier.values():
+                client.waiting_since = client.waiting_since if client.is_sending else None
         for inode, connection in _sockets():
             with connection, suppress(OSError):
                 if connection.family == socket.AF_UNIX or connection.getsockname()[1] != self._port:
@@ -87,11 +95,11 @@ class StalledClients:
         if client is None or client.bytes_taken != taken:
             has_asked = received_ms_ago < sent_ms_ago if taken > 1 else received > 0
             client = _Client(taken, 0 if has_asked else received, now - sent_ms_ago / 1000)
-        is_sending = bool(unacked or unsent)
-        if not is_sending and received == client.bytes_received:
+        client.is_sending = bool(unacked or unsent)
+        if not client.is_sending and received == client.bytes_received:
             return client
         since = client.waiting_since = client.waiting_since or now
-        if is_sending:
+        if client.is_sending:
             is_stalled = now - since > READING_PATIENCE * self._seconds
         else:
             # A request counts from a little before the last answer, which may be `100 Continue`.

@@ -2,18 +2,17 @@
 
 import signal
 from collections.abc import Callable
-from typing import Any
+from wsgiref.types import WSGIApplication
 
 from django.utils.module_loading import import_string
 
 from relayport.local.cores import keep_to_one_core
 from relayport.local.processes import end_with_parent
-from relayport.local.stalled_clients import StalledClients
 
 
 def load_in_worker(
-    workers: int, port: int, slow_client_seconds: float, target: str
-) -> Callable[..., Any]:
+    workers: int, wrap: Callable[[WSGIApplication], WSGIApplication], target: str
+) -> WSGIApplication:
     end_with_parent(signal.SIGTERM)
     keep_to_one_core(workers)
-    return StalledClients(import_string(target), port, slow_client_seconds)
+    return wrap(import_string(target))

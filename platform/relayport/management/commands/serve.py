@@ -15,8 +15,10 @@ from granian.log import LogLevels
 
 from relayport.local.environment import add_web_arguments
 from relayport.local.processes import LOOPBACK, refuse_busy_port
+from relayport.local.stalled_clients import StalledClients
 from relayport.local.web_process import load_in_worker
 from relayport.request_bodies import SLOW_CLIENT_SECONDS
+from relayport_tenants.conf import Setting
 from relayport_tools.calls import CALL_SECONDS
 from relayport_tools.pipeline.in_flight import THREADS
 
@@ -24,7 +26,7 @@ APPLICATION = "relayport.wsgi.application"
 # Open connections of one process, idle ones included.
 MAX_CONNECTIONS = 4096
 # Longer than a load balancer's usual 60 s, or it may send a call just as we close.
-IDLE_SECONDS = 75
+IDLE_SECONDS: Setting[int] = Setting("RELAYPORT_IDLE_CONNECTION_SECONDS", 75)
 # After SIGTERM, on top of the longest that a call may take.
 DRAIN_MARGIN_SECONDS = 7
 # Hands the server's own messages to our root logger.
@@ -58,6 +60,9 @@ class Command(BaseCommand):
         if sys.platform == "linux":
             # No longer the default from Python 3.14, and unsafe on macOS.
             multiprocessing.set_start_method("fork", force=True)
+        watch_clients = partial(
+            StalledClients, port=port, seconds=SLOW_CLIENT_SECONDS.value, threads=THREADS.value
+        )
         Granian(
             APPLICATION,
             address=host,
@@ -65,7 +70,7 @@ class Command(BaseCommand):
             interface=Interfaces.WSGI,
             http=HTTPModes.http1,
             # The server also counts the wait for a connection's next request as reading headers.
-            http1_settings=HTTP1Settings(header_read_timeout=IDLE_SECONDS * 1000),
+            http1_settings=HTTP1Settings(header_read_timeout=IDLE_SECONDS.value * 1000),
             websockets=False,
             workers=workers,
             blocking_threads=THREADS.value,
@@ -74,4 +79,4 @@ class Command(BaseCommand):
             workers_kill_timeout=round(CALL_SECONDS.value) + DRAIN_MARGIN_SECONDS,
             log_level=LogLevels.error,
             log_dictconfig=SERVER_LOGGING,
-        ).serve(target_loader=partial(load_in_worker, workers, port, SLOW_CLIENT_SECONDS.value))
+        ).serve(target_loader=partial(load_in_worker, workers, watch_clients))
