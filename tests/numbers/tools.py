@@ -68,7 +68,7 @@ def untyped(call: Call, data: dict, part: Part | None = None) -> dict:
 
 @sums.write
 def pay(call: Call, amount: Decimal, serial: int = 0) -> dict:
-    call.emit("sums.paid", {"amount": amount, "serial": serial})
+    call.emit("orders.created", {"amount": amount, "serial": serial})
     return {"id": str(call.id), "amount": amount, "serial": serial}
 
 
