@@ -7,7 +7,6 @@ import traceback
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache, cached_property, wraps
-from itertools import islice
 from types import TracebackType
 from typing import Any
 
@@ -21,8 +20,6 @@ _QUOTED_INPUT = re.compile(
     r"(?<=input_value=).{0,200}(?=, input_type=)|(?<=Failing row contains ).*"
 )
 _STANDARD_FIELDS = frozenset(vars(logging.makeLogRecord({})))
-# Past our own frames and the logging library's, to the function that logs and its callers.
-_FRAMES_TO_THE_TOOL = 12
 _WATCH_OF_ERROR = "_relayport_watch"
 
 
@@ -93,8 +90,7 @@ class _Line:
         if self.error:
             self.own.secrets.find_in_error(self.error)
         if self.own.expects_more:
-            callers = islice(traceback.walk_stack(sys._getframe()), _FRAMES_TO_THE_TOOL)
-            self.own.secrets.find_in_frames(frame for frame, _line in callers)
+            self.own.secrets.find_in_callers()
         self.own.secrets.find(data)
 
     def hide(self, text: str) -> str:

@@ -8,6 +8,7 @@ import base64
 import html
 import json
 import re
+import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Set
 from decimal import Decimal
@@ -39,6 +40,8 @@ _LONGEST_WHOLE, _PIECE = 32, 16
 _MANY_SPELLINGS = 200
 _SHORTEST_SHAPE = 6
 _MOST_FIELDS = 100
+# Past our own frames and the logging library's, to the function that logs and its callers.
+_FRAMES_TO_THE_TOOL = 12
 # Their `text` or `value` is not the tool's marked field of that name.
 _PLUMBING = frozenset(("logging", "structlog", "relayport_tenants", "relayport_tools"))
 
@@ -125,14 +128,18 @@ class Secrets:
         while pending:
             if id(error := pending.pop()) not in seen:
                 seen.add(id(error))
-                self.find_in_frames(frame for frame, _ in traceback.walk_tb(error.__traceback__))
+                self._find_in_frames(traceback.walk_tb(error.__traceback__))
                 pending += filter(None, (error.__cause__, error.__context__))
                 pending += error.exceptions if isinstance(error, BaseExceptionGroup) else ()
 
-    def find_in_frames(self, frames: Iterable[FrameType]) -> None:
+    def find_in_callers(self) -> None:
+        """Look at the variables of the code that is logging a line or reporting progress."""
+        self._find_in_frames(islice(traceback.walk_stack(sys._getframe()), _FRAMES_TO_THE_TOOL))
+
+    def _find_in_frames(self, frames: Iterable[tuple[FrameType, int]]) -> None:
         """A secret that a tool makes or fetches is in no argument, and if the tool fails it is in
         no result either. Only the name of the variable or field that holds it gives it away."""
-        for frame in frames:
+        for frame, _line in frames:
             module = str(frame.f_globals.get("__name__")).partition(".")[0]
             if module in _PLUMBING or frame.f_locals is frame.f_globals:
                 continue

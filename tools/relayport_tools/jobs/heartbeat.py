@@ -32,6 +32,7 @@ class Heartbeat:
         self._job = job
         self._call = call = state.call
         self._secrets = secrets_of(state.tool, state.arguments)
+        self._makes_secrets = state.known_tool.has_sensitive_results
         self._progress: dict[str, Any] = {}
         self._must_stop = False
         self._is_stoppable = False
@@ -85,6 +86,8 @@ class Heartbeat:
             raise Stopped
 
     def _note_progress(self, fraction: float, message: str) -> None:
+        if self._makes_secrets and message:
+            self._secrets.find_in_callers()
         message = UNSTORABLE.sub("", self._secrets.hide(str(message))[:MAX_PROGRESS_MESSAGE_LENGTH])
         self._progress = {"progress": int(fraction * 100), "progress_message": message}
         self._stop_if_due()

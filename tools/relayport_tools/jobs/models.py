@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import CiphertextField, SometimesEncryptedField
-from relayport_tools.sensitive import from_storage
+from relayport_tools.sensitive import for_staff, from_storage
 
 
 def new_job_id() -> str:
@@ -80,6 +80,12 @@ class Job(models.Model):
         if not self.error_code:
             return None
         return {"code": self.error_code, "message": from_storage(self.error_message)}
+
+    @property
+    def error_for_staff(self) -> dict[str, str] | None:
+        if not self.error_code:
+            return None
+        return {"code": self.error_code, "message": for_staff(self.error_message)}
 
     def this_attempt(self) -> "models.QuerySet[Job]":
         """The row, for compare-and-set: it matches only while nobody has moved the job on."""

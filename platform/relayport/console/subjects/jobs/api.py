@@ -19,7 +19,7 @@ from relayport_tools.jobs.models import Job
 
 class JobSerializer(serializers.ModelSerializer[Job]):
     tenant = serializers.CharField(source="tenant.slug")
-    error = serializers.DictField(allow_null=True)
+    error = serializers.DictField(source="error_for_staff", allow_null=True)
 
     class Meta:
         model = Job
