@@ -13,7 +13,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from relayport_events.backlog import oldest_waiting_age
+from relayport_events.backlog import oldest_waiting_age, undelivered
 from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import seal_lag
 from relayport_tenants.conf import Setting
@@ -31,6 +31,10 @@ GAUGES: dict[str, tuple[str, Callable[[], float]]] = {
     "relayport_outbox_age_seconds": (
         "How long the most overdue event delivery has waited for a worker.",
         oldest_waiting_age,
+    ),
+    "relayport_undelivered_events": (
+        "Deliveries that failed or are held, for a person to send again or discard.",
+        lambda: undelivered().count(),
     ),
     "relayport_jobs_waiting": ("Jobs that are due and not started.", lambda: due_jobs().count()),
     "relayport_job_wait_seconds": ("How long the oldest of them has waited.", oldest_job_age),

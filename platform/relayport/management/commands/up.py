@@ -29,6 +29,7 @@ from relayport.local.redis import Redis
 from relayport.local.supervisor import Interrupted, Supervisor, own_command
 from relayport.management.commands.worker import JOB_PROCESSES, worker_children
 from relayport_tenants.conf import PUBLIC_URL
+from relayport_tenants.role_grants import roles_are_ready
 
 # For the sweeper, commands and a person with psql.
 SPARE_CONNECTIONS = 100
@@ -75,7 +76,7 @@ class Command(BaseCommand):
     def migrate(self, data_dir: DataDir) -> None:
         # Roles, grants and permissions come after the last migration, and a crash may come between.
         finished = data_dir.path / "migrated"
-        if finished.exists() and not pending_migrations():
+        if finished.exists() and not pending_migrations() and roles_are_ready():
             return
         self.say(_("Preparing the database…"))
         finished.unlink(missing_ok=True)
