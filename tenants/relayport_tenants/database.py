@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 PROBE_SECONDS = 2
 _CONNECTION_LOST = ("08", "57P")
+# Postgres ended a session that stayed too long in a transaction. Django raises `InternalError`.
+_SESSION_TIMED_OUT = ("25P03", "25P04")
 
 
 def release_connection() -> None:
@@ -35,6 +37,8 @@ def has_lost_its_session(raw: psycopg.Connection[Any]) -> bool:
 
 def is_connection_error(error: BaseException) -> bool:
     sqlstate = getattr(error.__cause__, "sqlstate", None)
+    if sqlstate in _SESSION_TIMED_OUT:
+        return True
     return isinstance(error, OperationalError | InterfaceError) and (
         sqlstate is None or sqlstate.startswith(_CONNECTION_LOST)
     )

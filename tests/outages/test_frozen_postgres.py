@@ -30,6 +30,7 @@ def acme(deployment, relay):
     server, url = deployment.serve(env=env)
     yield demo_connector(deployment).at(url)
     server.terminate()
+    assert server.wait(60) == 0
 
 
 @contextmanager
@@ -69,6 +70,20 @@ def test_a_lost_commit_with_no_key_may_have_been_carried_out(deployment, acme, r
     assert (answer.code, acme.on_hand()) == ("upstream_error", before + 1)
     assert "may have been carried out" in answer.message
     assert sorted(deployment.sql(entries)) == sorted([*logged, ("ok",)])
+
+
+@pytest.mark.parametrize("key", [None, "never-confirmed"])
+def test_a_lost_commit_is_not_called_undone_while_postgres_stays_away(acme, relay, key):
+    before = acme.on_hand()
+    assert acme.call("probes.echo").outcome == "ok"
+    relay.last_words, relay.is_down = b"relayport_close_call", True
+    try:
+        answer = acme.call("probes.change", key=key)
+    finally:
+        relay.is_down = False
+    assert "may have been carried out" in answer.message
+    wait_until(lambda: acme.call("probes.echo").outcome == "ok", 30)
+    assert acme.on_hand() == before + 1
 
 
 def test_a_frozen_postgres_gives_errors_is_logged_and_is_recovered_from(deployment, acme):

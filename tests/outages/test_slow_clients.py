@@ -26,6 +26,7 @@ def url(deployment):
     server, url = deployment.serve(env=env)
     yield url
     server.terminate()
+    assert server.wait(60) == 0
 
 
 @pytest.fixture(scope="module", autouse=True)

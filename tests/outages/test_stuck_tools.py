@@ -20,6 +20,7 @@ def web(deployment):
     with httpx2.Client(base_url=url, timeout=90, limits=limits, trust_env=False) as client:
         yield client
     server.terminate()
+    assert server.wait(60) == 0
 
 
 @pytest.fixture(scope="module")

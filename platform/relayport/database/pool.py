@@ -11,6 +11,7 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 
 from relayport_tenants.conf import Setting
 from relayport_tenants.database import has_lost_its_session
+from relayport_tenants.database_waits import postgres_was_down
 
 # The connections to Postgres that one web or delivery process opens for work that is not slow.
 POOL_SIZE: Setting[int] = Setting("RELAYPORT_DATABASE_POOL_SIZE", 24)
@@ -50,9 +51,12 @@ def borrow(
         try:
             taken = take()
         except PoolTimeout:
-            if time.monotonic() >= deadline:
-                raise
-            continue
+            if time.monotonic() < deadline:
+                continue
+            if postgres_was_down.is_set() and len(_borrowed_at) < pool.max_size:
+                # Or the caller would be told that we are busy.
+                raise psycopg.OperationalError("Postgres accepts no connection.") from None
+            raise
         if not has_lost_its_session(taken):
             _borrowed_at[taken] = time.monotonic()
             return taken

@@ -12,7 +12,7 @@ from relayport_tenants.database import on_live_connection
 from relayport_tools.calls import Reply
 from relayport_tools.pipeline import keys
 from relayport_tools.pipeline.in_flight import EXTERNAL_CALLS, TENANT_CALLS
-from relayport_tools.pipeline.refusals import _has_entry
+from relayport_tools.pipeline.refusals import has_entry
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import CallTransaction, store_after_effect
 
@@ -76,7 +76,7 @@ class CallRecorder:
     @transaction.atomic
     def _store_external(self, reply: Reply, *, is_retry: bool) -> None:
         state = self._state
-        if is_retry and _has_entry(state):
+        if is_retry and has_entry(state):
             return  # The first try was committed, and only its answer was lost.
         events = state.close(reply)
         entry = state.entry(reply)

@@ -58,7 +58,7 @@ def _store_once(state: CallState, entry: dict[str, Any], *, may_be_stored: bool)
 
     def attempt() -> None:
         nonlocal may_be_stored
-        if may_be_stored and _has_entry(state):
+        if may_be_stored and has_entry(state):
             return
         may_be_stored = True
         store(entry, touch_token=state.grant.last_use_is_stale)
@@ -69,7 +69,7 @@ def _store_once(state: CallState, entry: dict[str, Any], *, may_be_stored: bool)
         log.exception("audit entry could not be stored", reference=str(state.id))
 
 
-def _has_entry(state: CallState) -> bool:
+def has_entry(state: CallState) -> bool:
     since = Now() - timedelta(seconds=state.seconds, minutes=1)
     recent = AuditEntry.objects.filter(tenant_id=state.call.tenant.pk, at__gte=since)
     # Each half has its own indexes.

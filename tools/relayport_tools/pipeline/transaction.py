@@ -102,6 +102,7 @@ class CallTransaction:
         with ExitStack() as stack:
             stack.enter_context(django_transaction.atomic())
             if not self._is_nested:
+                stack.push(self._drop_lost_connection)
                 # Or psycopg would spend a round trip on a BEGIN of its own.
                 with self._db.wrap_database_errors:
                     self._db.connection.autocommit = True
@@ -121,6 +122,11 @@ class CallTransaction:
             self.found = Found.from_json(found)
             self._has_savepoint = _SAVEPOINT in statements
             return stack.pop_all()
+
+    def _drop_lost_connection(self, failure: type[BaseException] | None, *details: object) -> None:
+        """Or `atomic` would reconnect on its way out, and a failure to would replace the error."""
+        if failure and self._db.connection is not None and self._db.connection.closed:
+            self._db.close()
 
     def validating(self) -> AbstractContextManager[object]:
         """Validators are the tool's code too, and may query."""
