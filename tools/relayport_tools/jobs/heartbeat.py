@@ -28,7 +28,7 @@ class Stopped(BaseException):
 class Heartbeat:
     """Uses a connection of its own, so that what it writes is seen while the work is not."""
 
-    def __init__(self, job: Job, state: CallState) -> None:
+    def __init__(self, job: Job, state: CallState, *, is_alone: bool) -> None:
         self._job = job
         self._call = call = state.call
         self._secrets = secrets_of(state.tool, state.arguments)
@@ -40,8 +40,7 @@ class Heartbeat:
         self._beat_now = threading.Event()
         self._has_beaten = threading.Event()
         self._thread = threading.Thread(target=self._keep_beating, daemon=True)
-        # Inside a test's transaction, a second connection would not even see the job.
-        self._is_alone = connection.in_atomic_block
+        self._is_alone = is_alone
         self._can_signal = threading.current_thread() is threading.main_thread()
         call.on_progress = self._note_progress
 

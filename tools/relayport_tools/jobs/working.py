@@ -7,7 +7,7 @@ from typing import Any
 
 import structlog
 from django.core.exceptions import ImproperlyConfigured
-from django.db import DatabaseError, InterfaceError
+from django.db import DatabaseError, InterfaceError, connection
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -94,10 +94,13 @@ class JobRecorder:
     def __init__(self, job: Job, state: CallState) -> None:
         self.job = job
         self.state = state
+        # Inside a test's transaction, a second connection would not even see the job. This is read
+        # before the attempt opens a transaction of its own.
+        self._is_alone = connection.in_atomic_block
 
     @contextmanager
     def attempting(self) -> Iterator[None]:
-        with Heartbeat(self.job, self.state) as self._heartbeat:
+        with Heartbeat(self.job, self.state, is_alone=self._is_alone) as self._heartbeat:
             if self.state.known_tool.runs is not Runs.EXTERNALLY:
                 self._heartbeat.watch_transaction()
             yield
