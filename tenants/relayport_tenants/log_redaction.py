@@ -80,9 +80,12 @@ class _Line:
 
     def __init__(self, exc_info: Any) -> None:
         self.error = _error_in(exc_info)
-        self.own = current_watch.get() or getattr(self.error, _WATCH_OF_ERROR, _Remembered()).watch
-        # A thread that a tool started does not know its call, so every running call counts.
-        self.watches = [self.own] if self.own else [w for w in list(_running) if w.has_secrets]
+        ours = current_watch.get()
+        remembered = getattr(self.error, _WATCH_OF_ERROR, _Remembered()).watch
+        self.own = ours if ours in _running else remembered
+        # A thread may not know its call, or may have outlived it, so every running call counts.
+        candidates = [self.own] if self.own else [*list(_running), ours]
+        self.watches = [w for w in candidates if w and (w is self.own or w.has_secrets)]
 
     def learn(self, *data: Any) -> None:
         if not self.own:
