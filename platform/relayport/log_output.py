@@ -66,5 +66,5 @@ def survive_unwritable_log() -> None:
 
     The stream itself is replaced, because libraries flush it too: before each fork, for one.
     """
-    if sys.stderr is not None and sys.stderr is sys.__stderr__:
-        sys.stderr = lossy(sys.stderr)
+    if sys.__stderr__ is not None and sys.stderr is sys.__stderr__:
+        sys.stderr = lossy(sys.__stderr__)

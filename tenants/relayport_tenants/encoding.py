@@ -164,7 +164,7 @@ def map_numbers(value: Any, change: Callable[[Any], Any]) -> Any:
     return value
 
 
-def _long_as_decimal(number: int | float | Decimal | str) -> int | float | Decimal:
+def _long_as_decimal(number: Any) -> Any:
     is_long = isinstance(number, int) and int(number) not in SHORT_INTEGERS
     return Decimal(number) if is_long else number
 

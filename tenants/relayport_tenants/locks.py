@@ -127,6 +127,7 @@ def _end_frozen(condition: str, value: object) -> None:
     with connection.cursor() as cursor:
         # Within a transaction, Postgres would otherwise show the sessions as they first were.
         cursor.execute("SELECT pg_stat_clear_snapshot()")
-        cursor.execute(_END_FROZEN.format(condition), [FROZEN_AFTER, value])
+        parameters: list[Any] = [FROZEN_AFTER, value]
+        cursor.execute(_END_FROZEN.format(condition), parameters)
         for pid, name, _ended in cursor.fetchall():
             logger.warning("Ended Postgres session %s (%s): it froze in a transaction.", pid, name)

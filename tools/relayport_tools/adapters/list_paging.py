@@ -61,7 +61,7 @@ def _total_order(rows: Any) -> list[Any]:
 
 def _with_named_order(rows: Any, order: list[Any]) -> tuple[Any, list[str]]:
     """The rows with each computed value of their order annotated, and the order as names."""
-    names = []
+    names: list[str] = []
     for value, is_descending in (key for term in order for key in _sort_keys(rows, term)):
         resolved = value.resolve_expression(rows.query.chain())
         kind = resolved.output_field
@@ -74,7 +74,7 @@ def _with_named_order(rows: Any, order: list[Any]) -> tuple[Any, list[str]]:
             # A search rank is a `real`, which never equals the double that comes back for it.
             value = Cast(value, models.FloatField())
         if type(value) is models.F:
-            name = value.name  # type: ignore[attr-defined]
+            name = value.name
         else:
             name = f"cursor_order_{len(names)}"
             rows = rows.annotate(**{name: value})

@@ -28,7 +28,9 @@ class Bookmark(NamedTuple):
     @classmethod
     def after(cls, given: int, rows: list[Any], arguments: dict[str, Any]) -> "Bookmark":
         first, last, following = (_digest(rows[index]) for index in (0, given - 1, given))
-        asked = {name: arguments[name] for name in ("cursor", "limit") if name in arguments}
+        asked: dict[str, Any] = {
+            name: arguments[name] for name in ("cursor", "limit") if name in arguments
+        }
         return cls(asked, given, first, last, following)
 
     @classmethod

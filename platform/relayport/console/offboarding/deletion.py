@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, OperationalError, connection, transaction
@@ -125,7 +126,7 @@ def _wait_for_calls_in_flight(tenant: Tenant) -> None:
     )
     if not (suspended_at := changes.aggregate(at=Max("at"))["at"]):
         return
-    span = [suspended_at - LONGEST_CALL, suspended_at + COMMIT_DELAY, LONGEST_CALL]
+    span: list[Any] = [suspended_at - LONGEST_CALL, suspended_at + COMMIT_DELAY, LONGEST_CALL]
 
     def open_transactions() -> set[tuple[int, datetime]]:
         with connection.cursor() as cursor:
