@@ -1,10 +1,12 @@
 """A secret reaches the caller, and is in no table and no log in plain text."""
 
+import io
 import json
 import logging
 import os
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -14,11 +16,13 @@ from django.apps import apps
 from django.core.management import call_command
 
 from relayport.console.erasing import erase_person
+from relayport.console.offboarding.archive import export_tenant_data
 from relayport.console.pages import page_url
 from relayport_tenants.audit.changes import record_change
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.audit.sealing import seal_chain
 from relayport_tenants.redaction import HIDDEN
+from relayport_tenants.secrets import ENCRYPTED_PREFIX
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import claim_next
 from relayport_tools.jobs.working import work_on
@@ -215,6 +219,18 @@ def test_erasing_a_person_cuts_an_encrypted_answer_down(acme, leaks):
     erase_person(TESTER, seal_chain(acme.tenant.pk), MANAGER["id"])
     replay = acme.call("vault.keep", {"phrase": PHRASE}, **context)
     assert (replay["id"], "copies" in replay.result, leaks()) == (answer["id"], False, [])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_tenants_export_has_neither_the_secret_nor_its_ciphertext(acme):
+    acme.call("vault.keep", {"phrase": PHRASE}, key="k")
+    jobs = [
+        finished(acme, "vault.keep_later", {"phrase": PHRASE, "how": h}) for h in ("", "refuse")
+    ]
+    archive = zipfile.ZipFile(io.BytesIO(b"".join(export_tenant_data(TESTER, acme.tenant))))
+    text = "".join(archive.read(name).decode() for name in archive.namelist())
+    assert all(job_id in text for job_id in jobs)
+    assert (CORE in text, ENCRYPTED_PREFIX in text) == (False, False)
 
 
 def test_a_secret_that_staff_type_into_a_url(db):
