@@ -6,9 +6,23 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
 from benchmarks.drill.evidence import Evidence
-from benchmarks.drill.plan import ADJUST, CHANGE_STATUS, CREATE, HAND_IN, JOB, NOTE, Request
+from benchmarks.drill.plan import (
+    ADD_A_NOTE,
+    ADJUST,
+    CARELESS_READS,
+    CHANGE_STATUS,
+    COMMITS,
+    CREATE,
+    EMITS,
+    HAND_IN,
+    HOOK_UPDATES,
+    JOB,
+    Request,
+)
 
 BUSINESS_ERRORS = {"conflict", "not_found"}
+# Careless tools to which an error is a right answer.
+MAY_FAIL = {*CARELESS_READS, COMMITS}
 # Entries of tries that changed nothing.
 NOT_THE_OUTCOME = {"replayed", "internal_error", "upstream_error", "rate_limited"}
 EVENT_OF = {CREATE: "orders.created", CHANGE_STATUS: "orders.status_changed", JOB: "jobs.succeeded"}
@@ -20,18 +34,25 @@ def _changes(evidence: Evidence, write: Request) -> list[str] | None:
     """The ids of the rows that a write made. None for one that changes rows and makes none."""
     if write.tool == CREATE:
         return [order.order_no for order in evidence.orders[write.arguments["customer"]]]
-    if write.tool == NOTE:
+    if write.tool in ADD_A_NOTE:
         return [str(note.id) for note in evidence.notes[write.key]]
     if write.tool == JOB:
-        return [job.job_id for job in evidence.jobs[write.key]]
+        return [job.job_id for job in evidence.jobs[write.approval_id]]
     return None
 
 
 def every_request_is_answered(evidence: Evidence) -> Iterator[str]:
     for request in evidence.requests:
         codes = {answer["error"]["code"] for answer in request.answers if "error" in answer}
-        if not request.answers or codes - BUSINESS_ERRORS:
+        if not request.answers or (codes - BUSINESS_ERRORS and request.tool not in MAY_FAIL):
             yield f"{request.tool} {request.key} was answered {request.answers}"
+
+
+def no_error_is_unexplained(evidence: Evidence) -> Iterator[str]:
+    """A retry hides a 500, such as one for a committed write whose hook raised."""
+    for request in evidence.requests:
+        if request.internal_errors and request.tool not in MAY_FAIL:
+            yield f"{request.tool} {request.key} was answered {request.internal_errors}"
 
 
 def acknowledged_writes_are_stored(evidence: Evidence) -> Iterator[str]:
@@ -52,7 +73,15 @@ def acknowledged_writes_are_stored(evidence: Evidence) -> Iterator[str]:
 
 
 def a_key_makes_one_change(evidence: Evidence) -> Iterator[str]:
-    for write in evidence.writes:
+    return _repeats(evidence, [write for write in evidence.writes if not write.loose_keys])
+
+
+def an_approval_makes_one_change(evidence: Evidence) -> Iterator[str]:
+    return _repeats(evidence, [write for write in evidence.writes if write.loose_keys])
+
+
+def _repeats(evidence: Evidence, writes: list[Request]) -> Iterator[str]:
+    for write in writes:
         if len(changes := _changes(evidence, write) or []) > 1:
             yield f"{write.key} made {changes}"
         if any(answer != write.answers[0] for answer in write.answers):
@@ -68,11 +97,11 @@ def writes_are_audited(evidence: Evidence) -> Iterator[str]:
         kinds = ["call", "job"] if result and write.tool == JOB else ["call"]
         record_id = result["id"] if result else ""
         logged = sorted(
-            (entry.kind, entry.outcome, entry.approval_id, entry.record_id)
-            for entry in evidence.entries[write.key]
+            (entry.kind, entry.outcome, write.loose_keys or entry.idempotency_key, entry.record_id)
+            for entry in evidence.entries[write.approval_id]
             if entry.outcome not in NOT_THE_OUTCOME
         )
-        if logged != [(kind, outcome, write.approval_id, record_id) for kind in kinds]:
+        if logged != [(kind, outcome, write.loose_keys or write.key, record_id) for kind in kinds]:
             yield f"{write.key} ended {outcome} {record_id}, and the log has {logged}"
 
 
@@ -107,7 +136,7 @@ def events_are_delivered(evidence: Evidence) -> Iterator[str]:
 def jobs_are_applied_once(evidence: Evidence) -> Iterator[str]:
     for write, result in evidence.acknowledged(JOB):
         applied = evidence.stock[write.arguments["adjustments"][-1]["sku"]]
-        jobs = evidence.jobs[write.key]
+        jobs = evidence.jobs[write.approval_id]
         if applied != 1 or [job.status for job in jobs] != ["succeeded"]:
             yield f"{result['job_id']} was applied {applied} times: {jobs}"
 
@@ -137,26 +166,81 @@ def tenants_see_only_their_own(evidence: Evidence) -> Iterator[str]:
             yield f"data of {sorted(others)} in {text[:200]}"
 
 
+def careless_reads_stay_in_scope(evidence: Evidence) -> Iterator[str]:
+    for read in evidence.sent(*CARELESS_READS):
+        if read.result and read.result["names"] != [evidence.tenant.slug]:
+            yield f"{read.tool} saw {read.result['names']}"
+
+
+def hooks_stay_in_scope(evidence: Evidence) -> Iterator[str]:
+    slug = evidence.tenant.slug
+    for owner, runs in evidence.hook_runs.items():
+        keys = [run.removeprefix(f"{slug}/") for run in runs if run.startswith(f"{slug}/")]
+        if owner == slug:
+            yield from _hooks_follow_commits(evidence, HOOK_UPDATES, keys)
+        elif keys:
+            yield f"the hooks of {keys} changed the row of {owner}"
+
+
+def _hooks_follow_commits(evidence: Evidence, tool: str, keys: list[str]) -> Iterator[str]:
+    """A fault between a commit and its hook loses the hook, so only some must have run."""
+    committed = Counter(write.key for write, _result in evidence.acknowledged(tool))
+    for key in Counter(keys) - committed:
+        yield f"the hook of {key} ran more often than its write"
+    if committed and not keys:
+        yield f"no hook of {tool} took effect"
+
+
+def a_stray_commit_writes_at_most_once(evidence: Evidence) -> Iterator[str]:
+    for write in evidence.sent(COMMITS):
+        if len(notes := evidence.notes[write.key]) > 1:
+            yield f"{write.key} made {len(notes)} notes"
+
+
+def undone_events_are_not_sent(evidence: Evidence) -> Iterator[str]:
+    for key in _emitted(evidence, "careless.undone"):
+        yield f"the event that {key} undid was sent"
+    committed = sorted(write.key for write, _result in evidence.acknowledged(EMITS))
+    if (kept := sorted(_emitted(evidence, "careless.kept"))) != committed:
+        yield f"{len(committed)} writes kept an event, and {len(kept)} came"
+
+
+def events_of_hooks_are_sent(evidence: Evidence) -> Iterator[str]:
+    return _hooks_follow_commits(evidence, EMITS, _emitted(evidence, "careless.hooked"))
+
+
+def _emitted(evidence: Evidence, event_type: str) -> list[str]:
+    """For each event of the type, the key of the write that emitted it."""
+    events = {event["id"]: event for event in evidence.deliveries if event["type"] == event_type}
+    return [event["data"]["note"] for event in events.values()]
+
+
 def the_log_verifies(evidence: Evidence) -> Iterator[str]:
     if not evidence.log_verdict.startswith("OK"):
         yield evidence.log_verdict
         return
-    exported = set(re.findall(r"[0-9a-f]{8}-[0-9a-f-]{27}", evidence.exported_log))
     for entries in evidence.entries.values():
         for entry in entries:
-            if str(entry.call_id) not in exported:
+            if str(entry.call_id) not in evidence.exported_calls:
                 yield f"the export lacks {entry}"
 
 
 CHECKS: list[Callable[[Evidence], Iterator[str]]] = [
     every_request_is_answered,
+    no_error_is_unexplained,
     acknowledged_writes_are_stored,
     a_key_makes_one_change,
+    an_approval_makes_one_change,
     writes_are_audited,
     events_are_delivered,
     jobs_are_applied_once,
     stock_adds_up,
     tenants_see_only_their_own,
+    careless_reads_stay_in_scope,
+    hooks_stay_in_scope,
+    a_stray_commit_writes_at_most_once,
+    undone_events_are_not_sent,
+    events_of_hooks_are_sent,
     the_log_verifies,
 ]
 

@@ -1,16 +1,18 @@
-"""Two web servers, two workers of each queue and a sweeper, with production settings."""
+"""Two web servers, two workers of each queue and two sweepers."""
 
 import json
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from threading import Event, Thread
 from typing import Any, Self
 
 import httpx2
-import psutil
 import psycopg
 from psycopg.rows import namedtuple_row
 
+from benchmarks.drill.signals import kill
 from benchmarks.drill.tripwire import Tripwire
 from relayport.local.data_dir import new_secrets
 from relayport.local.postgres import Postgres, postgres_url
@@ -21,14 +23,24 @@ from tests.fixtures.deployment import CHECKOUT, START_SECONDS, clean_environment
 from tests.fixtures.receivers import Receiver
 from tests.fixtures.waiting import wait_until
 
-# The sweeper names its connections itself.
-SWEEPER = "relayport sweeper"
+# Production's settings, but for limits that a short freeze can outlast.
+CALL_SECONDS = LEASE_SECONDS = DELIVERY_SECONDS = 3
+SHORT_LIMITS = {
+    "RELAYPORT_CALL_SECONDS": str(CALL_SECONDS),
+    "RELAYPORT_DUPLICATE_WAIT_SECONDS": str(CALL_SECONDS - 1),
+    "RELAYPORT_JOB_LEASE_SECONDS": str(LEASE_SECONDS),
+    "RELAYPORT_DELIVERY_TIMEOUT_SECONDS": str(DELIVERY_SECONDS),
+    "RELAYPORT_DATABASE_SILENCE_SECONDS": str(CALL_SECONDS),
+    "RELAYPORT_JOB_PROCESSES": "2",
+    # Faults come so close together that five in a row can strike one job.
+    "RELAYPORT_JOB_ATTEMPTS": "20",
+}
 
 
 class Cluster:
-    """Every part reaches Postgres through the tripwire, under its role as application name."""
+    """Every part reaches Postgres through a port of its own on the tripwire."""
 
-    def __init__(self, settings: dict[str, str] | None = None, log: Path | None = None) -> None:
+    def __init__(self, log: Path | None = None) -> None:
         self._cleanup = stack = ExitStack()
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="relayport-")))
         self.log = log or self.folder / "drill.log"
@@ -46,23 +58,26 @@ class Cluster:
             "RELAYPORT_OUTBOUND_ALLOW": "127.0.0.1",
             "RELAYPORT_EVENT_TYPES": "drill.handed_in",
             "RELAYPORT_LOG_LEVEL": "WARNING",
-            **(settings or {}),
+            "RELAYPORT_APPS": "benchmarks.drill.careless",
+            "RELAYPORT_TOOLSETS": "relayport_erp.toolsets,benchmarks.drill.careless.tools",
+            **SHORT_LIMITS,
         }
-        self.urls: dict[str, str] = {}
+        self._pauses: list[tuple[Event, Thread]] = []
+        self.ports: dict[str, int] = {}
         self.parts: dict[str, Child] = {}
         self._output = stack.enter_context(self.log.open("ab"))
         for number in (1, 2):
-            port = free_port()
-            self.urls[f"web {number}"] = f"http://127.0.0.1:{port}"
+            port = self.ports[f"web {number}"] = free_port()
             self._add(f"web {number}", "serve", f"--port={port}", "--workers=1")
             for queue in ("deliveries", "jobs"):
                 self._add(f"{queue} {number}", "worker", f"--queue={queue}")
-        self._add(SWEEPER, "sweeper")
+            self._add(f"sweeper {number}", "sweeper")
 
     def _add(self, role: str, *arguments: str) -> None:
-        watched = postgres_url(self.tripwire.port, self.postgres.password) + "?sslmode=disable"
+        port = self.tripwire.listen_for(role)
+        watched = postgres_url(port, self.postgres.password) + "?sslmode=disable"
         # A killed web server cannot remove a temporary folder of its own.
-        own = {"DATABASE_URL": watched, "PGAPPNAME": role, "TMPDIR": str(self.folder)}
+        own = {"DATABASE_URL": watched, "TMPDIR": str(self.folder)}
         self.parts[role] = own_command(
             role,
             *arguments,
@@ -81,6 +96,7 @@ class Cluster:
             for part in self.parts.values():
                 stack.callback(kill, part)
                 part.start()
+            stack.callback(self.end_pauses)
             self.wait_until_serving()
             self._cleanup = stack.pop_all()
         return self
@@ -88,14 +104,33 @@ class Cluster:
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
 
+    def after(self, seconds: float, end_pause: Callable[[], None]) -> None:
+        """End a freeze or a silence later, while the drill goes on."""
+        due = Event()
+
+        def wait() -> None:
+            due.wait(seconds)
+            end_pause()
+
+        thread = Thread(target=wait, daemon=True)
+        thread.start()
+        self._pauses.append((due, thread))
+
+    def end_pauses(self) -> None:
+        while self._pauses:
+            due, thread = self._pauses.pop()
+            due.set()
+            thread.join()
+
     def wait_until_serving(self) -> None:
-        for role in self.urls:
+        for role in self.ports:
             wait_until(lambda role=role: self._is_ready(role), START_SECONDS, interval=0.2)
 
     def _is_ready(self, role: str) -> bool:
         assert self.parts[role].running, self.log.read_text()[-3000:]
         with suppress(httpx2.TransportError):
-            return httpx2.get(f"{self.urls[role]}/readyz", trust_env=False).is_success
+            url = f"http://127.0.0.1:{self.ports[role]}/readyz"
+            return httpx2.get(url, trust_env=False).is_success
         return False
 
     def inside(self, function: str, *arguments: Any) -> Any:
@@ -109,23 +144,3 @@ class Cluster:
         with psycopg.connect(self.postgres.url, row_factory=namedtuple_row) as connection:
             cursor = connection.execute(query, parameters or None)
             return cursor.fetchall() if cursor.description is not None else []
-
-
-def kill(child: Child) -> None:
-    """`kill -9` a program and every process of its own."""
-    if child.process is None or not child.running:
-        return
-    leader = psutil.Process(child.process.pid)
-    leader.suspend()  # Or it could start another while they are listed.
-    doomed = [leader, *leader.children(recursive=True)]
-    for process in doomed:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-    child.wait_until_stopped()
-    wait_until(lambda: not any(map(_is_alive, doomed)), START_SECONDS)
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False

@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from standardwebhooks import Webhook
@@ -22,14 +23,15 @@ LINES = """
 NOTES = "SELECT text, id FROM relayport_erp_customernote WHERE tenant_id = %s"
 STOCK = "SELECT sku, on_hand FROM relayport_erp_product WHERE tenant_id = %s"
 JOBS = """
-    SELECT idempotency_key, job_id, status, attempt, error_message
+    SELECT approval_id, job_id, status, attempt, error_message
     FROM relayport_jobs_job WHERE tenant_id = %s
 """
 ENTRIES = """
-    SELECT idempotency_key, kind, outcome, approval_id, record_id, call_id
+    SELECT approval_id, kind, outcome, idempotency_key, record_id, call_id
     FROM relayport_audit_auditentry WHERE tenant_id = %s
 """
 EVENTS = "SELECT public_id FROM relayport_events_event WHERE tenant_id = %s"
+LABELS = "SELECT name, hook_runs FROM careless_label"
 
 
 @dataclass
@@ -43,18 +45,23 @@ class Evidence:
     jobs: dict[str, list[Any]]
     entries: dict[str, list[Any]]
     stock: dict[str, int]
+    # What commit hooks left in each tenant's label, by its slug.
+    hook_runs: dict[str, list[str]]
     stored_events: set[str]
     # The body of each request that came with a right signature, repeats included.
     deliveries: list[dict[str, Any]]
     log_verdict: str
-    exported_log: str
+    exported_calls: set[str]
 
     @property
     def writes(self) -> list[Request]:
         return [request for request in self.requests if request.is_write]
 
+    def sent(self, *tools: str) -> list[Request]:
+        return [request for request in self.requests if request.tool in tools]
+
     def acknowledged(self, tool: str) -> list[tuple[Request, dict[str, Any]]]:
-        return [(each, each.result) for each in self.requests if each.tool == tool and each.result]
+        return [(each, each.result) for each in self.sent(tool) if each.result]
 
 
 def gather(cluster: Cluster, tenants: list[Tenant], plan: list[Request]) -> list[Evidence]:
@@ -75,6 +82,7 @@ def _of_tenant(cluster: Cluster, tenant: Tenant, plan: list[Request], verdict: s
         [request for request in dict.fromkeys(plan) if request.tenant is tenant],
         *map(grouped, (ORDERS, LINES, NOTES, JOBS, ENTRIES)),
         stock=dict(cluster.sql(STOCK, tenant.id)),
+        hook_runs={slug: runs.split() for slug, runs in cluster.sql(LABELS)},
         stored_events=set(grouped(EVENTS)),
         deliveries=[
             json.loads(received.body)
@@ -82,8 +90,13 @@ def _of_tenant(cluster: Cluster, tenant: Tenant, plan: list[Request], verdict: s
             if received.path.endswith(f"/{tenant.slug}") and _is_signed(received, tenant.secret)
         ],
         log_verdict=verdict,
-        exported_log=export.read_text() if export.exists() else "",
+        exported_calls=_call_ids(export) if export.exists() else set(),
     )
+
+
+def _call_ids(export: Path) -> set[str]:
+    with export.open() as lines:
+        return {json.loads(line).get("call_id") for line in lines}
 
 
 def _is_signed(received: Received, secret: str) -> bool:

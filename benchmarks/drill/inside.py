@@ -7,6 +7,7 @@ from typing import Any
 
 from django.core.management import CommandError, call_command
 
+from benchmarks.drill.careless.models import Label
 from relayport_erp import sample_data
 from relayport_erp.models import Product
 from relayport_events.endpoints import create_endpoint
@@ -33,6 +34,7 @@ def _add_tenant(slug: str, receiver_url: str, job_skus: list[str]) -> dict[str, 
     tenant = create_tenant(SYSTEM, slug=slug, name=f"{slug} (sample)")
     switch_tools(SYSTEM, [tenant], catalogue.python_tools(), enabled=True)
     sample_data.load(tenant)
+    Label.objects.create(tenant=tenant, name=slug)
     Product.objects.bulk_create(
         Product(tenant=tenant, sku=sku, name=sku, price=1, currency="CNY") for sku in job_skus
     )

@@ -8,12 +8,23 @@ from typing import Any
 CREATE, CHANGE_STATUS = "orders.create", "orders.update_status"
 ADJUST, NOTE, JOB = "inventory.adjust", "customers.add_note", "inventory.bulk_adjust"
 HAND_IN = "an event handed in"
+CARELESS_READS = ("careless.read_in_a_thread", "careless.read_in_a_loop", "careless.read_lazily")
+HOOK_UPDATES, HOOK_RAISES = "careless.update_in_a_hook", "careless.raise_in_a_hook"
+EMITS, COMMITS = "careless.emit_here_and_there", "careless.commit_and_raise"
+CARELESS = (*CARELESS_READS, HOOK_UPDATES, HOOK_RAISES, EMITS, COMMITS)
+ADD_A_NOTE = (NOTE, HOOK_UPDATES, HOOK_RAISES, EMITS)
 
-WRITE_WEIGHTS = {CREATE: 35, ADJUST: 35, NOTE: 20, CHANGE_STATUS: 10}
-READS = ("orders.search", "inventory.search", "customers.search")
+WRITE_WEIGHTS = {CREATE: 10, ADJUST: 50, NOTE: 36, CHANGE_STATUS: 4}
+READS = {
+    "orders.search": {},
+    "inventory.search": {"query": "bolt"},
+    "customers.search": {"query": "上海 Trading"},
+}
 # For each write, the chance of one more request of each kind.
-SENT_TWICE_AT_ONCE = SENT_AGAIN_LATER = READ = 0.1
-EVENT_HANDED_IN = 0.05
+SENT_TWICE_AT_ONCE = SENT_AGAIN_LATER = READ = 0.05
+EVENT_HANDED_IN = 0.02
+# One in this many notes and jobs is sent three times, with no key or with any.
+LOOSE_KEYS_EVERY = 10
 SAMPLE_ORDERS = range(1001, 1241)
 
 
@@ -26,14 +37,23 @@ class Tenant:
     opening_stock: dict[str, int]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Request:
     tenant: Tenant
     tool: str
     arguments: dict[str, Any]
     key: str = ""
+    # Only the approval id is the same each time.
+    loose_keys: bool = False
     # Every final answer that a client got: a result, or the body of a refusal.
     answers: list[dict[str, Any]] = field(default_factory=list)
+    # The message of each `internal_error` that the deadline does not explain.
+    internal_errors: list[str] = field(default_factory=list)
+
+    def key_to_send(self, chance: Random) -> str:
+        if self.loose_keys:
+            return chance.choice(["", f"{self.key}-{chance.getrandbits(32)}"])
+        return self.key
 
     @property
     def approval_id(self) -> str:
@@ -41,7 +61,7 @@ class Request:
 
     @property
     def is_write(self) -> bool:
-        return bool(self.key) and self.tool != HAND_IN
+        return bool(self.key) and self.tool not in (HAND_IN, COMMITS)
 
     @property
     def result(self) -> dict[str, Any] | None:
@@ -64,7 +84,7 @@ class Planner:
         self.tenants = tenants
         self.planned: Counter[tuple[Tenant, str]] = Counter()
 
-    def plan(self, writes: int, jobs: int) -> list[Request]:
+    def plan(self, writes: int, jobs: int, careless: int) -> list[Request]:
         """In the order of sending. A request that is sent more than once is listed as often."""
         chance, placed = self.chance, []
         job_at = {(number + 1) * writes // jobs - 1: number for number in range(jobs)}
@@ -74,15 +94,32 @@ class Planner:
             else:
                 write = self._write(self.tenants[place % len(self.tenants)])
             placed.append((place, write))
+            if write.tool in (NOTE, JOB) and self._is_due_loose_keys(write):
+                write.loose_keys = True
+                placed += [(place, write), (chance.uniform(place, writes), write)]
             if chance.random() < SENT_TWICE_AT_ONCE:
                 placed.append((place, write))
             if chance.random() < SENT_AGAIN_LATER:
                 placed.append((chance.uniform(place, writes), write))
             if chance.random() < READ:
-                placed.append((place, Request(write.tenant, chance.choice(READS), {"limit": 50})))
+                placed.append((place, Request(write.tenant, *chance.choice(list(READS.items())))))
             if chance.random() < EVENT_HANDED_IN:
                 placed.append((place, self._keyed(write.tenant, HAND_IN, {})))
+        placed += [(n * writes / careless, self._careless(n)) for n in range(careless)]
         return [request for _place, request in sorted(placed, key=lambda pair: pair[0])]
+
+    def _is_due_loose_keys(self, write: Request) -> bool:
+        return self.planned[write.tenant, write.tool] % LOOSE_KEYS_EVERY == 1
+
+    def _careless(self, number: int) -> Request:
+        """Each tenant in turn calls each of the tools."""
+        turn, kind = divmod(number, len(CARELESS))
+        tenant, tool = self.tenants[turn % len(self.tenants)], CARELESS[kind]
+        if tool in CARELESS_READS:
+            return Request(tenant, tool, {})
+        write = self._keyed(tenant, tool, {})
+        write.arguments = {"note": write.key}
+        return write
 
     def _keyed(self, tenant: Tenant, tool: str, arguments: dict[str, Any]) -> Request:
         # Every tenant uses the same keys.
@@ -118,7 +155,7 @@ class Planner:
     def _job(self, number: int) -> Request:
         tenant = self.tenants[number % len(self.tenants)]
         # Only upwards, so that no job has a reason to fail.
-        moves = [{"sku": sku, "delta": self.chance.randint(1, 9)} for sku in self._skus(tenant, 20)]
+        moves = [{"sku": sku, "delta": self.chance.randint(1, 9)} for sku in self._skus(tenant, 5)]
         moves.append({"sku": job_sku(number), "delta": 1})
         return self._keyed(tenant, JOB, {"adjustments": moves, "reason": "Drill"})
 

@@ -7,18 +7,18 @@ import pytest
 from benchmarks.drill.checks import CHECKS, breaches
 from benchmarks.drill.cluster import Cluster
 from benchmarks.drill.evidence import gather
-from benchmarks.drill.plan import Planner, Request
+from benchmarks.drill.plan import ADJUST, CARELESS, Planner, Request
 from benchmarks.drill.running import add_tenants, send_under_faults, settle
 
-# Shorter leases, so that a dead worker's work is taken up sooner.
-IMPATIENT = {
-    "RELAYPORT_JOB_LEASE_SECONDS": "5",
-    "RELAYPORT_JOB_PROCESSES": "2",
-    "RELAYPORT_DELIVERY_TIMEOUT_SECONDS": "5",
-}
 FAULTS = [
     "kill -9 before a delivery commits",
+    "freeze before a seal commits",
     "kill -9 before a job commits",
+    "freeze before a job commits",
+    "silence before a write commits",
+    "freeze after a write commits",
+    "freeze Postgres as a write commits",
+    "silence every connection",
     "kill -9 after a write commits",
     "cut before a write commits",
     "wipe Redis",
@@ -44,12 +44,18 @@ def trigger(name, event, when="true", body="RETURN NULL"):
 BEFORE_THE_RUN = {
     "every_request_is_answered": "UPDATE relayport_tenants_token SET revoked_at = now()"
     " WHERE tenant_id = {id}",
+    "no_error_is_unexplained": trigger(
+        "fail_notes", "INSERT ON relayport_erp_customernote", body="RAISE 'on purpose'"
+    ),
     "a_key_makes_one_change": trigger("forget_keys", "INSERT ON relayport_tools_idempotencykey"),
+    "an_approval_makes_one_change": trigger(
+        "forget_approvals", "INSERT ON relayport_tools_idempotencykey"
+    ),
     "writes_are_audited": trigger(
         "skip_the_log", "INSERT ON relayport_audit_auditentry", "NEW.tool = 'inventory.adjust'"
     ),
     "events_are_delivered": trigger(
-        "lose_events", "INSERT ON relayport_events_event", "NEW.type = 'orders.created'"
+        "lose_events", "INSERT ON relayport_events_event", "NEW.type = 'jobs.succeeded'"
     ),
     "jobs_are_applied_once": trigger(
         "commit_the_work_but_not_its_end",
@@ -65,11 +71,35 @@ BEFORE_THE_RUN = {
         "RETURN OLD",
     ),
     "tenants_see_only_their_own": """
-        ALTER POLICY relayport_tenant ON relayport_erp_customer
+        ALTER POLICY relayport_own_rows ON relayport_erp_customer
         USING (current_setting('relayport.tenant_id')::bigint IN (tenant_id, {id}))
     """,
+    "careless_reads_stay_in_scope": """
+        ALTER POLICY relayport_own_rows ON careless_label
+        USING (current_setting('relayport.tenant_id')::bigint IN (tenant_id, {id}))
+    """,
+    "undone_events_are_not_sent": trigger(
+        "send_what_was_undone",
+        "INSERT ON relayport_events_event",
+        "NEW.type = 'careless.kept'",
+        "NEW.type = 'careless.undone'; RETURN NEW",
+    ),
+    "events_of_hooks_are_sent": trigger(
+        "lose_events_of_hooks", "INSERT ON relayport_events_event", "NEW.type = 'careless.hooked'"
+    ),
 }
 AFTER_THE_RUN = {
+    "hooks_stay_in_scope": """
+        UPDATE careless_label SET hook_runs = careless_label.hook_runs || own.hook_runs
+        FROM careless_label own WHERE own.tenant_id = {id} AND careless_label.id <> own.id
+    """,
+    "a_stray_commit_writes_at_most_once": """
+        INSERT INTO relayport_erp_customernote (tenant_id, customer_id, text, created_at)
+        SELECT DISTINCT ON (copy) {id}, customer.id, idempotency_key, now()
+        FROM generate_series(1, 2) copy, relayport_erp_customer customer
+        JOIN relayport_audit_auditentry USING (tenant_id)
+        WHERE tenant_id = {id} AND tool = 'careless.commit_and_raise'
+    """,
     "acknowledged_writes_are_stored": "DELETE FROM relayport_erp_customernote"
     " WHERE tenant_id = {id}",
     "the_log_verifies": """
@@ -82,23 +112,23 @@ AFTER_THE_RUN = {
 
 @pytest.fixture(scope="module")
 def cluster():
-    with Cluster(IMPATIENT) as running:
+    with Cluster() as running:
         yield running
 
 
 @pytest.mark.timeout(600)
 def test_every_promise_holds_under_faults(cluster):
     chance = Random(1)
-    tenants = add_tenants(cluster, range(2), jobs=22)
-    plan = Planner(chance, tenants).plan(writes=440, jobs=22)
+    tenants = add_tenants(cluster, range(2), jobs=72)
+    plan = Planner(chance, tenants).plan(writes=500, jobs=72, careless=10 * len(CARELESS))
 
-    retries = send_under_faults(cluster, plan, FAULTS, chance)
+    run = send_under_faults(cluster, plan, FAULTS, chance)
     settle(cluster)
 
     evidence = gather(cluster, tenants, plan)
     assert [breaches(each) for each in evidence] == [{}, {}]
-    assert retries["no answer"] and retries["upstream_error"]
-    assert "internal_error" not in retries
+    assert not run.missed
+    assert run.retries["no answer"] and run.retries["upstream_error"]
     assert cluster.sql("SELECT id FROM relayport_jobs_job WHERE attempt > 1")
     assert sum(len(each.stored_events) for each in evidence) > 150
 
@@ -107,12 +137,16 @@ def test_every_promise_holds_under_faults(cluster):
 def weakened(cluster):
     """The breaches of each weakened tenant, and under None those of one that was left whole."""
     names = [*BEFORE_THE_RUN, *AFTER_THE_RUN, None]
-    tenants = dict(zip(names, add_tenants(cluster, range(10, 20), jobs=1), strict=True))
+    tenants = dict(
+        zip(names, add_tenants(cluster, range(10, 10 + len(names)), jobs=1), strict=True)
+    )
     plan = []
     for name, tenant in tenants.items():
         if name in BEFORE_THE_RUN:
             cluster.sql(BEFORE_THE_RUN[name].format(id=tenant.id))
-        plan += Planner(Random(2), [tenant]).plan(writes=25, jobs=1)
+        own = Planner(Random(2), [tenant]).plan(writes=12, jobs=1, careless=len(CARELESS))
+        # Some repeats, whatever the seed drew.
+        plan += own + [request for request in own if request.tool == ADJUST][:2]
         plan.append(Request(tenant, "customers.search", {"query": "Trading"}))
 
     send_under_faults(cluster, plan, [], Random(2))

@@ -1,0 +1,1 @@
+"""A Django app whose tools make the mistakes that people ordinarily make."""
