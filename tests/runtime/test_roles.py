@@ -8,6 +8,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connections
 
+from relayport import diagnosis
+from relayport.local.data_dir import DataDir
+from relayport.management.commands import up
 from relayport.sdk import Tenant, tenant_scope
 from relayport.settings.services import database
 from relayport_tenants.role_grants import roles_are_ready
@@ -70,7 +73,7 @@ def copy_by_dump(cluster, name, login):
 
 @pytest.fixture(scope="module")
 def cluster(django_db_blocker):
-    with scratch_cluster("shop", "staging") as cluster, django_db_blocker.unblock():
+    with scratch_cluster("shop", "staging", "web") as cluster, django_db_blocker.unblock():
         cluster.sql("CREATE DATABASE shop OWNER shop")
         migrate(cluster, "shop", "shop")
         with connected(cluster.url("shop", "shop")):
@@ -136,3 +139,18 @@ def test_a_role_that_was_renamed_by_hand_leaves_no_table_without_its_policy(clus
     cluster.sql(f"ALTER ROLE {role} RENAME TO something_else")
     migrate(cluster, "by_hand", "staging")
     assert seen_by_a_tool(cluster, "by_hand", "staging") == ["Ours"]
+
+
+def test_up_does_not_serve_a_copy_with_its_originals_role(cluster, tmp_path):
+    copy_by_template(cluster, "served", "staging")
+    (tmp_path / "migrated").touch()
+    with connected(cluster.url("served", "staging")), pytest.raises(CommandError, match="GRANT"):
+        up.Command().migrate(DataDir(tmp_path))
+
+
+def test_the_doctor_prints_the_grant_for_a_web_servers_own_login(cluster):
+    cluster.sql("GRANT ALL ON ALL TABLES IN SCHEMA public TO web", "shop")
+    with connected(cluster.url("shop", "web")):
+        [finding] = diagnosis.schema()
+    cluster.sql(finding.remedy.partition(": ")[2])
+    assert seen_by_a_tool(cluster, "shop", "web") == ["Ours"]
