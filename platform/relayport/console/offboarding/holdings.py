@@ -16,7 +16,7 @@ from relayport_tenants.row_refusals import is_unlinked
 from relayport_tenants.row_security import EVERY_ROW, MARKER_POLICY
 from relayport_tenants.scope import tenant_scope
 
-RELAYPORT_PACKAGES = ("relayport", "relayport_events", "relayport_tenants", "relayport_tools")
+OWN_PACKAGES = ("relayport", "relayport_events", "relayport_tenants", "relayport_tools")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Holding:
 
     @property
     def is_relayports(self) -> bool:
-        return self.model.__module__.partition(".")[0] in RELAYPORT_PACKAGES
+        return self.model.__module__.partition(".")[0] in OWN_PACKAGES
 
     @property
     def fields(self) -> list["Field[Any, Any]"]:
