@@ -114,7 +114,30 @@ def _in_atomic():
         return owners()
 
 
+def _through_temporary_table():
+    _sql("CREATE TEMP TABLE IF NOT EXISTS scratch (tenant_id bigint)")
+    _sql(f"INSERT INTO scratch {OWNERS}")
+    return _after("SELECT DISTINCT * FROM scratch")()
+
+
+def _around_async_code(cursor):
+    async_to_sync(sync_to_async(int))()
+    assert cursor.connection is connection.connection, "Its connection was taken away."
+    cursor.execute(OWNERS)
+    return cursor.fetchall()
+
+
+def _in_psycopg_transaction():
+    connection.ensure_connection()
+    with connection.connection.transaction():
+        found = owners()
+        assert connection.connection, "Its connection was taken away."
+    return found
+
+
 WAYS_TO_READ = {
+    "cursor around async code": _with_cursor(_around_async_code),
+    "psycopg transaction": _in_psycopg_transaction,
     "own pool": _in_own_pool,
     "shared pool": lambda: SHARED_POOL.submit(owners).result(),
     "thread": _in_thread,
@@ -155,6 +178,15 @@ careless.read(name="look_outside", external=True)(look)
 careless.job("read", name="look_later")(look)
 
 
+def look_in_scratch(call: Call) -> dict[str, Any]:
+    """Copies its products' owners to a temporary table, which it does not drop."""
+    return {"owners": _through_temporary_table()}
+
+
+careless.write(look_in_scratch)
+careless.write(name="look_in_scratch_outside", external=True)(look_in_scratch)
+
+
 def _note_owners(value):
     seen.append(owners())
     return value
@@ -164,6 +196,20 @@ def _note_owners(value):
 def look_while_validating(call: Call, sku: Annotated[str, AfterValidator(_note_owners)]) -> dict:
     """Queries in a validator."""
     return {}
+
+
+def _must_exist(sku):
+    return Product.objects.get(sku=sku).sku
+
+
+@careless.write
+def rename(call: Call, sku: Annotated[str, AfterValidator(_must_exist)]) -> dict[str, Any]:
+    """Its validator queries, and would refuse the same arguments afterwards."""
+    return {"renamed": Product.objects.filter(sku=sku).update(sku=f"{sku}-OLD")}
+
+
+def allow(call, tool, arguments):
+    return True
 
 
 def _empty_all():

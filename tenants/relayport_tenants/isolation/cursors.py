@@ -139,7 +139,9 @@ def _in_scope(cursor: Any, query: Any) -> AbstractContextManager[Any]:
         and connections[_aliases[connection]].connection is not connection
     ):
         raise OutOfScope("This connection has gone back to the pool. Use django.db.connection.")
-    if script := read_script(_text_of(query, connection)):
+    text = _text_of(query, connection)
+    lending.note_session_state(connection, _aliases[connection], text)
+    if script := read_script(text):
         query = script.sql
     if scope.connection is not connection:
         return _by_itself(scope, cursor, query, script)

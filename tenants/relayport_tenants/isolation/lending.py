@@ -4,15 +4,32 @@ A tool that reads one row and then waits on another system would otherwise keep 
 the whole wait, and enough of them would leave none for other tenants.
 """
 
+import re
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 import psycopg
+from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
+from psycopg.pq import TransactionStatus
 
 from relayport_tenants.isolation.context import Scope
 
 _cursors: WeakKeyDictionary[psycopg.Connection[Any], WeakSet[Any]] = WeakKeyDictionary()
+_with_session_state: WeakSet[psycopg.Connection[Any]] = WeakSet()
+
+_OUTLASTS_TRANSACTION = re.compile(
+    r"create\s+(?:\w+\s+){0,2}temp(?:orary)?\s|into\s+temp(?:orary)?\s|pg_temp\.|advisory_lock"
+    r"|^\s*set\s+(?!local|constraints|transaction|\s)"
+)
+
+
+def note_session_state(connection: psycopg.Connection[Any], alias: str, sql: str) -> None:
+    """A temporary table, session lock or setting stays with its tool, and reaches no later one."""
+    if _OUTLASTS_TRANSACTION.search(sql.lower()):
+        _with_session_state.add(connection)
+        # Django closes it after the request. A pool has no public way to be told the same.
+        connections[alias].close_at = connection._expire_at = 0
 
 
 def note_cursor(cursor: Any) -> None:
@@ -28,8 +45,11 @@ def give_back_soon(db: BaseDatabaseWrapper, scope: Scope) -> None:
     """Now, or when the `atomic()` block around this statement has committed."""
 
     def give_back() -> None:
-        if db.connection and not db.in_atomic_block and not has_open_cursor(db):
-            scope.given_back.add(db.connection)
+        raw = db.connection
+        if not raw or db.in_atomic_block or raw in _with_session_state or has_open_cursor(db):
+            return
+        if raw.pgconn.transaction_status == TransactionStatus.IDLE:
+            scope.given_back.add(raw)
             db.close()
 
     if not getattr(db, "pool", None):

@@ -7,13 +7,14 @@ before for code that is not in scope.
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from contextvars import Context, copy_context
 from functools import cache, wraps
 from multiprocessing.pool import ThreadPool
 from threading import Thread, get_ident
 from typing import Any
 
 from django.db import connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 from relayport_tenants.isolation.context import current_scope, ends_with_scope, setting
 from relayport_tenants.isolation.lending import has_open_cursor
@@ -66,12 +67,14 @@ def _in_this_context(function: Callable[..., Any]) -> Callable[..., Any]:
     context, home = copy_context(), get_ident()
 
     def run(*args: Any, **keywords: Any) -> Any:
+        # A future's callback may run in the tool's own thread, which is still using its cursors.
+        in_use = [db for db in connections.all(initialized_only=True) if db.connection]
         try:
             # A copy, since a pool may call one function in several threads at once.
             return context.copy().run(function, *args, **keywords)
         finally:
             if get_ident() != home:
-                _close_connections()
+                _close_connections(in_use)
 
     return run
 
@@ -80,16 +83,20 @@ def _out_of_scope(function: Callable[..., Any]) -> Callable[..., Any]:
     """The pool's thread may have been started by a tool, whose scope is not this caller's."""
 
     def run(*args: Any, **keywords: Any) -> Any:
-        with setting(current_scope, None), setting(ends_with_scope, False):
+        if ends_with_scope.get():
+            return Context().run(function, *args, **keywords)
+        with setting(current_scope, None):
             return function(*args, **keywords)
 
     return run
 
 
-def _close_connections() -> None:
+def _close_connections(in_use: list[BaseDatabaseWrapper]) -> None:
     """Django does this after a request. A pool never gets back what a finished thread held."""
     with setting(current_scope, None):
         for db in connections.all(initialized_only=True):
+            if not db.connection or db.in_atomic_block:
+                continue
             # `aiterator()` reads one cursor in several tasks.
-            if db.connection and not db.in_atomic_block and not has_open_cursor(db, named=True):
+            if not has_open_cursor(db, named=db not in in_use):
                 db.close()

@@ -45,7 +45,7 @@ def _arguments_for_hook(state: CallState) -> dict[str, object]:
     try:
         with state.reading_in_scope():
             return state.known_tool.validate(state.arguments)
-    except ToolError:
+    except Exception:
         return state.arguments  # They were valid when the write was made.
 
 

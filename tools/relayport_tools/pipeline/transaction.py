@@ -27,7 +27,14 @@ from psycopg.pq import TransactionStatus
 from relayport_events.outbox import PendingEvent, events_json, new_event_id, wake_deliveries
 from relayport_tenants.database import is_connection_error, on_live_connection
 from relayport_tenants.errors import UpstreamError
-from relayport_tenants.isolation.context import READ_ONLY, Scope, as_owner_sql, leaving_sql, setting
+from relayport_tenants.isolation.context import (
+    READ_ONLY,
+    Scope,
+    as_owner_sql,
+    entering_sql,
+    leaving_sql,
+    setting,
+)
 from relayport_tenants.roles import TAKE_TOOL_ROLE
 from relayport_tenants.scope import transaction_in_scope, wrapping_commit_hooks
 from relayport_tenants.secrets import hash_secret
@@ -140,7 +147,9 @@ class CallTransaction:
         db, call, tool = self._db, self._state.call, self._state.known_tool
         in_scope = tool.runs is Runs.IN_SCOPE
         if not self._has_savepoint:
-            round_trip(db, _scope_for(tool) if in_scope else _SAVEPOINT)
+            # The tenant is set again: a validator or hook that had a scope of its own cleared it.
+            entering = entering_sql(call.tenant).replace("%", "%%")
+            round_trip(db, _scope_for(tool) + entering if in_scope else _SAVEPOINT)
             self._has_savepoint = True
         scope = Scope(call.tenant, pending=call.events)
         with (
