@@ -55,7 +55,7 @@ def transaction_in_scope(scope: Scope) -> Iterator[None]:
     """Python's side of `tenant_scope`, for a caller that has sent Postgres's side itself."""
     db = connections[DEFAULT_DB_ALIAS]
     scope.connection = db.connection
-    with entered(scope), wrapping_commit_hooks(partial(_run_in_scope, scope.tenant)):
+    with entered(scope), wrapping_commit_hooks(partial(run_in_scope, scope.tenant)):
         yield
 
 
@@ -63,24 +63,16 @@ def transaction_in_scope(scope: Scope) -> Iterator[None]:
 def wrapping_commit_hooks(run: Callable[[Callable[[], Any]], None]) -> Iterator[None]:
     """Have `run` call each hook that this block registers with `on_commit`."""
     db: Any = connections[DEFAULT_DB_ALIAS]
-    earlier = len(db.run_on_commit)
+    register = db.on_commit
+    db.on_commit = lambda func, robust=False: register(lambda: run(func), robust)
     try:
         yield
     finally:
-        # Django has no public way to reach the hooks: they are (savepoints, hook, robust).
-        db.run_on_commit[earlier:] = [
-            (savepoints, _named(partial(run, hook)), robust)
-            for savepoints, hook, robust in db.run_on_commit[earlier:]
-        ]
+        db.on_commit = register
 
 
-def _named(hook: Callable[[], None]) -> Callable[[], None]:
-    # When a robust hook fails, Django logs its `__qualname__`, which a partial lacks.
-    return lambda: hook()
-
-
-def _run_in_scope(tenant: Tenant, hook: Callable[[], Any]) -> None:
-    with scope_per_statement(tenant, may_commit=True):
+def run_in_scope(tenant: Tenant, hook: Callable[[], Any], *, may_commit: bool = True) -> None:
+    with scope_per_statement(tenant, may_commit=may_commit):
         hook()
 
 

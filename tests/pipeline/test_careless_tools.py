@@ -103,7 +103,7 @@ def test_commit_hooks_change_their_own_tenant_only(acme, globex, tool):
 
 
 @committing
-@pytest.mark.parametrize("tool", WRITERS[:2])
+@pytest.mark.parametrize("tool", WRITERS)
 def test_a_commit_hook_that_raises_is_logged_and_spoils_nothing(acme, tool, caplog):
     with caplog.at_level(logging.ERROR):
         assert do(acme, tool, "add one", "fail on commit", "emit on commit") == "ok"

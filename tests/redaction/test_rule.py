@@ -62,7 +62,7 @@ def test_a_source_corrects_the_rule_in_any_spelling():
         ("order {}", "5555-5555-5555-4444"),
         ("amex {}", "378282246310005"),
         ("key {} failed", "sk_" + "live_" + "Sample0123456789"),
-        ("use {}", new_secret("rpt")),
+        pytest.param("use {}", new_secret("rpt"), id="our own token"),
         ("got {}", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJzYW1wbGUifQ.c2FtcGxl"),
         ("a {} b", "-----BEGIN EC PRIVATE KEY-----\nc2FtcGxl\n-----END EC PRIVATE KEY-----"),
         ("Authorization: Bearer {}", "sample.0123456789"),

@@ -56,8 +56,8 @@ def _guard(connection: BaseDatabaseWrapper, **signal: Any) -> None:
         connection.execute_wrappers.insert(0, _guard_server_cursor)
     if raw not in _aliases:
         _aliases[raw] = connection.alias
-        raw.cursor_factory = _guarded(raw.cursor_factory)
-        raw.server_cursor_factory = _guarded(raw.server_cursor_factory)
+        raw.cursor_factory = _guarded(raw.cursor_factory)  # type: ignore[arg-type]
+        raw.server_cursor_factory = _guarded(raw.server_cursor_factory)  # type: ignore[arg-type]
         raw.commit = partial(_commit, raw, raw.commit)  # type: ignore[method-assign]
 
 
@@ -145,7 +145,7 @@ def _in_scope(cursor: Any, query: Any) -> AbstractContextManager[Any]:
         query = script.sql
     if scope.connection is not connection:
         return _by_itself(scope, cursor, query, script)
-    if connection.pgconn.transaction_status == TransactionStatus.IDLE:
+    if cursor.connection.pgconn.transaction_status == TransactionStatus.IDLE:
         raise OutOfScope("The tool has ended the transaction that held it to its tenant.")
     if script:
         _follow_savepoints(scope, script)

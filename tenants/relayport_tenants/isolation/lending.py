@@ -37,7 +37,7 @@ def note_cursor(cursor: Any) -> None:
 
 
 def has_open_cursor(db: BaseDatabaseWrapper, *, named: bool = False) -> bool:
-    kind = psycopg.ServerCursor if named else object
+    kind: Any = psycopg.ServerCursor if named else psycopg.Cursor
     return any(isinstance(c, kind) and not c.closed for c in _cursors.get(db.connection, ()))
 
 

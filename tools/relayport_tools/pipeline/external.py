@@ -11,7 +11,7 @@ from relayport_tenants.database import release_connection
 from relayport_tenants.errors import Conflict, NotCarriedOut, RateLimited, UpstreamError
 from relayport_tenants.isolation.context import setting
 from relayport_tenants.row_refusals import UnlinkedTenant
-from relayport_tenants.scope import scope_per_statement
+from relayport_tenants.scope import scope_per_statement, wrapping_commit_hooks
 from relayport_tools.calls import Reply, running_call
 from relayport_tools.definitions import MalformedResult
 from relayport_tools.pipeline.failures import (
@@ -43,6 +43,7 @@ def run_externally(state: CallState, recorder: Recorder, arguments: dict[str, An
         with (
             nullcontext() if tool.source else scope as call.scope,
             setting(running_call, call),
+            wrapping_commit_hooks(state.run_hook),
             recorder.running(),
         ):
             return run_tool(tool, call, arguments)

@@ -2,9 +2,12 @@
 
 import time
 import uuid
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
+import structlog
 from django.utils import translation
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
@@ -14,14 +17,17 @@ from relayport_tenants.audit.changes import Staff
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.encoding import decode, encode
 from relayport_tenants.errors import SchemaViolation, ToolError
+from relayport_tenants.isolation.context import setting
 from relayport_tenants.models import Tenant
-from relayport_tenants.scope import scope_per_statement
+from relayport_tenants.scope import run_in_scope, scope_per_statement, wrapping_commit_hooks
 from relayport_tools import catalogue, json_input
-from relayport_tools.calls import CALL_SECONDS, Actor, Call, CallRequest, Grant, Reply
+from relayport_tools.calls import CALL_SECONDS, Actor, Call, CallRequest, Grant, Reply, running_call
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.definitions import Tool
 from relayport_tools.pipeline.audit_entries import UNSTORABLE, entry_for
 from relayport_tools.sensitive import hiding_secrets, secrets_of
+
+log = structlog.get_logger("relayport.calls")
 
 # Beside the arguments in an audit entry. No argument can have a slash in its name.
 ACROSS_TENANTS = "relayport/across_tenants"
@@ -156,8 +162,22 @@ class CallState:
         if translation.get_language() != tenant.django_language:
             self._until_done.enter_context(translation.override(tenant.django_language))
 
-    def reading_in_scope(self) -> AbstractContextManager[object]:
-        return scope_per_statement(self.call.tenant, may_commit=False)
+    @contextmanager
+    def reading_in_scope(self) -> Iterator[None]:
+        tenant = self.call.tenant
+        with (
+            scope_per_statement(tenant, may_commit=False),
+            wrapping_commit_hooks(partial(run_in_scope, tenant, may_commit=False)),
+        ):
+            yield
+
+    def run_hook(self, hook: Callable[[], Any]) -> None:
+        """A commit hook that fails must not turn a committed write into an error."""
+        try:
+            with setting(running_call, self.call):
+                hook()
+        except Exception:
+            log.exception("commit hook failed", reference=str(self.id))
 
     def close(self, reply: Reply) -> list[PendingEvent]:
         """The outcome is about to be stored. Returns the events that go with it."""

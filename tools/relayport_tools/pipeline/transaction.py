@@ -5,13 +5,12 @@ them. The SQL functions only fetch and store; every decision is made in Python.
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 import orjson
-import structlog
 from django.db import (
     DEFAULT_DB_ALIAS,
     IntegrityError,
@@ -46,8 +45,6 @@ from relayport_tools.pipeline.found import Found
 from relayport_tools.pipeline.permissions import must_ask_the_host
 from relayport_tools.pipeline.round_trip import round_trip
 from relayport_tools.pipeline.state import CallState
-
-log = structlog.get_logger("relayport.calls")
 
 # A key is looked up after its lock is taken, which only works if each statement sees fresh data.
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED;"
@@ -154,21 +151,13 @@ class CallTransaction:
         scope = Scope(call.tenant, pending=call.events)
         with (
             db.execute_wrapper(DeadlineKeeper(call, self._opened_at)),
-            wrapping_commit_hooks(self._run_hook),
+            wrapping_commit_hooks(self._state.run_hook),
             transaction_in_scope(scope) if in_scope else nullcontext(),
             setting(running_call, call),
         ):
             yield
         if db.needs_rollback or db.connection.pgconn.transaction_status == TransactionStatus.IDLE:
             raise RuntimeError("The tool returned a result from a transaction that had failed.")
-
-    def _run_hook(self, hook: Callable[[], Any]) -> None:
-        """A hook that fails must not turn a committed write into an error."""
-        try:
-            with setting(running_call, self._state.call):
-                hook()
-        except Exception:
-            log.exception("commit hook failed", reference=str(self._state.id))
 
     def end_tool(self, *, keep_changes: bool) -> None:
         """Keep or undo what the tool did, and go on as the owner."""
