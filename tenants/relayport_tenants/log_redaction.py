@@ -84,9 +84,8 @@ class _Line:
         remembered = getattr(self.error, _WATCH_OF_ERROR, _Remembered()).watch
         self.own = ours if ours in _running else remembered
         # A thread may not know its call, or may have outlived it, so every running call counts.
-        candidates = [self.own] if self.own else [*list(_running), ours]
-        live = filter(None, candidates)
-        self.watches: list[Watch] = [w for w in live if w is self.own or w.has_secrets]
+        candidates: list[Any] = [self.own] if self.own else [*list(_running), ours]
+        self.watches = [w for w in candidates if w and (w is self.own or w.has_secrets)]
 
     def learn(self, *data: Any) -> None:
         if not self.own:
