@@ -13,9 +13,10 @@ def test_a_write_is_sealed_within_ten_seconds_and_verifies_offline(deployment, t
     # The sweeper may still be starting.
     wait_until(lambda: deployment.sql("SELECT 1 FROM relayport_audit_chain"), 120)
     approval, acme = f"apr_{uuid4().hex}", demo_connector(deployment)
-    for delta in (1, -1):
+    for delta, outcome in ((1, "ok"), (-1, "idempotency_conflict")):
         change = {"sku": "TEST-1", "delta": delta, "reason": "Sample count"}
-        assert acme.call("inventory.adjust", change, approval=approval, actor=MANAGER)["ok"]
+        answer = acme.call("inventory.adjust", change, approval=approval, actor=MANAGER)
+        assert answer.outcome == outcome
 
     def sealed():
         found = deployment.api("GET", "tenants/acme/audit/", params={"approval_id": approval})

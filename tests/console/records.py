@@ -36,7 +36,7 @@ def job(connector, actor=MANAGER):
 
 def unknown_write(connector, actor=MANAGER, key=None):
     key, arguments = key or str(uuid4()), {"mark": "/dev/null", "fail": "upstream_error"}
-    connector.call("probes.send", arguments, key=key, approval="apr_unknown", actor=actor)
+    connector.call("probes.send", arguments, key=key, approval=f"apr_{key}", actor=actor)
     return IdempotencyKey.objects.get(tenant=connector.tenant, key=key)
 
 

@@ -39,10 +39,12 @@ def test_searches_and_ready_views(api, acme):
     seal_chain(acme.tenant.pk)
 
     adjusted, tomorrow = ("inventory.adjust", "ok"), timezone.localdate() + timedelta(days=2)
-    assert found(api, approval_id="apr_1") == found(api, record_id="TEST-1") == [adjusted] * 2
-    assert found(api, actor_id=MANAGER["id"]) == found(api, view="reused") == [adjusted]
+    clash = ("inventory.adjust", "idempotency_conflict")
+    assert found(api, approval_id="apr_1") == [clash, adjusted]
+    assert found(api, actor_id=MANAGER["id"]) == found(api, record_id="TEST-1") == [adjusted]
+    assert found(api, view="reused") == [clash]
     assert found(api, view="unapproved") == [("orders.create", "ok")]
-    assert found(api, view="refused") == [("orders.get", "not_found")]
+    assert found(api, view="refused") == [("orders.get", "not_found"), clash]
     assert ("tenant.create", "ok") in found(api, view="staff")
     assert found(api, since=str(tomorrow)) == [] != found(api, until=str(tomorrow))
     assert api.get("tenants/acme/audit/", {"since": "soon"}).status_code == 400

@@ -191,7 +191,8 @@ values = st.recursive(
 
 
 def test_no_arguments_cause_a_server_error(connector):
-    tools = [t for t in connector.manifest()["tools"] if not t["name"].startswith("probes.")]
+    misbehaving = ("probes.", "careless.", "stuck.")
+    tools = [t for t in connector.manifest()["tools"] if not t["name"].startswith(misbehaving)]
 
     @settings(max_examples=200)
     @given(st.sampled_from(tools), st.data())

@@ -18,7 +18,7 @@ from tests.fixtures.deployment import clean_environment
 
 PINNED = Path(__file__).with_name("surface.txt")
 METHODS = {
-    sdk.Call: ["emit", "progress", "check_deadline"],
+    sdk.Call: ["emit", "progress", "check_deadline", "across_tenants"],
     sdk.Toolset: ["read", "write", "job", "add_model", "add_viewset"],
     Kit: ["tenant", "run_jobs"],
     Caller: ["call"],

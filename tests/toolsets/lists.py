@@ -1,10 +1,11 @@
 """One list, paged in each of the ways that people write by hand."""
 
+import re
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from relayport.sdk import Call, Cursor, Limit, Page, Toolset, paginate
+from relayport.sdk import Call, Cursor, InvalidArguments, Limit, Page, Toolset, paginate
 from relayport_erp.models import Product
 
 lists = Toolset("lists")
@@ -14,16 +15,22 @@ ROWS: list[dict[str, Any]] = []
 RUNS: list[int] = []
 
 
+def number_in(cursor):
+    if cursor and not re.fullmatch("[0-9]{1,6}", cursor):
+        raise InvalidArguments("cursor: this is not one of ours.")
+    return int(cursor or 0)
+
+
 def by_offset(cursor, limit):
     RUNS.append(limit)
-    start = int(cursor or 0)
+    start = number_in(cursor)
     following = str(start + limit) if ROWS[start + limit :] else None
     return Page(items=ROWS[start : start + limit], next_cursor=following, total=len(ROWS))
 
 
 def by_key(cursor, limit):
     RUNS.append(limit)
-    rest = [row for row in ROWS if not cursor or row["id"] < int(cursor)]
+    rest = [row for row in ROWS if not cursor or row["id"] < number_in(cursor)]
     following = str(rest[limit - 1]["id"]) if rest[limit:] else None
     return Page(items=rest[:limit], next_cursor=following)
 
@@ -49,7 +56,7 @@ def remote(call: Call, cursor: Cursor = None, limit: Limit = 20) -> Page[dict]:
 @lists.read
 def numbered(call: Call, cursor: Cursor = None, limit: Limit = 20) -> Page[dict]:
     """The cursor is a page number, so it means another row under another limit."""
-    number = int(cursor or 0)
+    number = number_in(cursor)
     page = by_offset(number * limit, limit)
     return Page(items=page.items, next_cursor=page.next_cursor and str(number + 1))
 

@@ -57,12 +57,12 @@ class Call:
     on_progress: Callable[[float, str], None] | None = None
     grant: "Grant | None" = None
     # Set while a worker runs the tool as this job.
-    job_id: str | None = None
+    job_id: str | None = field(default=None, init=False)
     # The reasons given to `across_tenants`, for the audit entry.
-    crossings: list[str] = field(default_factory=list)
-    scope: Scope | None = None
+    crossings: list[str] = field(default_factory=list, init=False)
+    scope: Scope | None = field(default=None, init=False)
     # Its audit entry is written. Commit hooks, and threads that were left running, come later.
-    is_recorded: bool = False
+    is_recorded: bool = field(default=False, init=False)
 
     def emit(self, type: str, data: Any, *, id: str | None = None) -> str:
         """Send an event if, and only if, this call's changes are committed. Returns its id."""

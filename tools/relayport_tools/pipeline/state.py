@@ -157,8 +157,8 @@ class CallState:
             deadline=self.deadline,
             may_emit=self.is_write,
             grant=grant,
-            job_id=self.job_id,
         )
+        self.call.job_id = self.job_id
         if translation.get_language() != tenant.django_language:
             self._until_done.enter_context(translation.override(tenant.django_language))
 
