@@ -51,7 +51,7 @@ def test_an_unclear_outcome_is_never_sent_again(send, fail):
     first, again = send(fail), send(fail)
     assert (first.code, again.code, send.times()) == ("upstream_error", "conflict", 1)
     assert "may have been carried out" in first.message
-    assert first.message == again.message
+    assert first.message.startswith(again.message)
     assert unknown_writes().get().pending_entry["approval_id"] == "apr_1"
 
 

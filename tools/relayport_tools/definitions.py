@@ -53,8 +53,8 @@ class Tool:
     prepare: Callable[[Call], None] | None = None
     # What to use instead.
     deprecated: str = ""
-    # The upstream honours an idempotency key, so a write of unknown outcome may be sent again.
-    resendable: bool = False
+    # For how long the upstream honours our idempotency key, so that a held write may go again.
+    resend_seconds: int = 0
     # Set on a tool that starts a job: what the worker runs.
     job: "JobWork | None" = None
     # On exactly when some job tool is.

@@ -11,8 +11,8 @@ from django.utils import translation
 from relayport_tools.jobs.ending import fail
 from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.pipeline.failures import OutcomeUnknown
 from relayport_tools.pipeline.keys import give_up_on
+from relayport_tools.pipeline.verdict import OutcomeUnknown
 from relayport_tools.unknown_writes import unknown_writes
 
 # An empty table that `relayport restore` leaves, until the writes have been held.

@@ -4,6 +4,7 @@ import graphql
 import pytest
 
 from relayport_tenants import errors
+from relayport_tools.pipeline.verdict import NeverRan, UnknownButAnswering
 from relayport_tools.sources.documents import INTROSPECTION_REQUEST, Selections, read_document
 from relayport_tools.sources.operations import DocumentError
 from tests.sources.formats.samples import accepts, call, reply
@@ -158,13 +159,13 @@ def failure(code=None, path=("productCreate",), message="No."):
         (failure("BAD_USER_INPUT"), errors.InvalidArguments),
         (failure("FORBIDDEN"), errors.Forbidden),
         (failure("NOT_FOUND"), errors.NotFound),
-        (failure(message="That SKU already exists"), errors.Conflict),
-        (failure("THROTTLED"), errors.RateLimited),
-        (failure("UNAUTHENTICATED"), errors.NotCarriedOut),
-        (reply({"errors": [{"message": "No."}]}, 400), errors.InvalidArguments),
+        (failure("UNAUTHENTICATED"), errors.Conflict),
+        (reply({"errors": [{"message": "No."}]}, 400), NeverRan),
         # In these, the write may have happened.
-        (failure(), errors.UpstreamError),
-        (failure("FORBIDDEN", path=("productCreate", "product", "id")), errors.UpstreamError),
+        (failure(), UnknownButAnswering),
+        (failure(message="That SKU already exists"), UnknownButAnswering),
+        (failure("THROTTLED"), UnknownButAnswering),
+        (failure("FORBIDDEN", path=("productCreate", "product", "id")), UnknownButAnswering),
         (reply({"status": "fine"}), errors.UpstreamError),
     ],
 )

@@ -22,10 +22,11 @@ from relayport_tools.jobs.pages import store_pages
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline import keys
 from relayport_tools.pipeline.audit_entries import UNSTORABLE, entry_for
-from relayport_tools.pipeline.failures import OutcomeUnknown, failure
+from relayport_tools.pipeline.failures import failure
 from relayport_tools.pipeline.running import summary
 from relayport_tools.pipeline.state import CallState, key_for_call
 from relayport_tools.pipeline.transaction import store, store_after_effect
+from relayport_tools.pipeline.verdict import OutcomeUnknown
 from relayport_tools.sensitive import for_storage, secrets_of
 
 SUCCEEDED_EVENT, FAILED_EVENT = "jobs.succeeded", "jobs.failed"

@@ -14,7 +14,7 @@ from relayport_tenants.errors import InternalError, NotCarriedOut
 from relayport_tenants.models import Tenant
 from relayport_tools.jobs.ending import fail
 from relayport_tools.jobs.models import Job
-from relayport_tools.pipeline.failures import OutcomeUnknown
+from relayport_tools.pipeline.verdict import OutcomeUnknown
 
 # Keep this under the number of job processes, or one tenant can take them all.
 TENANT_JOBS_RUNNING: Setting[int] = Setting("RELAYPORT_TENANT_JOBS_RUNNING", 2)

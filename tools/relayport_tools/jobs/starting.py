@@ -56,7 +56,7 @@ def as_job(work: Tool, time_limit: timedelta = DEFAULT_TIME_LIMIT) -> Tool:
         validate=validate,
         run=run,
         runs=Runs.AS_OWNER,
-        resendable=False,
+        resend_seconds=0,
         job=JobWork(work, time_limit.total_seconds()),
     )
 

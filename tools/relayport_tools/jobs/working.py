@@ -24,10 +24,11 @@ from relayport_tools.jobs.heartbeat import Heartbeat, Stopped
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import put_back, try_again
 from relayport_tools.pipeline import attempt
-from relayport_tools.pipeline.failures import DatabaseUnreachable, OutcomeUnknown, as_tool_error
+from relayport_tools.pipeline.failures import DatabaseUnreachable, as_tool_error
 from relayport_tools.pipeline.permissions import Suspended
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import CallTransaction
+from relayport_tools.pipeline.verdict import OutcomeUnknown
 
 log = structlog.get_logger("relayport.jobs")
 

@@ -8,30 +8,15 @@ from contextlib import nullcontext
 from typing import Any
 
 from relayport_tenants.database import release_connection
-from relayport_tenants.errors import Conflict, NotCarriedOut, RateLimited, UpstreamError
 from relayport_tenants.isolation.context import setting
-from relayport_tenants.row_refusals import UnlinkedTenant
 from relayport_tenants.scope import scope_per_statement, wrapping_commit_hooks
 from relayport_tools.calls import Reply, running_call
 from relayport_tools.definitions import MalformedResult
-from relayport_tools.pipeline.failures import (
-    OutcomeUnknown,
-    as_tool_error,
-    failure,
-    unknown_outcome_message,
-)
+from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.recording import Recorder
 from relayport_tools.pipeline.running import run_tool, summary
 from relayport_tools.pipeline.state import CallState
-
-
-class UnlinkedMidway(OutcomeUnknown):
-    """As unknown as any, but no 5xx: it would recur on every call and trip the caller's breaker."""
-
-    code, status = Conflict.code, Conflict.status
-
-    def __init__(self) -> None:
-        UpstreamError.__init__(self, f"{UnlinkedTenant().message} {unknown_outcome_message()}")
+from relayport_tools.pipeline.verdict import write_error
 
 
 def run_externally(state: CallState, recorder: Recorder, arguments: dict[str, Any]) -> Reply:
@@ -53,10 +38,4 @@ def run_externally(state: CallState, recorder: Recorder, arguments: dict[str, An
             return failure(error)
         if isinstance(fault, MalformedResult):
             return summary({}, call)
-        if isinstance(error, UnlinkedTenant):
-            return failure(UnlinkedMidway())
-        # Only the tool's own word counts: a database error may have come after the effect.
-        had_no_effect = error is fault and (
-            error.final or isinstance(error, NotCarriedOut | RateLimited)
-        )
-        return failure(error if had_no_effect else OutcomeUnknown())
+        return failure(write_error(fault, error, is_resend=state.is_resend))

@@ -33,18 +33,6 @@ def failure(error: errors.ToolError) -> Reply:
     return Reply(orjson.dumps(error.as_body()), error)
 
 
-def unknown_outcome_message() -> str:
-    return _(
-        "The other system gave no clear answer, so this may have been carried out; "
-        "check before approving again."
-    )
-
-
-class OutcomeUnknown(errors.UpstreamError):
-    def __init__(self) -> None:
-        super().__init__(unknown_outcome_message())
-
-
 class DatabaseUnreachable(errors.UpstreamError):
     def __init__(self) -> None:
         super().__init__(

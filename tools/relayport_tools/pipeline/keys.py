@@ -23,10 +23,11 @@ from relayport_tenants.models import Scope
 from relayport_tools.calls import Reply
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline import fingerprints
-from relayport_tools.pipeline.failures import OutcomeUnknown, failure
+from relayport_tools.pipeline.failures import failure
 from relayport_tools.pipeline.found import Found, StoredKey
 from relayport_tools.pipeline.in_flight import WAITING_DUPLICATES
 from relayport_tools.pipeline.state import CallState, key_for_call
+from relayport_tools.pipeline.verdict import OutcomeUnknown, Verdict, verdict_of
 from relayport_tools.sensitive import for_storage
 
 Status = IdempotencyKey.Status
@@ -71,6 +72,14 @@ def wait_for_duplicate(state: CallState) -> None:
         time.sleep(min(max(state.seconds / 4, _SHORTEST_PAUSE), _LONGEST_PAUSE))
 
 
+def may_resend(state: CallState, stored: StoredKey) -> bool:
+    """Only while the upstream remembers the key. Under another key it would see a new write."""
+    seconds = state.known_tool.resend_seconds
+    if not (seconds and stored.may_resend and stored.key == state.key):
+        return False
+    return _row_of(state).filter(created_at__gt=Now() - timedelta(seconds=seconds)).exists()
+
+
 def record(state: CallState, reply: Reply) -> dict[str, Any] | None:
     """What to store under the key, if the call has a key or an approval."""
     if not (key := state.write_key):
@@ -104,11 +113,10 @@ def lease(state: CallState) -> None:
 def finish(state: CallState, reply: Reply, entry: dict[str, Any]) -> None:
     """After an external write."""
     ours = _row_of(state).filter(call_id=state.id).exclude(status=Status.DONE)
-    error = reply.error
-    # A resend that did not get through leaves the first attempt as unknown as it was.
-    if isinstance(error, OutcomeUnknown) or (state.is_resend and error and not error.final):
+    verdict = verdict_of(reply.error)
+    if verdict is Verdict.UNKNOWN:
         hold(ours, entry)
-    elif state.write_key and (not error or error.final):
+    elif state.write_key and verdict is not Verdict.NOT_CARRIED_OUT:
         keep(ours, **_answer(state, reply))
     else:
         ours.delete()

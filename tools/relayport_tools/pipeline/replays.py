@@ -3,14 +3,15 @@
 from django.utils.translation import gettext as _
 
 from relayport_tenants.encoding import decode
-from relayport_tenants.errors import ERRORS_BY_CODE, Conflict, Forbidden, ToolError
+from relayport_tenants.errors import ERRORS_BY_CODE, Forbidden, ToolError
 from relayport_tools.calls import Reply
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline import permissions
-from relayport_tools.pipeline.failures import as_tool_error, failure, unknown_outcome_message
+from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.found import Found, StoredKey
-from relayport_tools.pipeline.keys import same_write
+from relayport_tools.pipeline.keys import may_resend, same_write
 from relayport_tools.pipeline.state import CallState
+from relayport_tools.pipeline.verdict import UnknownButAnswering
 from relayport_tools.sensitive import from_storage
 
 
@@ -20,11 +21,7 @@ def replay(state: CallState, found: Found) -> Reply | None:
     if stored is None:
         return None
     if stored.status == IdempotencyKey.Status.UNKNOWN:
-        # Under another key, the upstream would take it for a new write.
-        if state.known_tool.resendable and stored.may_resend and stored.key == state.key:
-            return None
-        # A conflict, since three 5xx answers in a row would cut the customer off.
-        return failure(Conflict(unknown_outcome_message()))
+        return None if may_resend(state, stored) else failure(UnknownButAnswering())
     if refusal := _lost_access(state, found):
         raise refusal if stored.error_code else _withheld(state, refusal)
     return _stored_reply(stored)

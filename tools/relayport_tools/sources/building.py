@@ -44,7 +44,7 @@ def build_tool(source: Source, stored: SourceTool, fixed: Collection[str] = ()) 
         ),
         runs=Runs.EXTERNALLY,
         deprecated=stored.deprecated or _deprecation(operation, stored),
-        resendable=bool(idempotency_header),
+        resend_seconds=operation.resend_seconds if idempotency_header else 0,
         source=source.name,
     )
     return as_job(tool) if stored.job else tool

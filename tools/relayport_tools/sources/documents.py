@@ -16,7 +16,7 @@ from relayport_tools.sources.naming import name_operations
 from relayport_tools.sources.openapi.reading import read_openapi
 from relayport_tools.sources.operations import Document, DocumentError, GraphQLBinding, Operation
 from relayport_tools.sources.parsing import as_dict, as_list, parse_json, parse_yaml
-from relayport_tools.sources.refusals import quoted
+from relayport_tools.sources.reasons import quoted
 
 # The largest API document that is read.
 MAX_DOCUMENT_BYTES: Setting[int] = Setting("RELAYPORT_MAX_DOCUMENT_BYTES", 50_000_000)

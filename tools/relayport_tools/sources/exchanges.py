@@ -49,10 +49,10 @@ def carry_out(
             for each in binding.parameters
             if not each.argument or _fixed_parts(each, fixed or {})
         }
-        call = HttpCall(binding, values, base_url, send, pinned)
+        call = HttpCall(operation, binding, values, base_url, send, pinned)
     else:
         assert isinstance(binding, GraphQLBinding)
-        call = GraphQLCall(binding, values, base_url, send)
+        call = GraphQLCall(operation, binding, values, base_url, send)
     if (paging := operation.paging) is None:
         return call.result()
     return read_page(

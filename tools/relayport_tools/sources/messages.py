@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote_plus
 
+import webencodings
 from django.utils.translation import gettext as _
 
 from relayport_tenants.encoding import parse_fraction, parse_integer
@@ -72,11 +73,14 @@ class Reply:
         media_type = declared.get_content_type()
         if not _TEXTUAL.search(media_type) and self.body.lstrip()[:1] not in b"{[":
             return {"file": {"media_type": media_type, "bytes": len(self.body)}}
+        charset = declared.get_content_charset("utf-8")
         try:
-            text = self.body.decode(declared.get_content_charset("utf-8"), "replace")
-        except (LookupError, ValueError):
-            raise UpstreamError(_("The upstream's reply has an unknown encoding.")) from None
-        text = text.removeprefix("\ufeff").replace("\0", "\ufffd")
+            # By the web's labels, under which `gb2312` means GBK.
+            text, _encoding = webencodings.decode(self.body, charset, "strict")
+        except (LookupError, UnicodeError):
+            message = _("The upstream's reply cannot be read as %(charset)s text.")
+            raise UpstreamError(message % {"charset": charset[:40]}) from None
+        text = text.replace("\0", "\ufffd")
         start = text.lstrip()[:14].lower()
         # Many upstreams send JSON under another media type.
         if "json" in media_type or start.startswith(("{", "[")):

@@ -10,6 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from relayport_tenants.errors import InvalidArguments
 
+# Xero forgets an idempotency key after 6 minutes.
+DEFAULT_RESEND_SECONDS = 300
+
 Schema = dict[str, Any]
 # Keys that lead from the top of a JSON value to a part of it; empty for the value itself.
 KeyPath = tuple[str, ...]
@@ -110,6 +113,13 @@ class Operation(Stored):
     paging: Paging | None = None
     idempotency_header: str = ""
     binding: HttpBinding | GraphQLBinding | McpBinding = Field(discriminator="kind")
+
+    # No document says these. An admin may set them for a source or one of its tools.
+    fails_when: str = ""  # JMESPath: true, or the reason, if a successful reply reports a failure
+    record_id: str = ""  # JMESPath: the id of the record that a write has made or changed
+    sensitive: tuple[str, ...] = ()  # names of fields to keep out of logs
+    not_sensitive: tuple[str, ...] = ()  # names that only sound like secrets
+    resend_seconds: int = DEFAULT_RESEND_SECONDS
 
     @property
     def supplied(self) -> list[Parameter]:

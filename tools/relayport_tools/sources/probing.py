@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.errors import ToolError
+from relayport_tools.sources.evidence import error_for
 from relayport_tools.sources.exchanges import unused_fixed, without_fixed
 from relayport_tools.sources.fetching import LIST_MCP_TOOLS
 from relayport_tools.sources.mcp.reading import digest_of
@@ -16,7 +17,6 @@ from relayport_tools.sources.models import Connection, Source, SourceTool
 from relayport_tools.sources.operations import McpBinding, Operation
 from relayport_tools.sources.upstream.calling import exchange
 from relayport_tools.sources.upstream.sessions import Session, open_session
-from relayport_tools.sources.upstream.statuses import error_for
 
 
 def probe_connection(by: Staff, connection: Connection) -> Connection:

@@ -7,13 +7,15 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from relayport_tenants.encoding import encode
-from relayport_tenants.errors import InvalidArguments, NotFound, UpstreamError
+from relayport_tenants.errors import NotFound, ToolError, UpstreamError
+from relayport_tools.pipeline.verdict import judge
+from relayport_tools.sources.evidence import check_success, evidence_in
 from relayport_tools.sources.messages import Request, Result, Send, UnsuccessfulReply, record_id
-from relayport_tools.sources.operations import GraphQLBinding, Paging, Parameter
+from relayport_tools.sources.operations import GraphQLBinding, Operation, Paging, Parameter
 from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
 from relayport_tools.sources.paging.walking import Position, paging_values
 from relayport_tools.sources.parsing import as_dict, as_list, as_text
-from relayport_tools.sources.refusals import quoted, refusal
+from relayport_tools.sources.reasons import quoted
 
 _HEADERS = {
     "Content-Type": "application/json",
@@ -39,6 +41,7 @@ def query_text(binding: GraphQLBinding, variables: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class GraphQLCall:
+    operation: Operation
     binding: GraphQLBinding
     values: dict[Parameter, Any]
     url: str
@@ -56,6 +59,7 @@ class GraphQLCall:
             value = {
                 key: each for key, each in value.items() if key not in self.binding.error_fields
             }
+        check_success(self.operation, value, self.values)
         data = value if isinstance(value, dict) else {} if value is None else {"value": value}
         if partial:
             data = {"warning": quoted(partial)} | data
@@ -88,10 +92,13 @@ class GraphQLCall:
         value = data.get(self.binding.field)
         if errors and value is None:
             paths = [as_list(as_dict(error).get("path")) for error in errors]
-            if self.binding.root == "mutation" and any(len(path) > 1 for path in paths):
-                raise UpstreamError(quoted(errors))  # it ran; only reading its result failed
-            never_ran = not is_success or ("data" not in content and not any(paths))
-            raise refusal(errors, InvalidArguments if never_ran else UpstreamError)
+            raise self._error(
+                errors,
+                never_ran=not any(paths)
+                and ((not is_success and not data) or "data" not in content),
+                # The field itself had a value, and only reading a part of that failed.
+                ran=any(len(path) > 1 for path in paths),
+            )
         if not is_success:
             raise UnsuccessfulReply(reply)
         if self.binding.field not in data:
@@ -101,7 +108,10 @@ class GraphQLCall:
     def _raise_refusals(self, payload: dict[str, Any]) -> None:
         for name in self.binding.error_fields:
             if reported := payload.get(name):
-                raise refusal(as_list(reported) or [reported], InvalidArguments)
+                raise self._error(reported, flagged=True)
         # The other convention: a union of the record and the ways to fail.
-        if (kind := as_text(payload.get("__typename"))).endswith("Error"):
-            raise refusal([{"code": kind} | payload], InvalidArguments)
+        if as_text(payload.get("__typename")).endswith("Error"):
+            raise self._error(payload, flagged=True)
+
+    def _error(self, reported: Any, **facts: bool) -> ToolError:
+        return judge(evidence_in(reported, **facts), is_write=self.operation.access == "write")

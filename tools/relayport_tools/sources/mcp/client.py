@@ -1,7 +1,6 @@
 """Talks to another MCP server through the official client, behind the outbound guard."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar
 
@@ -11,23 +10,20 @@ from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
 from relayport_tenants import errors, outbound
-from relayport_tenants.encoding import encode
+from relayport_tools.pipeline.verdict import NeedsMending, Verdict, verdict_of
 from relayport_tools.sources.collecting import MAX_OPERATIONS
+from relayport_tools.sources.evidence import error_for
 from relayport_tools.sources.exchanges import parameter_values
+from relayport_tools.sources.mcp.answers import error_of, result_of
 from relayport_tools.sources.mcp.exact_numbers import ExactCall
 from relayport_tools.sources.mcp.reading import digest_of
 from relayport_tools.sources.mcp.reviews import note_definitions
-from relayport_tools.sources.messages import Reply, Request, Result, record_id
+from relayport_tools.sources.messages import Reply, Request, Result
 from relayport_tools.sources.operations import McpBinding, Operation
-from relayport_tools.sources.parsing import as_dict
-from relayport_tools.sources.refusals import quoted, refusal
 from relayport_tools.sources.upstream.sessions import Session
-from relayport_tools.sources.upstream.statuses import error_for
 
 T = TypeVar("T")
 
-# All that the Python SDK says of a tool that crashed, perhaps half way through.
-_CRASH = re.compile(r"Error executing tool \S+")
 # These are about the HTTP exchange, whatever JSON-RPC error comes with them.
 _TELLING_STATUSES = (401, 403, 407, 429)
 
@@ -35,8 +31,10 @@ _TELLING_STATUSES = (401, 403, 407, 429)
 class _Visit(Generic[T]):
     """One connection to the server, from the handshake to the end of `work`."""
 
-    def __init__(self, session: Session, url: str, call: ExactCall | None = None) -> None:
-        self.session, self.url, self.call = session, url, call
+    def __init__(
+        self, session: Session, url: str, call: ExactCall | None = None, *, is_write: bool = False
+    ) -> None:
+        self.session, self.url, self.call, self.is_write = session, url, call, is_write
         # Until this is set, nothing that was sent can have changed anything.
         self.is_calling = False
         self._outcome: list[T] = []
@@ -86,8 +84,10 @@ class _Visit(Generic[T]):
         refused = self._refused
         if refused and refused.status in _TELLING_STATUSES:
             return error_for(refused)
-        if self.is_calling and isinstance(fault, MCPError) and fault.code == types.INVALID_PARAMS:
-            return errors.InvalidArguments(quoted([self.session.redactor.error(fault.message)]))
+        # The client also makes up errors of its own, for what went wrong with HTTP.
+        sent = self.call.error() if self.call and isinstance(fault, MCPError) else None
+        if sent and not (refused and refused.status >= 500):
+            return error_of(self.session.redactor.error(sent), is_write=self.is_write)
         error: errors.ToolError
         if isinstance(fault, outbound.OutboundError):
             error = self.session.unanswered(fault)
@@ -97,7 +97,9 @@ class _Visit(Generic[T]):
             error = error_for(refused, one_endpoint=True)
         else:
             error = errors.UpstreamError(_("The upstream gave no answer that MCP allows."))
-        return error if self.is_calling else errors.NotCarriedOut(error.message)
+        if self.is_calling or verdict_of(error) is Verdict.NOT_CARRIED_OUT:
+            return error
+        return errors.NotCarriedOut(error.message)
 
 
 async def _definitions(client: Client) -> list[dict[str, Any]]:
@@ -130,7 +132,9 @@ def call_tool(session: Session, operation: Operation, arguments: dict[str, Any])
     assert isinstance(binding, McpBinding)
     values = parameter_values(operation, arguments, connection.fixed_arguments)
     call = ExactCall({parameter.name: value for parameter, value in values.items()})
-    visit = _Visit[types.CallToolResult | None](session, connection.base_url, call)
+    visit = _Visit[types.CallToolResult | None](
+        session, connection.base_url, call, is_write=operation.access == "write"
+    )
 
     async def work(client: Client) -> types.CallToolResult | None:
         listed = [each for each in await _definitions(client) if each["name"] == binding.tool]
@@ -143,48 +147,7 @@ def call_tool(session: Session, operation: Operation, arguments: dict[str, Any])
     answer = visit.run(work)
     note_definitions(connection, {binding.tool: answer is not None})
     if answer is None:
-        raise errors.Conflict(
+        raise NeedsMending(
             _("The upstream has changed this tool. It waits for review, and nothing was done.")
         )
-    content = _content(session, answer, call)
-    if answer.is_error:
-        raise _refusal(content)
-    data = content if isinstance(content, dict) else {} if content is None else {"value": content}
-    return Result(data, record_id=record_id(data))
-
-
-def _content(session: Session, answer: types.CallToolResult, call: ExactCall) -> Any:
-    """As for any other upstream: JSON that can be stored, or text, without our secrets."""
-    texts = [block.text for block in answer.content if isinstance(block, types.TextContent)]
-    if answer.structured_content is not None:
-        body = encode(
-            {"structured_content": call.structured_content() or answer.structured_content}
-        )
-        return _parsed(session, answer, body)["structured_content"]
-    parts = [_parsed(session, answer, text.encode()) for text in texts]
-    parts += [
-        {"file": {"media_type": getattr(block, "mime_type", None) or block.type}}
-        for block in answer.content
-        if not isinstance(block, types.TextContent)
-    ]
-    return parts[0] if len(parts) == 1 else parts or None
-
-
-def _parsed(session: Session, answer: types.CallToolResult, body: bytes) -> Any:
-    status = 400 if answer.is_error else 200
-    try:
-        return session.reply(status, {}, body).content()
-    except errors.UpstreamError:  # A tool may well return HTML on purpose.
-        return session.reply(status, {}, b"").redact(body.decode().replace("\0", "\ufffd"))
-
-
-def _refusal(content: Any) -> errors.ToolError:
-    reported = as_dict(content).get("error") or content
-    kind = errors.ERRORS_BY_CODE.get(str(as_dict(reported).get("code")))
-    if kind in (errors.UpstreamError, errors.InternalError) or _CRASH.fullmatch(str(content)):
-        return errors.UpstreamError(_("The upstream's tool failed."))
-    if isinstance(reported, dict) and not reported.keys() & {"message", "code"}:
-        reported = encode(reported).decode()
-    error = refusal(reported if isinstance(reported, list) else [reported], errors.InvalidArguments)
-    # Words alone do not prove that nothing was done, so they never free the key.
-    return error if error.final or kind else errors.UpstreamError(error.message)
+    return result_of(session, operation, values, answer, call.structured_content())

@@ -64,8 +64,15 @@ class ExactCall:
 
     def structured_content(self) -> Any:
         """None if the answer has none."""
+        return self._member("result").get("structuredContent")
+
+    def error(self) -> dict[str, Any]:
+        """The JSON-RPC error that the server answered with, if it did."""
+        return self._member("error")
+
+    def _member(self, name: str) -> dict[str, Any]:
         for text in (text for recording in self._recordings for text in recording.messages()):
             with suppress(ValueError, RecursionError):
-                if "result" in (message := as_dict(load_json(text))):
-                    return as_dict(message["result"]).get("structuredContent")
-        return None
+                if name in (message := as_dict(load_json(text))):
+                    return as_dict(message[name])
+        return {}

@@ -6,7 +6,8 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from django.utils.translation import gettext as _
 
-from relayport_tenants.errors import InvalidArguments, UpstreamError
+from relayport_tenants.errors import UpstreamError
+from relayport_tools.sources.evidence import check_success
 from relayport_tools.sources.messages import (
     Reply,
     Request,
@@ -18,17 +19,16 @@ from relayport_tools.sources.messages import (
 )
 from relayport_tools.sources.openapi import styles
 from relayport_tools.sources.openapi.requests import Values, build_request
-from relayport_tools.sources.operations import HttpBinding, Paging
+from relayport_tools.sources.operations import HttpBinding, Operation, Paging
 from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
 from relayport_tools.sources.paging.walking import Position, is_resizable, paging_values
-from relayport_tools.sources.parsing import as_dict, as_list
-from relayport_tools.sources.refusals import refusal
 
 _URL_PUNCTUATION = "%/?:@!$&'()*+,;=[]"
 
 
 @dataclass(frozen=True)
 class HttpCall:
+    operation: Operation
     binding: HttpBinding
     values: Values
     base_url: str
@@ -62,12 +62,7 @@ class HttpCall:
         if not 200 <= reply.status < 300:
             raise UnsuccessfulReply(reply)
         content = reply.content()
-        # Some APIs answer 200 to everything. A record of a failed job has an id, and is no refusal.
-        fields = as_dict(content)
-        if (fields.get("ok") is False or fields.get("success") is False) and "id" not in fields:
-            reported = fields.get("errors") or fields.get("error")
-            if reported:
-                raise refusal(as_list(reported) or [reported], InvalidArguments)
+        check_success(self.operation, content, self.values)
         return reply, content
 
     def _local(self, next_url: str, request: Request) -> str:

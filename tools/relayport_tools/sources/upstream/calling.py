@@ -23,12 +23,12 @@ from relayport_tools import contract
 from relayport_tools.calls import Call
 from relayport_tools.definitions import Text, in_language
 from relayport_tools.paging import read_cursor, sign_cursor
+from relayport_tools.sources.evidence import error_for
 from relayport_tools.sources.exchanges import carry_out
 from relayport_tools.sources.messages import Result, UnsuccessfulReply
 from relayport_tools.sources.models import Connection
 from relayport_tools.sources.operations import GraphQLBinding, McpBinding, Operation
 from relayport_tools.sources.upstream.sessions import UPSTREAM_SECONDS, Session, open_session
-from relayport_tools.sources.upstream.statuses import error_for
 
 # By name, since the MCP SDK takes a second to import and most processes never need it.
 CALL_MCP_TOOL = "relayport_tools.sources.mcp.client.call_tool"
@@ -152,4 +152,5 @@ def exchange(
         )
     except UnsuccessfulReply as failure:
         one_endpoint = isinstance(operation.binding, GraphQLBinding)
-        raise error_for(failure.reply, one_endpoint=one_endpoint) from None
+        is_write = operation.access == "write"
+        raise error_for(failure.reply, is_write=is_write, one_endpoint=one_endpoint) from None

@@ -1,0 +1,214 @@
+"""What became of a write to another system. This is the one place that decides.
+
+A protocol's reader gathers `Evidence` of a failure, and `judge` makes it an error. `verdict_of`
+says what that error, or one that an `external=True` tool raises, means for the key. Only a status,
+a code or a flag can show that nothing was done, and only the protocol can free a key. Words may
+choose the error's code and no more, since they may be quoting some third system.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from django.utils.translation import gettext as _
+
+from relayport_tenants.errors import (
+    MAX_MESSAGE_LENGTH,
+    Conflict,
+    Forbidden,
+    InvalidArguments,
+    NotCarriedOut,
+    NotFound,
+    RateLimited,
+    ToolError,
+    UpstreamError,
+)
+from relayport_tenants.row_refusals import UnlinkedTenant
+
+
+class Verdict(Enum):
+    DONE = auto()  # The key keeps the result.
+    REFUSED = auto()  # The key keeps the error.
+    NOT_CARRIED_OUT = auto()  # A retry with the same key runs the tool again.
+    UNKNOWN = auto()  # The key is held for a person to settle.
+
+
+class OutcomeUnknown(UpstreamError):
+    def __init__(self, reason: str = "") -> None:
+        warning = _(
+            "The other system gave no clear answer, so this may have been carried out; "
+            "check before approving again."
+        )
+        super().__init__(f"{warning} {reason}".strip()[:MAX_MESSAGE_LENGTH])
+
+
+class UnknownButAnswering(OutcomeUnknown):
+    """No 5xx, since the other system is up: three in a row would cut the customer off."""
+
+    code, status = Conflict.code, Conflict.status
+
+
+class NeedsMending(Conflict):
+    """Nothing was done, and nothing will be until a person mends the connection."""
+
+    final = False
+
+
+class CredentialRefused(NeedsMending):
+    pass
+
+
+class NeverRan(InvalidArguments):
+    """The upstream found fault with the request before it ran any of it."""
+
+    final = False
+
+
+class Redirected(Conflict):
+    """To a page of the result, or just as well to a page for signing in."""
+
+    final = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """What an upstream said in place of a success."""
+
+    # For people: without secrets, SQL or paths.
+    reason: str
+    # The HTTP status, unless it was a success.
+    status: int | None = None
+    # The upstream says that its rate limit is used up, and for how many seconds.
+    retry_after: int | None = None
+    # The URL is that of a whole API, so a 404 is about the URL and not about a record.
+    one_endpoint: bool = False
+    # The protocol shows that nothing was started.
+    never_ran: bool = False
+    # The protocol shows that something was started, whatever the codes say.
+    ran: bool = False
+    # A field of the reply is there to say "I did not do it".
+    flagged: bool = False
+    codes: Sequence[str] = ()
+    words: str = ""
+
+
+_REFUSING_STATUSES: dict[int, type[ToolError]] = {
+    **dict.fromkeys((402, 403, 451), Forbidden),
+    **dict.fromkeys((404, 410), NotFound),
+    **dict.fromkeys((304, 409, 412, 423, 428), Conflict),
+}
+# A 302 or 303 may follow a write that was made, and a proxy's 503 one that was cut off.
+_MOVED = (301, 307, 308)
+_NEVER_STARTED = (408, 421, 425, 501, 505)
+
+# Matched against folded codes, then against the words. The first match wins.
+_KINDS: list[tuple[str, type[ToolError]]] = [
+    (
+        r"^internal|internalerror|timeout$|timedout|servererror|serviceunavailable|^fatal"
+        r"|upstreamerror|systemfault|^5\d\d$",
+        UpstreamError,
+    ),
+    ("throttl|ratelimit|toomanyrequests|^429$", RateLimited),
+    (
+        "unauthenticated|unauthorized|notauthed|invalidauth|jwt|expiredsignature|^401$",
+        CredentialRefused,
+    ),
+    (
+        "forbidden|permission|accessdenied|notauthorized|(missing|insufficient)scope|^403$",
+        Forbidden,
+    ),
+    ("notfound|doesnotexist|^404$", NotFound),
+    ("conflict|already|duplicate|unique|^taken$|insufficientstock|outofstock|^409$", Conflict),
+    (
+        "baduserinput|badrequest|validation|invalid|parsefailed|unprocessable|^4(00|22)$",
+        InvalidArguments,
+    ),
+]
+# Another request with our idempotency key is running there, or has run.
+_KEY_IN_USE = re.compile(
+    "idempoten.{0,60}(inuse|inprogress|outstanding|processed|processing|conflict|reuse|already)"
+)
+
+
+def judge(evidence: Evidence, *, is_write: bool) -> ToolError:
+    reason = evidence.reason
+    if evidence.status is not None:
+        if is_write and _KEY_IN_USE.search(_folded(f"{evidence.codes} {evidence.words}")):
+            return UnknownButAnswering(reason)
+        return _by_status(evidence, evidence.status)
+
+    coded = _kind_among(evidence.codes)
+    kind = coded or _kind_among([evidence.words])
+    if evidence.never_ran:
+        return _not_carried_out(kind or InvalidArguments, reason)
+    if not is_write:
+        return (kind or InvalidArguments)(reason)
+    if kind is UpstreamError:
+        return OutcomeUnknown(reason) if coded else UnknownButAnswering(reason)
+    if evidence.flagged or (coded and coded is not RateLimited and not evidence.ran):
+        kind = kind or InvalidArguments
+        return kind(reason) if kind.final else Conflict(reason)
+    return UnknownButAnswering(reason)
+
+
+def _by_status(evidence: Evidence, status: int) -> ToolError:
+    reason = evidence.reason
+    is_limited = evidence.retry_after is not None or _kind_among(evidence.codes) is RateLimited
+    if status == 429 or (status == 403 and is_limited):
+        message = _("The upstream asks for fewer calls. Try again.")
+        return RateLimited(message, evidence.retry_after or 1)
+    if status in (401, 407):
+        message = _("The upstream refused this tenant's credential (HTTP %(status)d).")
+        return CredentialRefused(message % {"status": status})
+    if status in _MOVED:
+        return NeedsMending(reason)
+    if evidence.one_endpoint and status in (404, 405):
+        message = _("The upstream answered HTTP %(status)d. Check the connection's base URL.")
+        return NeedsMending(message % {"status": status})
+    if status in _NEVER_STARTED:
+        return NotCarriedOut(reason)
+    if status in _REFUSING_STATUSES or 400 <= status < 500:
+        return _REFUSING_STATUSES.get(status, InvalidArguments)(reason)
+    return Redirected(reason) if 300 <= status < 400 else UpstreamError(reason)
+
+
+def _not_carried_out(kind: type[ToolError], reason: str) -> ToolError:
+    if kind is UpstreamError:
+        return NotCarriedOut(reason)
+    if kind is InvalidArguments:
+        return NeverRan(reason)
+    return NeedsMending(reason) if kind.final else kind(reason)
+
+
+def _kind_among(clues: Sequence[str]) -> type[ToolError] | None:
+    folded = [_folded(clue) for clue in clues]
+    return next((kind for clue in folded for text, kind in _KINDS if re.search(text, clue)), None)
+
+
+def _folded(text: str) -> str:
+    return re.sub(r"[\W_]", "", text[:600]).lower()
+
+
+def verdict_of(error: ToolError | None) -> Verdict:
+    if error is None:
+        return Verdict.DONE
+    if isinstance(error, NotCarriedOut | RateLimited | NeedsMending | NeverRan):
+        return Verdict.NOT_CARRIED_OUT
+    return Verdict.REFUSED if error.final else Verdict.UNKNOWN
+
+
+def write_error(fault: Exception, error: ToolError, *, is_resend: bool) -> ToolError:
+    """What the caller is told of an outside write that raised `fault`, worded as `error`."""
+    if isinstance(error, UnlinkedTenant):
+        return UnknownButAnswering(error.message)
+    # Only the tool's own word counts: a database error may have come after the effect.
+    verdict = verdict_of(error) if error is fault else Verdict.UNKNOWN
+    if verdict is not Verdict.UNKNOWN:
+        # A resend's error says nothing about the first attempt.
+        return UnknownButAnswering(error.message) if is_resend else error
+    if isinstance(error, OutcomeUnknown):
+        return error
+    if isinstance(error, Redirected):
+        return UnknownButAnswering(error.message)
+    return OutcomeUnknown(error.message if isinstance(fault, UpstreamError) else "")

@@ -1,0 +1,111 @@
+"""What another MCP server's answer to a call holds, and what its errors show."""
+
+import re
+from typing import Any
+
+from mcp import types
+
+from relayport_tenants import errors
+from relayport_tenants.encoding import encode
+from relayport_tools.pipeline.verdict import judge
+from relayport_tools.sources.evidence import check_success, evidence_in
+from relayport_tools.sources.messages import Result, record_id
+from relayport_tools.sources.operations import McpBinding, Operation, Parameter
+from relayport_tools.sources.parsing import as_dict, as_text
+from relayport_tools.sources.upstream.sessions import Session
+
+# How the SDKs word their own check of the arguments, which comes before the tool: TypeScript's,
+# Python's low-level server, Python's MCPServer, and FastMCP. %(tool)s is the tool's name, since a
+# tool may also pass on what some other tool has told it.
+_INPUT_CHECK = (
+    r"(MCP error -32602: )?(Input validation error: )?Invalid arguments for tool %(tool)s:"
+    r"|Input validation error: (?!Invalid arguments for tool)"
+    r"|Error executing tool %(tool)s: \d+ validation errors? for \w+Arguments\n"
+    r"|\d+ validation errors? for call\[%(tool)s\]\n"
+)
+# TypeScript's SDK gives the code for bad arguments to a bad result as well.
+_OUTPUT_CHECK = re.compile(
+    "output validation|structured content|output schema|tools/call result", re.I
+)
+_BEFORE_THE_TOOL = {
+    types.PARSE_ERROR: "parse_failed",
+    types.INVALID_REQUEST: "bad_request",
+    types.METHOD_NOT_FOUND: "not_found",
+}
+
+
+def result_of(
+    session: Session,
+    operation: Operation,
+    values: dict[Parameter, Any],
+    answer: types.CallToolResult,
+    exact: Any,
+) -> Result:
+    """`exact` is the structured content with all its digits."""
+    content = _content(session, answer, exact)
+    if answer.is_error:
+        raise _tool_error(operation, content)
+    check_success(operation, content, values)
+    data = content if isinstance(content, dict) else {} if content is None else {"value": content}
+    return Result(data, record_id=record_id(data))
+
+
+def error_of(error: dict[str, Any], *, is_write: bool) -> errors.ToolError:
+    """For a JSON-RPC error."""
+    code, message = error.get("code"), as_text(error.get("message"))
+    facts: dict[str, Any] = {}
+    if isinstance(code, int) and code in _BEFORE_THE_TOOL:
+        facts = {"never_ran": True, "codes": [_BEFORE_THE_TOOL[code]]}
+    elif code == types.INVALID_PARAMS:
+        facts = {"ran": True} if _OUTPUT_CHECK.search(message) else {"codes": ["invalid_params"]}
+    elif code == types.INTERNAL_ERROR:
+        facts = {"codes": ["internal_error"]}
+    elif own_code := as_text(as_dict(error.get("data")).get("code")):
+        facts = {"codes": [own_code]}
+    return judge(evidence_in(message, **facts), is_write=is_write)
+
+
+def _tool_error(operation: Operation, content: Any) -> errors.ToolError:
+    """`isError` is no refusal by itself: the SDKs also set it when a tool crashes half way."""
+    assert isinstance(operation.binding, McpBinding)
+    check = _INPUT_CHECK % {"tool": re.escape(operation.binding.tool)}
+    codes = ["invalid_params"] if re.match(check, as_text(content)) else []
+    return judge(evidence_in(content, codes=codes), is_write=operation.access == "write")
+
+
+def _content(session: Session, answer: types.CallToolResult, exact: Any) -> Any:
+    """As for any other upstream: JSON that can be stored, or text, without our secrets."""
+    parts = [_part(session, answer, block) for block in answer.content]
+    if answer.structured_content is None:
+        return parts[0] if len(parts) == 1 else parts or None
+    body = encode({"content": exact or answer.structured_content})
+    content = _parsed(session, answer, body)["content"]
+    # Text blocks repeat the structured content. An embedded resource adds to it.
+    resources = [
+        part
+        for part, block in zip(parts, answer.content, strict=True)
+        if isinstance(block, types.EmbeddedResource)
+    ]
+    return (
+        {"resources": resources} | content if resources and isinstance(content, dict) else content
+    )
+
+
+def _part(session: Session, answer: types.CallToolResult, block: Any) -> Any:
+    if isinstance(block, types.TextContent):
+        return _parsed(session, answer, block.text.encode())
+    resource = block.resource if isinstance(block, types.EmbeddedResource) else block
+    described = {"media_type": getattr(resource, "mime_type", None) or block.type}
+    if uri := getattr(resource, "uri", None):
+        described["uri"] = str(uri)
+    if isinstance(resource, types.TextResourceContents):
+        return _parsed(session, answer, encode(described | {"text": resource.text}))
+    return _parsed(session, answer, encode({"file": described}))
+
+
+def _parsed(session: Session, answer: types.CallToolResult, body: bytes) -> Any:
+    status = 400 if answer.is_error else 200
+    try:
+        return session.reply(status, {}, body).content()
+    except errors.UpstreamError:  # A tool may well return HTML on purpose.
+        return session.reply(status, {}, b"").redact(body.decode().replace("\0", "\ufffd"))
