@@ -27,7 +27,7 @@ from relayport_tenants.secret_names import (
 )
 from relayport_tenants.secret_shapes import Span, card_numbers_in, credentials_in
 
-__all__ = ["HIDDEN", "Rule", "Secrets", "is_secret_name"]
+__all__ = ["DEFAULT_RULE", "HIDDEN", "Rule", "Secrets", "is_secret_name", "spellings_of"]
 
 HIDDEN = "[hidden]"
 # A shorter secret also turns up inside other words by chance, so it counts only as a whole word.
@@ -50,6 +50,9 @@ _WORD_END = re.compile(r"(?![a-z0-9])")
 _JOINED_BEFORE = re.compile(r"(?<=[a-z0-9]-)|(?<=\d[.,:/])")
 _JOINED_AFTER = re.compile(r"-[a-z0-9]|[.,:/]\d")
 _GROUPED_DIGITS = re.compile(r"[0-9][0-9 -]{6,30}[0-9]")
+# Everyday names, which mean a card's code only beside its number.
+_BESIDE_A_CARD = frozenset(("code", "Code", "cid", "CID", "verification"))
+_CARD_CODE = re.compile("[0-9]{3,4}")
 _NUMBERS = (int, float, Decimal)
 _LISTS = (list, tuple, set, frozenset)
 
@@ -61,15 +64,22 @@ class Rule:
         self._corrections = dict.fromkeys(map(spelling_of, not_sensitive), False)
         self._corrections |= dict.fromkeys(map(spelling_of, sensitive), True)
 
+    def correction(self, name: str, parent: str = "") -> bool | None:
+        """What the source says of a field, which it may name as `holder` or as `card.holder`."""
+        if not self._corrections:
+            return None
+        by_name = self._corrections.get(spelling_of(name))
+        return self._corrections.get(spelling_of(parent + name), by_name)
+
     def is_secret(self, name: str, parent: str = "") -> bool:
-        if self._corrections and (given := self._corrections.get(spelling_of(name))) is not None:
+        if self._corrections and (given := self.correction(name, parent)) is not None:
             return given
         if parent and name in ("number", "Number", "code", "Code"):
             return is_secret_name(f"{parent.removesuffix('s')}_{name}")
         return is_secret_name(name)
 
     def is_identifier(self, name: str) -> bool:
-        return self._corrections.get(spelling_of(name)) is False or is_identifier_name(name)
+        return self.correction(name) is False or is_identifier_name(name)
 
 
 DEFAULT_RULE = Rule()
@@ -171,6 +181,8 @@ class Secrets:
             label = next((fields[n] for n in ("name", "key", "Name", "Key") if n in fields), None)
             if isinstance(label, str):
                 return self.rule.is_secret(label)
+        if key in _BESIDE_A_CARD and _is_card_code(fields, key):
+            return self.rule.correction(key, parent) is not False
         return isinstance(key, str) and self.rule.is_secret(key, parent)
 
     def hide(self, text: str) -> str:
@@ -256,12 +268,23 @@ class Secrets:
             return
         values = list(self._values)
         spellings = frozenset(
-            piece for value in values for each in _spellings(value) for piece in _pieces(each)
+            piece
+            for value in values
+            for each in spellings_of(value)
+            for piece in _pieces(_folded(each))
         )
         lengths: dict[str, set[int]] = {}
         for spelling in spellings:
             lengths.setdefault(spelling[0], set()).add(len(spelling))
         self._lengths_by_start, self._spellings, self._spelt = lengths, spellings, len(values)
+
+
+def _is_card_code(fields: Mapping[Any, Any], key: str) -> bool:
+    return bool(_CARD_CODE.fullmatch(str(fields[key]))) and any(
+        any(card_numbers_in(str(value)))
+        for name, value in fields.items()
+        if type(value) in (str, int) and not is_identifier_name(str(name))
+    )
 
 
 def _says_nothing(value: Any) -> bool:
@@ -285,7 +308,8 @@ def _texts_of(value: Any) -> set[str]:
     return texts - {""}
 
 
-def _spellings(secret: str) -> set[str]:
+def spellings_of(secret: str) -> set[str]:
+    """The ways in which programs commonly write a value when they repeat it."""
     raw = secret.encode(errors="replace")
     spellings = {secret}
     if not (secret.isascii() and secret.isalnum()):
@@ -296,7 +320,7 @@ def _spellings(secret: str) -> set[str]:
         spellings |= {html.escape(secret), secret.replace("'", "''"), secret.upper()}
     if len(secret) >= DISTINCTIVE_LENGTH:
         spellings.add(base64.b64encode(raw).decode().rstrip("="))
-    return set(map(_folded, spellings))
+    return spellings
 
 
 def _escapes(text: str) -> set[str]:

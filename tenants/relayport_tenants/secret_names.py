@@ -25,7 +25,7 @@ _ENDINGS = _words_in(
     "facode resetcode recoverycode recoverycodes backupcode backupcodes onetimecode "
     "codeverifier cardverification securityanswer seedphrase recoveryphrase totpseed otpseed "
     "connectionstring databaseurl authheader authorizationheader basicauth pinnumber katasandi "
-    "dbpass userpass smtppass"
+    "dbpass userpass smtppass verificationvalue"
 )
 # `stripe_key` shows that a key may be named for anything, so it is the harmless ones that we list.
 _HARMLESS_KEYS = _words_in(
@@ -66,6 +66,11 @@ _NUMBERED = _words_in(
     "order orders invoice tracking shipment serial ticket transaction receipt po booking parcel"
 )
 _NUMBER = _words_in("number numbers no num nr ref reference code")
+# Headers and cookies are few and tersely named, so there a hint is enough: `X-Auth`, `JSESSIONID`.
+_HEADER_HINTS = re.compile(
+    "auth|token|key|secret|passw|credential|signature|session|cookie|csrf|xsrf|jwt"
+)
+_API_KEY = re.compile("x?(api|access|auth|private|oauth|subscription)(key|token)|apisecret")
 
 
 def _words(name: str) -> list[str]:
@@ -109,6 +114,16 @@ def _is_secret(name: str) -> bool:
             return False
         return not qualifiers or qualifiers[-1] not in harmless
     return False
+
+
+def is_credential_header(name: str) -> bool:
+    """Whether a header or cookie may be one that signs a request in."""
+    return bool(_HEADER_HINTS.search(spelling_of(name)))
+
+
+def is_api_key_name(name: str) -> bool:
+    """Whether a query parameter is the caller's own credential, and not just some secret."""
+    return bool(_API_KEY.fullmatch(spelling_of(name)))
 
 
 def is_fact_name(name: str) -> bool:

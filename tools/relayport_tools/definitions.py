@@ -9,6 +9,7 @@ from typing import Any, Literal
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext as _
 
+from relayport_tenants.redaction import DEFAULT_RULE, Rule
 from relayport_tenants.row_refusals import blame_external_id
 from relayport_tools import contract
 from relayport_tools.calls import Call
@@ -61,6 +62,8 @@ class Tool:
     follows_jobs: bool = False
     # The name of the imported source that supplies it.
     source: str = ""
+    # Which names in its calls are kept out of logs.
+    secret_rule: Rule = DEFAULT_RULE
 
     def __post_init__(self) -> None:
         if fault := self._fault():

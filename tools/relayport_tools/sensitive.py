@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.encoding import decode
 from relayport_tenants.log_redaction import Watch, current_watch
-from relayport_tenants.redaction import Secrets
+from relayport_tenants.redaction import DEFAULT_RULE, Secrets
 from relayport_tenants.secrets import ENCRYPTED_PREFIX, decrypt, encrypt
 from relayport_tools.definitions import Tool
 from relayport_tools.schemas import SENSITIVE_KEYWORD, alternatives, has_sensitive_fields
@@ -57,7 +57,7 @@ def note_secrets_in_error(error: BaseException) -> None:
 
 
 def _secrets_in_arguments(tool: Tool | None, arguments: dict[str, Any]) -> Secrets:
-    secrets = Secrets(marked_names=_marked_names(tool))
+    secrets = Secrets(tool.secret_rule if tool else DEFAULT_RULE, _marked_names(tool))
     if tool and tool.has_sensitive_arguments:
         secrets.add(list(_marked(arguments, [tool.input_schema])))
     secrets.find(arguments)

@@ -1,27 +1,26 @@
 """Keeps a connection's secrets out of whatever the upstream says back."""
 
-import base64
-import html
-import json
 import re
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 import orjson
 from django.utils.translation import gettext as _
 
 from relayport_tenants.encoding import encode
 from relayport_tenants.errors import UpstreamError
+from relayport_tenants.redaction import HIDDEN, spellings_of
 
-HIDDEN = "[hidden]"
 # Anything shorter also turns up by chance, so it is hidden only in errors, as a whole word.
 DISTINCTIVE_LENGTH = 8
 
 
 class Redactor:
     """Credentials are hidden everywhere. Other private values, such as an account id, are part of
-    the tenant's own records, and are hidden only in errors."""
+    the tenant's own records, and are hidden only in errors.
+
+    Unlike a log, the caller must get every other secret whole, so only exact spellings count.
+    """
 
     def __init__(self) -> None:
         self._credentials: set[str] = set()
@@ -29,12 +28,12 @@ class Redactor:
 
     def add_credential(self, secret: str) -> None:
         self.add_private(secret)
-        if len(secret) >= DISTINCTIVE_LENGTH:
-            self._credentials |= _spellings(secret)
+        if len(secret) >= DISTINCTIVE_LENGTH and secret not in self._credentials:
+            self._credentials |= spellings_of(secret)
 
     def add_private(self, value: str) -> None:
         if value:
-            self._private |= _spellings(value)
+            self._private.add(value)
 
     def result(self, value: Any) -> Any:
         try:
@@ -46,18 +45,8 @@ class Redactor:
         return _each_text(value, _hider(self._credentials))
 
     def error(self, value: Any) -> Any:
-        return _each_text(value, _hider(self._private)) if self._private else value
-
-
-def _spellings(secret: str) -> set[str]:
-    return {
-        secret,
-        quote(secret, safe=""),
-        quote_plus(secret),
-        html.escape(secret),
-        json.dumps(secret)[1:-1],
-        base64.b64encode(secret.encode()).decode(),
-    }
+        spellings = {each for private in self._private for each in spellings_of(private)}
+        return _each_text(value, _hider(spellings)) if spellings else value
 
 
 def _hider(secrets: set[str]) -> Callable[[str], str]:
