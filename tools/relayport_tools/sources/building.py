@@ -12,6 +12,7 @@ from relayport_tools.sources.operations import Operation, Schema
 from relayport_tools.sources.schemas.outputs import page_schema
 from relayport_tools.sources.schemas.references import References
 from relayport_tools.sources.schemas.summaries import description_of
+from relayport_tools.sources.secret_fields import rule_for, without_cleared_marks
 from relayport_tools.sources.upstream.calling import UpstreamCall
 from relayport_tools.validation import Validator, schema_validator
 
@@ -20,6 +21,8 @@ def build_tool(source: Source, stored: SourceTool, fixed: Collection[str] = ()) 
     """`fixed` names the arguments that a tenant's connection sets, which its tool does not show."""
     operation = stored.operation
     input_schema = without_fixed(operation, fixed) if fixed else operation.input_schema
+    rule = rule_for(operation)
+    input_schema = without_cleared_marks(input_schema, rule)
     title = stored.title or operation.title
     idempotency_header = operation.idempotency_header or source.idempotency_header
 
@@ -37,7 +40,7 @@ def build_tool(source: Source, stored: SourceTool, fixed: Collection[str] = ()) 
         title=title,
         description=stored.description or _description(operation, stored),
         input_schema=input_schema,
-        output_schema=_output_schema(operation, stored),
+        output_schema=without_cleared_marks(_output_schema(operation, stored), rule),
         validate=validate,
         run=UpstreamCall(
             source.pk, stored.name, title, operation, idempotency_header, stored.trim, stored.job
@@ -46,6 +49,7 @@ def build_tool(source: Source, stored: SourceTool, fixed: Collection[str] = ()) 
         deprecated=stored.deprecated or _deprecation(operation, stored),
         resend_seconds=operation.resend_seconds if idempotency_header else 0,
         source=source.name,
+        secret_rule=rule,
     )
     return as_job(tool) if stored.job else tool
 

@@ -33,11 +33,14 @@ def listed_tools(tenant: Tenant, grant: Grant) -> list[Tool]:
 
 
 def manifest_for(request: HttpRequest, tenant: Tenant, grant: Grant) -> dict[str, Any]:
-    has_client = OAuthClient.objects.filter(tenant=tenant, revoked_at=None).exists()
+    clients = OAuthClient.objects.filter(tenant=tenant, revoked_at=None)
+    granted = list(clients.values_list("scopes", flat=True))
+    # Without a client, they are only a suggestion for the first one.
+    scopes = set().union(*granted) if granted else {Scope.READ.value, Scope.WRITE.value}
     auth = {
-        "type": "oauth2" if has_client else "bearer",
+        "type": "oauth2" if granted else "bearer",
         "token_url": absolute_url(request, reverse("relayport-oauth-token")),
-        "scopes": [Scope.READ.value, Scope.WRITE.value],
+        "scopes": [scope for scope in Scope.values if scope in scopes],
     }
     return build_manifest(listed_tools(tenant, grant), auth)
 

@@ -5,6 +5,7 @@ from typing import Any
 import graphql
 from django.utils.translation import gettext as _
 
+from relayport_tenants.redaction import is_secret_name
 from relayport_tools.sources.naming import words
 from relayport_tools.sources.operations import Parameter, Schema, Unusable
 from relayport_tools.sources.schemas.inputs import Input
@@ -24,7 +25,6 @@ _SCALARS: dict[str, Schema] = {
     "date": {"type": "string", "format": "date"},
     "uuid": {"type": "string", "format": "uuid"},
 }
-_SECRET_WORDS = {"password", "secret"}
 
 
 class InputTypes:
@@ -63,7 +63,7 @@ class InputTypes:
                 schema = self._schema(field.type)
                 if field.description:
                     schema["description"] = field.description
-                if schema.get("type") == "string" and _SECRET_WORDS & set(words(name)):
+                if schema.get("type") == "string" and is_secret_name(name):
                     schema["x-sensitive"] = True
                 properties[name] = schema
         return properties

@@ -20,7 +20,7 @@ def note_definitions(connection: Connection, as_reviewed: Mapping[str, bool]) ->
         return
     with suppress(DatabaseError, InterfaceError), transaction.atomic():
         row = Connection.objects.filter(pk=connection.pk)
-        for before in row.select_for_update().values_list("changed_tools", flat=True):
+        for before in row.select_for_update(no_key=True).values_list("changed_tools", flat=True):
             connection.changed_tools = changed(before)
             if connection.changed_tools != before:
                 row.update(changed_tools=connection.changed_tools)

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from relayport_tenants.secret_names import is_api_key_name, is_credential_header
 from relayport_tools.sources.naming import folded, words
 from relayport_tools.sources.openapi.requests import PLACEHOLDER
 from relayport_tools.sources.operations import Location, Parameter, Schema, SecurityScheme, Unusable
@@ -22,13 +23,12 @@ _TRANSPORT_HEADERS = re.compile(
 )
 # Headers and cookies that say who is calling or for whom, or that reroute a request.
 _IDENTIFYING = re.compile(
-    "auth|token|key|secret|passw|credential|signature|session|cookie|csrf|xsrf|jwt|tenant|account"
-    "|organi[sz]ation|org(id)?$|company|customer|client|merchant|workspace|realm|partner|user"
+    "tenant|account|organi[sz]ation|org(id)?$|company|customer|client|merchant|workspace|realm"
+    "|partner|user"
     "|(app|application|project|store|shop|business|team|site|subscription)(id)?$|actor|role|sudo"
     "|impersonat|behalf|runas|forwarded|override|httpmethod|originalurl|rewriteurl|realip"
     "|orgrelay|approval|^from$"
 )
-_CREDENTIALS = re.compile("x?(api|access|auth|private|oauth|subscription)(key|token)|apisecret")
 _IDEMPOTENCY = re.compile("idempoten|repeatabilityrequestid|paypalrequestid")
 
 
@@ -121,9 +121,9 @@ def is_supplied(candidate: Input, schemes: Collection[SecurityScheme]) -> bool:
     parameter = candidate.parameter
     name = folded(parameter.name)
     if parameter.location in ("header", "cookie"):
-        if _IDENTIFYING.search(name) or _IDEMPOTENCY.search(name):
+        if is_credential_header(name) or _IDENTIFYING.search(name) or _IDEMPOTENCY.search(name):
             return True
-    elif parameter.location == "query" and _CREDENTIALS.fullmatch(name):
+    elif parameter.location == "query" and is_api_key_name(name):
         return True
     if name == "token" and parameter.location in ("query", "field"):
         return words(candidate.description or as_text(candidate.schema.get("description")))[:1] in (
