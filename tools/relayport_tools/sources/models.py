@@ -39,12 +39,50 @@ class HoldsDocument(models.Model):
         self.compressed_document = zlib.compress(content)
 
 
+class Overrides(models.Model):
+    """What an admin says in place of what the importer inferred. An empty value says nothing."""
+
+    OVERRIDES = (
+        "prefix",
+        "fails_when",
+        "record_id",
+        "sensitive",
+        "not_sensitive",
+        "paging",
+        "resend_seconds",
+    )
+
+    prefix = models.CharField(_("prefix"), max_length=20, blank=True)
+    fails_when = models.TextField(_("fails when"), max_length=2000, blank=True)
+    record_id = models.TextField(_("record id"), max_length=2000, blank=True)
+    sensitive = ArrayField(
+        models.TextField(), verbose_name=_("sensitive fields"), default=list, blank=True
+    )
+    not_sensitive = ArrayField(
+        models.TextField(),
+        verbose_name=_("fields that are not sensitive"),
+        default=list,
+        blank=True,
+    )
+    # "none", or a mapping.
+    paging = models.JSONField(_("paging"), default=str, blank=True)
+    resend_seconds = models.PositiveIntegerField(_("seconds to resend in"), null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def overrides(self) -> dict[str, Any]:
+        values = {field: getattr(self, field) for field in self.OVERRIDES}
+        return {field: value for field, value in values.items() if value or value == 0}
+
+
 class SourceManager(models.Manager["Source"]):
     def get_queryset(self) -> models.QuerySet["Source"]:
         return super().get_queryset().defer("compressed_document")
 
 
-class Source(HoldsDocument):
+class Source(HoldsDocument, Overrides):
     """An API that supplies tools. Each tenant reaches it through a connection of its own."""
 
     class Kind(models.TextChoices):
@@ -111,7 +149,7 @@ class Draft(HoldsDocument):
         return self.name
 
 
-class SourceTool(models.Model):
+class SourceTool(Overrides):
     """An operation that was chosen to be a tool, and an admin's edits to it."""
 
     class Status(models.TextChoices):
@@ -134,7 +172,7 @@ class SourceTool(models.Model):
     retired_at = models.DateTimeField(_("deprecated since"), null=True, blank=True)
     # Text, since jsonb would reorder the arguments.
     imported_json = models.TextField()
-    # The same operation with `selection` applied, if there is one.
+    # The same operation with `selection` and `paging`, its own or its source's, if any applies.
     selected_json = models.TextField(blank=True)
 
     access = models.CharField(_("access"), max_length=8, choices=Access, blank=True)
