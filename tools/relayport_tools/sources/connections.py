@@ -13,7 +13,9 @@ from relayport_tenants.encoding import encode
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import encrypt
 from relayport_tools.pipeline.state import UNSTORABLE
+from relayport_tools.sources.fixed_arguments import accept_fixed
 from relayport_tools.sources.models import Connection, Source, SourceTool
+from relayport_tools.sources.upstream.oauth import OWN_PARAMETERS
 from relayport_tools.sources.upstream.sessions import origin_of
 from relayport_tools.toggles import switch_tools
 
@@ -31,7 +33,13 @@ SIGN_IN = (
 )
 SHOWN = ("base_url", *SIGN_IN, "pass_actor")
 # Given but never shown. `secret` is the token, key, password or client secret.
-SECRETS = ("secret", "refresh_token", "headers", "fixed_arguments")
+SECRETS = ("secret", "refresh_token", "token_parameters", "headers", "fixed_arguments")
+# Of these, the names are shown.
+NAMES_OF = {
+    "token_parameters": "token_parameter_names",
+    "headers": "header_names",
+    "fixed_arguments": "fixed_names",
+}
 MAX_SECRET_BYTES = 16 * 1024
 
 _NEEDED = {
@@ -44,7 +52,7 @@ _NEEDED = {
 }
 _TRANSPORT_HEADERS = ("connection", "content-length", "host", "transfer-encoding")
 # A user name is the whole key at some upstreams.
-_LOGGED = (*(field for field in SHOWN if field != "username"), "header_names", "fixed_names")
+_LOGGED = (*(field for field in SHOWN if field != "username"), *NAMES_OF.values())
 
 
 @transaction.atomic
@@ -82,10 +90,12 @@ def update_connection(by: Staff, connection: Connection, **changes: Any) -> Conn
     replaced = sorted(changes.keys() & SECRETS)
     if not changed and not replaced:
         return connection
-    if {*changed, *replaced} & {*SIGN_IN, "secret", "refresh_token"}:
+    if {*changed, *replaced} & {*SIGN_IN, "secret", "refresh_token", "token_parameters"}:
         connection.encrypted_access_token = connection.refresh_fault = ""
         connection.token_expires_at = connection.refresh_lease = None
         connection.token_serial += 1
+    if {*changed, *replaced} - {"pass_actor", "fixed_arguments", "fixed_names"}:
+        connection.status = Connection.Status.UNTESTED
     connection.tested_at, connection.test_passed, connection.test_message = None, None, ""
     connection.save()
     logged = [field for field in _LOGGED if field in changed]
@@ -113,7 +123,7 @@ def _refuse_redirected_secrets(connection: Connection, changes: Mapping[str, Any
     """Or whoever may edit a connection could read its secrets at a server of their own."""
     kept = {
         secret
-        for secret in ("secret", "refresh_token", "headers")
+        for secret in ("secret", "refresh_token", "token_parameters", "headers")
         if getattr(connection, f"encrypted_{secret}") and secret not in changes
     }
     if changes.get("auth", connection.auth) != connection.auth:
@@ -130,6 +140,9 @@ def _assign(connection: Connection, fields: Mapping[str, Any]) -> None:
         raise ValidationError(dict.fromkeys(unknown, _("No such field.")))
     if fields.get("auth", connection.auth) != connection.auth:
         connection.encrypted_secret = connection.encrypted_refresh_token = ""
+        # An API key's name would otherwise become the header of an OAuth token.
+        connection.encrypted_token_parameters = connection.key_name = ""
+    earlier_fixed = connection.fixed_names
     for field, value in fields.items():
         try:
             encoded = encode(value)
@@ -145,11 +158,14 @@ def _assign(connection: Connection, fields: Mapping[str, Any]) -> None:
         else:
             text = value if isinstance(value, str) else encoded.decode()
             setattr(connection, f"encrypted_{field}", encrypt(text) if value else "")
-    connection.header_names = sorted(connection.headers)
-    connection.fixed_names = sorted(connection.fixed_arguments)
+    for secret, names in NAMES_OF.items():
+        setattr(connection, names, sorted(getattr(connection, secret)))
     connection.full_clean()
     if faults := dict(_faults(connection)):
         raise ValidationError(faults)
+    # Only when they are given, so that a stale one never stands in the way of a new credential.
+    if "fixed_arguments" in fields:
+        accept_fixed(connection, earlier_fixed)
 
 
 def _faults(connection: Connection) -> Iterator[tuple[str, Any]]:
@@ -161,6 +177,13 @@ def _faults(connection: Connection) -> Iterator[tuple[str, Any]]:
         yield "auth", _("Say which kind of credential the secret is.")
     if auth != Auth.REFRESH_TOKEN and connection.encrypted_refresh_token:
         yield "refresh_token", _("This kind of credential has none.")
+    if connection.token_parameters and not connection.uses_oauth:
+        yield "token_parameters", _("This kind of credential has none.")
+    for name, value in connection.token_parameters.items():
+        if name in OWN_PARAMETERS:
+            yield "token_parameters", _("Relayport sets %(name)s itself.") % {"name": name}
+        elif not name.strip() or not isinstance(value, str) or not value:
+            yield "token_parameters", _("Each token parameter needs a name and a text.")
     if auth == Auth.BASIC and ":" in connection.username:
         yield "username", _("A user name cannot hold a colon.")
     if auth == Auth.BEARER and secret.lower().startswith("bearer "):
@@ -183,6 +206,8 @@ def _faults(connection: Connection) -> Iterator[tuple[str, Any]]:
         and connection.key_in != Connection.KeyPlace.QUERY
     ):
         sent += [("key_name", connection.key_name, ""), ("secret", "API-Key", secret)]
+    if connection.uses_oauth and connection.key_name:
+        sent.append(("key_name", connection.key_name, ""))
     for field, name, value in sent:
         try:
             outbound.check_header(name, value)

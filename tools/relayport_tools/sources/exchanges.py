@@ -85,15 +85,31 @@ def without_fixed(operation: Operation, names: Collection[str]) -> Schema:
 def unused_fixed(operations: Iterable[Operation], names: Collection[str]) -> list[str]:
     """The names among a connection's fixed arguments that no operation has."""
     parameters = [
-        (parameter, _body_fields(operation, parameter))
+        (operation, parameter, _body_fields(operation, parameter))
         for operation in operations
         for parameter in operation.binding.parameters
     ]
     return [
         name
         for name in names
-        if not any(_fixed_parts(each, {name: None}, fields) for each, fields in parameters)
+        if not any(
+            _has_part(operation.input_schema["properties"].get(each.argument, {}), path)
+            for operation, each, fields in parameters
+            for path in _fixed_parts(each, {name: None}, fields)
+        )
     ]
+
+
+def _has_part(schema: Schema, path: tuple[str, ...]) -> bool:
+    """An object that declares no fields may have any."""
+    if not path:
+        return True
+    schema = schema.get("items", schema)
+    if branches := schema.get("anyOf"):
+        return any(_has_part(branch, path) for branch in branches)
+    if fields := schema.get("properties"):
+        return path[0] in fields and _has_part(fields[path[0]], path[1:])
+    return "object" in schema.get("type", "object")
 
 
 def parameter_values(

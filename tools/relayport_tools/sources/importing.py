@@ -15,6 +15,7 @@ from relayport_tools.sources.choices import SETTINGS, Choices
 from relayport_tools.sources.editing import check_base_url, discard_tools
 from relayport_tools.sources.edits import access_fault
 from relayport_tools.sources.fetching import Fetched
+from relayport_tools.sources.fixed_arguments import guarding_fixed_arguments
 from relayport_tools.sources.models import Source, SourceTool
 from relayport_tools.sources.operations import McpBinding, Operation
 from relayport_tools.sources.previews import Preview, Step, Verdict, preview_import
@@ -89,7 +90,8 @@ def import_source(
         raise ValidationError(_("Choose at least one usable operation."))
     before = None if is_new else _logged(source)
     _save_source(preview, fetched, choices, complete=complete)
-    _save_tools(preview)
+    with guarding_fixed_arguments(source):
+        _save_tools(preview)
 
     changes: dict[str, list[Any]] = {}
     for step in preview.steps:

@@ -232,6 +232,11 @@ class Connection(models.Model):
         BASIC = "basic", _("In the Authorization header")
         BODY = "body", _("In the form body")
 
+    class Status(models.TextChoices):
+        OK = "ok", _("Working")
+        UNTESTED = "untested", _("Not tested")
+        NEEDS_RECONNECT = "needs_reconnect", _("Needs reconnecting")
+
     tenant = models.ForeignKey(
         Tenant, models.CASCADE, related_name="connections", db_index=False, verbose_name=_("tenant")
     )
@@ -261,6 +266,14 @@ class Connection(models.Model):
     encrypted_refresh_token = CiphertextField(blank=True)
     encrypted_headers = CiphertextField(blank=True)
     encrypted_fixed_arguments = CiphertextField(blank=True)
+    encrypted_token_parameters = CiphertextField(blank=True, default="", db_default="")
+    token_parameter_names = ArrayField(
+        models.TextField(),
+        verbose_name=_("token parameters"),
+        default=list,
+        db_default=[],
+        blank=True,
+    )
     header_names = ArrayField(
         models.TextField(), verbose_name=_("fixed headers"), default=list, blank=True
     )
@@ -275,6 +288,21 @@ class Connection(models.Model):
     # Until then one worker is refreshing or, with `refresh_fault`, has just failed to.
     refresh_lease = models.DateTimeField(null=True, blank=True)
     refresh_fault = models.TextField(blank=True)
+    # The fault's error code, and the seconds that a rate limit asked for, for the waiting workers.
+    refresh_fault_code = models.CharField(max_length=32, blank=True, default="", db_default="")
+    refresh_retry_after = models.PositiveIntegerField(default=0, db_default=0)
+
+    status = models.CharField(
+        _("status"),
+        max_length=16,
+        choices=Status,
+        default=Status.UNTESTED,
+        db_default=Status.UNTESTED,
+    )
+    # Tools in which a re-import may have renamed a fixed argument, and so opened it to the AI.
+    blocked_tools = ArrayField(
+        models.TextField(), verbose_name=_("blocked tools"), default=list, db_default=[], blank=True
+    )
 
     # Tools of an MCP server that it now defines otherwise than was reviewed.
     changed_tools = ArrayField(
@@ -315,3 +343,21 @@ class Connection(models.Model):
     @cached_property
     def fixed_arguments(self) -> dict[str, Any]:
         return decode(self.plain("fixed_arguments") or "{}")
+
+    @cached_property
+    def token_parameters(self) -> dict[str, str]:
+        return decode(self.plain("token_parameters") or "{}")
+
+
+class RotatedToken(models.Model):
+    """A new refresh token on its way to its connection. `upstream/rotation.py` says why."""
+
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="rotated_tokens")
+    spent_hash = models.CharField(max_length=64)
+    encrypted_refresh_token = CiphertextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self.connection)

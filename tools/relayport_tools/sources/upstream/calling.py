@@ -23,12 +23,15 @@ from relayport_tools import contract
 from relayport_tools.calls import Call
 from relayport_tools.definitions import Text, in_language
 from relayport_tools.paging import read_cursor, sign_cursor
+from relayport_tools.pipeline.verdict import NeedsMending
+from relayport_tools.sensitive import note_secrets_in_result
 from relayport_tools.sources.evidence import error_for
 from relayport_tools.sources.exchanges import carry_out
 from relayport_tools.sources.messages import Result, UnsuccessfulReply
 from relayport_tools.sources.models import Connection
 from relayport_tools.sources.operations import GraphQLBinding, McpBinding, Operation
 from relayport_tools.sources.upstream.sessions import UPSTREAM_SECONDS, Session, open_session
+from relayport_tools.sources.upstream.status import note_status
 
 # By name, since the MCP SDK takes a second to import and most processes never need it.
 CALL_MCP_TOOL = "relayport_tools.sources.mcp.client.call_tool"
@@ -50,11 +53,16 @@ class UpstreamCall:
         cursor = self.operation.paging and arguments.get("cursor")
         position = read_cursor(cursor, purpose) if cursor else None
         connection = self._connection(call)
+        if self.name in connection.blocked_tools:
+            raise NeedsMending(
+                _("This tool has changed. A person must review the connection's fixed arguments.")
+            )
         seconds = (
             call.seconds_left if self.is_job else min(call.seconds_left, UPSTREAM_SECONDS.value)
         )
         with open_session(connection, seconds, self._headers(call, connection)) as session:
             result = exchange(session, self.operation, arguments, position)
+        note_status(connection, Connection.Status.OK)
 
         data = result.data
         if self.operation.paging:
@@ -98,6 +106,7 @@ class UpstreamCall:
     def _trimmed(self, data: dict[str, Any]) -> dict[str, Any]:
         if not self.trim:
             return data
+        note_secrets_in_result(data)  # The expression may give a secret another name.
         search = partial(_search, jmespath.compile(self.trim))
         try:
             if self.operation.paging:

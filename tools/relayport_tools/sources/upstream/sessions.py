@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from urllib.parse import quote
 
-from django.core.exceptions import ObjectDoesNotExist
+from django.core.exceptions import ImproperlyConfigured, ObjectDoesNotExist
 from django.db import DatabaseError, InterfaceError
 from django.utils.translation import gettext as _
 
@@ -14,12 +14,15 @@ from relayport_tenants import outbound
 from relayport_tenants.conf import Setting
 from relayport_tenants.database import release_connection
 from relayport_tenants.errors import NotCarriedOut, ToolError, UpstreamError
+from relayport_tenants.secret_names import is_credential_header, is_secret_name
 from relayport_tools.pipeline.in_flight import InFlight
+from relayport_tools.pipeline.verdict import CredentialRefused
 from relayport_tools.sources.messages import Reply, Request
 from relayport_tools.sources.models import Connection
 from relayport_tools.sources.parsing import as_text
 from relayport_tools.sources.upstream import oauth
 from relayport_tools.sources.upstream.redaction import Redactor
+from relayport_tools.sources.upstream.status import note_status
 
 # For all the requests of one call together, signing in included.
 UPSTREAM_SECONDS: Setting[float] = Setting("RELAYPORT_UPSTREAM_SECONDS", 15.0)
@@ -29,7 +32,11 @@ CONNECTION_CALLS = InFlight(Setting("RELAYPORT_CONNECTION_CALLS_IN_FLIGHT", 16))
 HOST_CALLS = InFlight(Setting("RELAYPORT_UPSTREAM_HOST_CALLS_IN_FLIGHT", 48))
 
 Auth = Connection.Auth
-_SECRET_HEADER = re.compile("auth|token|key|secret|passw|cookie|signature", re.IGNORECASE)
+
+
+def holds_credential(header: str) -> bool:
+    is_named_so = is_credential_header(header) or is_secret_name(header)
+    return is_named_so and "idempoten" not in header.lower()
 
 
 def origin_of(url: str) -> tuple[str, str]:
@@ -50,6 +57,7 @@ class Session:
         self.redactor = Redactor()
         # A request got no whole reply.
         self.is_unreachable = False
+        self.last_status = 0
         self._headers = self.connection.headers | dict(headers)
         self._token_is_new = False
         for value in self.connection.fixed_arguments.values():
@@ -57,7 +65,7 @@ class Session:
         for value in self.connection.headers.values():
             self.redactor.add_private(value)
         for name, value in self._headers.items():
-            if _SECRET_HEADER.search(name) and "idempoten" not in name.lower():
+            if holds_credential(name):
                 self.redactor.add_credential(value.rpartition(" ")[2])
 
     @property
@@ -91,6 +99,8 @@ class Session:
         if connection.auth == Auth.API_KEY:
             self.redactor.add_credential(secret.rpartition(" ")[2])  # "Token abc"
             return _with_key(request, connection, secret)
+        if connection.uses_oauth and connection.key_name.lower() not in ("", "authorization"):
+            return request.with_header(connection.key_name, secret)
         return request.with_header("Authorization", f"Bearer {secret}") if secret else request
 
     def renew_token(self) -> bool:
@@ -99,12 +109,13 @@ class Session:
             return False
         try:
             oauth.renew_token(self.connection, self.deadline)
-        except (DatabaseError, InterfaceError, ObjectDoesNotExist):
+        except (DatabaseError, InterfaceError, ObjectDoesNotExist, ImproperlyConfigured):
             raise NotCarriedOut(_("Could not sign in to the upstream. Try again.")) from None
         self._token_is_new = True
         return True
 
     def reply(self, status: int, headers: Mapping[str, str], body: bytes) -> Reply:
+        self.last_status = status
         redact = self.redactor.result if 200 <= status < 300 else self.redactor.error
         return Reply(status, self.redactor.result(dict(headers)), body, redact)
 
@@ -153,6 +164,8 @@ def open_session(
         try:
             yield session
         except ToolError as error:
+            if isinstance(error, CredentialRefused):
+                note_status(ours, Connection.Status.NEEDS_RECONNECT)
             error.message = session.redactor.error(error.message)
             error.args = (error.message,)
             raise error from None

@@ -16,6 +16,7 @@ from relayport_events.models import Endpoint
 from relayport_tenants.audit import usage
 from relayport_tenants.audit.models import Chain
 from relayport_tools.jobs.queue import stuck_jobs
+from relayport_tools.sources.models import Connection
 from relayport_tools.unknown_writes import unknown_writes
 
 NAMED_TENANTS = 5
@@ -73,6 +74,22 @@ def _kinds(since: datetime) -> list[Kind]:
             "bad",
             unknown_writes(),
             partial(filtered_url, "unknown-writes"),
+        ),
+        Kind(
+            "refused_connections",
+            _("Connections that need reconnecting"),
+            _("The upstream refuses their credential."),
+            "bad",
+            Connection.objects.filter(status=Connection.Status.NEEDS_RECONNECT),
+            partial(filtered_url, "connections", status=Connection.Status.NEEDS_RECONNECT.value),
+        ),
+        Kind(
+            "blocked_connections",
+            _("Connections with blocked tools"),
+            _("A re-import may have renamed an argument that they fix."),
+            "bad",
+            Connection.objects.exclude(blocked_tools=[]),
+            partial(filtered_url, "connections", status="blocked"),
         ),
         Kind(
             "dead_endpoints",

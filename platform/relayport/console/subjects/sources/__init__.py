@@ -1,4 +1,5 @@
-from django.urls import path
+from django.db.transaction import non_atomic_requests
+from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from relayport.console.access import Can
@@ -14,9 +15,18 @@ from relayport.console.subjects.sources import (
 
 _SOURCE, _CONNECTIONS = "sources/<int:pk>/", "tenants/<slug:slug>/connections/"
 
+
+def _not_atomic(routes: list[URLPattern]) -> list[URLPattern]:
+    """These views wait for upstreams, and each of their use cases has its own transaction."""
+    return [
+        URLPattern(route.pattern, non_atomic_requests(route.callback), name=route.name)
+        for route in routes
+    ]
+
+
 subject = Subject(
     pages=[
-        path(route, page.as_view(), name=name)
+        path(route, non_atomic_requests(page.as_view()), name=name)
         for route, page, name in (
             ("sources/", source_pages.SourceList, "sources"),
             ("sources/import/", import_pages.Import, "source-import"),
@@ -38,11 +48,13 @@ subject = Subject(
             (f"{_CONNECTIONS}<int:pk>/delete/", connection_pages.Disconnect, "connection-delete"),
         )
     ],
-    api=[
-        *resource("sources", source_api.Sources, "source"),
-        *resource("sources/<slug:source>/tools", source_api.SourceTools, "source-tool"),
-        *resource("tenants/<slug:slug>/connections", connection_api.Connections, "connection"),
-    ],
+    api=_not_atomic(
+        [
+            *resource("sources", source_api.Sources, "source"),
+            *resource("sources/<slug:source>/tools", source_api.SourceTools, "source-tool"),
+            *resource("tenants/<slug:slug>/connections", connection_api.Connections, "connection"),
+        ]
+    ),
     sidebar=[
         Link(_("Sources"), "sources", "hub", Can.VIEW_PLATFORM, order=60, section="catalogue"),
         Link(_("Connections"), "connections", "cable", order=61, section="catalogue"),

@@ -19,8 +19,11 @@ from relayport_tools.sources.models import Connection, Source
 from relayport_tools.sources.probing import probe_connection
 
 _STATE = (
+    "status",
+    "token_parameter_names",
     "header_names",
     "fixed_names",
+    "blocked_tools",
     "changed_tools",
     "tested_at",
     "test_passed",
@@ -38,6 +41,11 @@ class ConnectionSerializer(serializers.ModelSerializer[Connection]):
         **_SECRET,
     )
     refresh_token = serializers.CharField(**_SECRET)
+    token_parameters = serializers.DictField(
+        child=serializers.CharField(),
+        help_text="Further fields of the OAuth token request, such as audience.",
+        **_SECRET,
+    )
     headers = serializers.DictField(child=serializers.CharField(), **_SECRET)
     fixed_arguments = serializers.DictField(
         help_text="Arguments that the AI neither sees nor sets.", **_SECRET
@@ -84,5 +92,5 @@ class Connections(ListModelMixin, RetrieveModelMixin, ApiViewSet):
     @extend_schema(request=None)
     @action(detail=True, methods=["post"], needs_to_change=Can.OPERATE)
     def test(self, request: Request, **kwargs: Any) -> Response:
-        """Makes one read. The outcome is in `test_passed` and `test_message`."""
+        """Only reads. See `status`, `test_message` and `test_passed` (null without proof)."""
         return Response(ConnectionSerializer(probe_connection(self.staff, self.get_object())).data)

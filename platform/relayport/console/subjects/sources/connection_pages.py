@@ -14,6 +14,7 @@ from relayport.console.navigation import page_url
 from relayport.console.pages import ActionPage, FormPage, ListPage, Page, PairsField, TenantField
 from relayport_tenants.audit.changes import snapshot
 from relayport_tools.sources.connections import (
+    NAMES_OF,
     SECRETS,
     SHOWN,
     create_connection,
@@ -21,14 +22,14 @@ from relayport_tools.sources.connections import (
     update_connection,
 )
 from relayport_tools.sources.models import Connection, Source
-from relayport_tools.sources.probing import probe_connection
+from relayport_tools.sources.probing import probe_connection, report_of
 
 Auth = Connection.Auth
 _OAUTH = (Auth.CLIENT_CREDENTIALS, Auth.REFRESH_TOKEN)
 # The kinds of credential that each field belongs to, in the form's order.
 _FIELD_OF = {
     "username": (Auth.BASIC,),
-    "key_name": (Auth.API_KEY,),
+    "key_name": (Auth.API_KEY, *_OAUTH),
     "key_in": (Auth.API_KEY,),
     "token_url": _OAUTH,
     "client_id": _OAUTH,
@@ -36,7 +37,9 @@ _FIELD_OF = {
     "refresh_token": (Auth.REFRESH_TOKEN,),
     "client_auth": _OAUTH,
     "scope": _OAUTH,
+    "token_parameters": _OAUTH,
 }
+BLOCKED = "blocked"
 _SUGGESTED = {"bearer": Auth.BEARER, "basic": Auth.BASIC, "api_key": Auth.API_KEY}
 
 
@@ -46,6 +49,10 @@ class ConnectionFilters(forms.Form):
         label=_("Source"),
         to_field_name="name",
         empty_label=_("Any"),
+    )
+    status = forms.ChoiceField(
+        label=_("Status"),
+        choices=[("", _("Any")), *Connection.Status.choices, (BLOCKED, _("Has blocked tools"))],
     )
 
 
@@ -63,6 +70,12 @@ class ConnectionList(ListPage):
     def get_filter_form(self) -> forms.Form:
         self.filter_form = forms.Form if self.is_of_one_tenant else ConnectionFilters
         return super().get_filter_form()
+
+    def narrow(self, rows: QuerySet[Any], filters: dict[str, Any]) -> QuerySet[Any]:
+        if filters.get("status") == BLOCKED:
+            del filters["status"]
+            rows = rows.exclude(blocked_tools=[])
+        return super().narrow(rows, filters)
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         unconnected: QuerySet[Source] = Source.objects.none()
@@ -103,6 +116,11 @@ def _password(label: Any, help_text: Any = "") -> forms.CharField:
 class ConnectionForm(forms.Form):
     secret = _password(_("Secret"), _("The token, key, password or client secret."))
     refresh_token = _password(_("Refresh token"))
+    token_parameters = PairsField(
+        label=_("Token parameters"),
+        required=False,
+        help_text=_("Further fields of the token request, such as audience: https://api.example."),
+    )
     headers = PairsField(
         label=_("Fixed headers"), required=False, help_text=_("One on each line, as Name: value.")
     )
@@ -115,20 +133,19 @@ class ConnectionForm(forms.Form):
     def __init__(self, stored: Connection | None, **options: Any) -> None:
         super().__init__(**options)
         self.fields.update(forms.fields_for_model(Connection, SHOWN))
-        order = ["base_url", "auth", *_FIELD_OF]
+        order = ["base_url", "auth", *(name for name in _FIELD_OF if name not in NAMES_OF)]
+        self.fields["key_name"].help_text = _(
+            "With OAuth, leave it empty unless the token goes in another header than Authorization."
+        )
         for name, kinds in _FIELD_OF.items():
             self.fields[name].required = False
             self.fields[name].widget.attrs["data-for-auth"] = " ".join(kinds)
         for name in ("secret", "refresh_token"):
             if stored and getattr(stored, f"encrypted_{name}"):
                 self.fields[name].widget.attrs["placeholder"] = _("Saved. Type to replace it.")
-        saved = {
-            "headers": stored and stored.header_names,
-            "fixed_arguments": stored and stored.fixed_names,
-        }
-        for name, names in saved.items():
+        for name, names_field in NAMES_OF.items():
             order += [name, f"remove_{name}"]
-            if names:
+            if names := stored and getattr(stored, names_field):
                 hint = _("Saved: %(names)s. Type to replace them all.") % {
                     "names": ", ".join(names)
                 }
@@ -136,6 +153,9 @@ class ConnectionForm(forms.Form):
                 self.fields[f"remove_{name}"] = forms.BooleanField(
                     label=_("Remove the saved ones"), required=False
                 )
+                if name in _FIELD_OF:
+                    attributes = self.fields[f"remove_{name}"].widget.attrs
+                    attributes["data-for-auth"] = " ".join(_FIELD_OF[name])
         if not stored:
             self.fields["enable_tools"] = forms.BooleanField(
                 label=_("Switch on all of this source's tools for the tenant"), required=False
@@ -158,10 +178,8 @@ class ConnectionForm(forms.Form):
 
 def _report_test(page: Page, connection: Connection) -> None:
     tested = probe_connection(page.staff, connection)
-    if tested.test_passed:
-        messages.success(page.request, _("The test passed. %(why)s") % {"why": tested.test_message})
-    else:
-        messages.error(page.request, _("The test failed. %(why)s") % {"why": tested.test_message})
+    level = {True: messages.SUCCESS, False: messages.ERROR, None: messages.WARNING}
+    messages.add_message(page.request, level[tested.test_passed], report_of(tested))
 
 
 class _ConnectionFormPage(FormPage):

@@ -24,7 +24,7 @@ from relayport_tools.sources.importing import (
 )
 from relayport_tools.sources.models import Connection, Source
 from relayport_tools.sources.previews import Preview, Verdict, preview_import
-from relayport_tools.sources.probing import probe_connection
+from relayport_tools.sources.probing import probe_connection, report_of
 from relayport_tools.sources.reports import report_lines
 
 
@@ -67,6 +67,14 @@ def _add_connection_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--client-auth", choices=Connection.ClientAuth.values)
     parser.add_argument(
         "--header", action="append", type=_pair(":"), dest="headers", metavar="'NAME: VALUE'"
+    )
+    parser.add_argument(
+        "--token-parameter",
+        action="append",
+        type=_pair("="),
+        dest="token_parameters",
+        metavar="NAME=VALUE",
+        help="A further field of the OAuth token request, such as audience.",
     )
     parser.add_argument(
         "--fix",
@@ -193,13 +201,17 @@ class Command(BaseCommand):
             if enable:
                 connections.enable_tools_of(by, connection)
         self.stdout.write(_("Saved the connection %(connection)s.") % {"connection": connection})
-        self.handle_test(name, tenant)
+        self.test(name, tenant, needs_proof=False)
 
     def handle_test(self, name: str, tenant: str, **options: Any) -> None:
+        self.test(name, tenant, needs_proof=True)
+
+    def test(self, name: str, tenant: str, *, needs_proof: bool) -> None:
         tested = probe_connection(Staff.at_command_line(), _connection(name, tenant))
-        if not tested.test_passed:
-            raise CommandError(_("The test failed. %(why)s") % {"why": tested.test_message})
-        self.stdout.write(_("The test passed. %(why)s") % {"why": tested.test_message})
+        self.stdout.write(f"status: {tested.status}")
+        if tested.test_passed is False or (needs_proof and not tested.test_passed):
+            raise CommandError(report_of(tested))
+        self.stdout.write(report_of(tested))
 
     def signing_in(self, name: str) -> dict[str, Any]:
         tenant = self.options["tenant"]

@@ -1,0 +1,67 @@
+"""Keeps a rotated refresh token that could not be committed with its connection.
+
+The upstream forgets the old token as it gives the new one, and no rollback undoes that. Yet the
+caller may be in a transaction, which may even have locked the connection's row, and a person may
+save the connection while a refresh is under way. So the new token is first committed to a table of
+its own, which no such lock stands in the way of, and deleted from there with the write that puts
+it on the connection. Whoever refreshes next looks there first.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from urllib.parse import urlsplit
+
+from django import db
+from django.db import transaction
+
+from relayport_tenants.database import on_live_connection
+from relayport_tenants.secrets import decrypt, hash_secret
+from relayport_tools.sources.models import Connection, RotatedToken
+
+
+def newest_refresh_token(connection: Connection) -> str:
+    token = connection.plain("refresh_token")
+    if token:
+        for rotated in RotatedToken.objects.filter(connection=connection).order_by("pk"):
+            if rotated.spent_hash == _hash(connection, token):
+                token = decrypt(rotated.encrypted_refresh_token)
+    return token
+
+
+def keep_rotated(connection: Connection, spent: str, encrypted: str) -> None:
+    """A fault here is passed over, since the write to the connection is still to come."""
+    rotated = RotatedToken(
+        connection_id=connection.pk,
+        spent_hash=_hash(connection, spent),
+        encrypted_refresh_token=encrypted,
+    )
+    with suppress(db.Error):
+        if db.connection.in_atomic_block:
+            # Django gives each thread a database connection of its own.
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(_commit_and_close, rotated).result()
+        else:
+            on_live_connection(partial(_commit, rotated))
+
+
+def _commit_and_close(rotated: RotatedToken) -> None:
+    try:
+        on_live_connection(partial(_commit, rotated))
+    finally:
+        db.connection.close()
+
+
+@transaction.atomic
+def _commit(rotated: RotatedToken) -> None:
+    with db.connection.cursor() as cursor:
+        # The foreign key's check waits for a FOR UPDATE lock, which our own caller may hold.
+        cursor.execute("SET LOCAL lock_timeout = '2s'")
+    # One that is not yet committed would be rolled back whole.
+    if Connection.objects.filter(pk=rotated.connection_id).exists():
+        rotated.save()
+
+
+def _hash(connection: Connection, token: str) -> str:
+    # With the host, so that a spent token cannot draw its successor to another server.
+    return hash_secret(f"{urlsplit(connection.token_url).netloc} {token}")
