@@ -100,6 +100,7 @@ class Operation(Stored):
     identity: str  # "GET /pets/{id}" or "query.products": the same in every import
     name: str = ""  # "domain.action"
     access: Literal["read", "write"]
+    looks_like_read: bool = False  # a write that seems only to look up; an admin may make it a read
     title: str
     description: str
     deprecated: bool = False
