@@ -45,20 +45,47 @@ class Parameter(Stored):
     default: Any = None  # sent if the caller gives no value, because the upstream needs one
 
 
+class PagingParameter(Parameter):
+    """A parameter that paging sets, or a field inside one that is an object."""
+
+    inside: KeyPath = ()  # `type` and `required` are then the field's
+
+    @classmethod
+    def of(cls, parameter: Parameter, **changes: Any) -> "PagingParameter":
+        return cls(**dict(parameter) | {"argument": ""} | changes)
+
+    @property
+    def dotted(self) -> str:
+        return ".".join((self.name, *self.inside))
+
+    def whole(self) -> Parameter:
+        """The parameter that travels in the request."""
+        fields = {key: value for key, value in self if key != "inside"}
+        return Parameter(**fields | ({"type": "object", "required": False} if self.inside else {}))
+
+
+# "whole": no parameter says where to start, so we cut what the upstream sends into pages.
+PagingStyle = Literal["offset", "page", "token", "last_id", "whole"]
+
+
 class Paging(Stored):
     """How the upstream hands out a list. Parameters go by `Parameter.name`.
 
     A `Link` or next-page header is followed whatever the style, as few documents declare theirs.
     """
 
-    # "whole": no parameter says where to start, so we cut what the upstream sends into pages.
-    style: Literal["offset", "page", "token", "last_id", "whole"]
-    start: Parameter | None = None  # takes the offset, page number, token or last id
-    size: Parameter | None = None
+    style: PagingStyle
+    start: PagingParameter | None = None  # takes the offset, page number, token or last id
+    size: PagingParameter | None = None
     first: int | None = None  # the first offset or page number, if the document tells
     min_size: int = 1
     max_size: int | None = None
     items: KeyPath | None = None  # None: look for the list in the reply
+    # Other ways to move through the list, which the caller does not get. None: the operation was
+    # stored without a look at these, or inside its objects.
+    unsent: tuple[PagingParameter, ...] | None = None
+    # Offsets or page numbers, for an upstream that takes a token but turns out to give none.
+    counting: "Paging | None" = None
 
 
 class HttpBinding(Stored):
@@ -112,6 +139,8 @@ class Operation(Stored):
     # because upstreams stray from their documents.
     output_schema: Schema | None = None
     paging: Paging | None = None
+    # For a write: the field of its record that the source's other tools take as the id.
+    id_field: str = ""
     idempotency_header: str = ""
     binding: HttpBinding | GraphQLBinding | McpBinding = Field(discriminator="kind")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from relayport_tools.sources.naming import folded
-from relayport_tools.sources.operations import KeyPath, Paging
+from relayport_tools.sources.operations import KeyPath, Paging, PagingParameter
 from relayport_tools.sources.parsing import as_text
 from relayport_tools.sources.schemas.inputs import Input
 
@@ -66,8 +66,8 @@ def detect_paging(inputs: Sequence[Input], items: KeyPath | None) -> tuple[Pagin
     size = next((each for each in sizes if "enum" not in each.schema), None)
     paging = Paging(
         style=style,
-        start=start.parameter if start else None,
-        size=size.parameter if size else None,
+        start=PagingParameter.of(start.parameter) if start else None,
+        size=PagingParameter.of(size.parameter) if size else None,
         first=_first(start, style) if start else None,
         min_size=(size and _whole_number(size.schema.get("minimum"))) or 1,
         max_size=(size and _whole_number(size.schema.get("maximum"))) or None,
