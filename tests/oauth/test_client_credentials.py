@@ -49,6 +49,15 @@ def test_an_ordinary_library_gets_a_token_and_calls_a_tool(live_server, acme, is
     assert response.json()["ok"]
 
 
+def test_the_manifest_asks_only_for_scopes_that_a_client_can_get(acme):
+    clients.create_client(TESTER, acme.tenant, name="Reader", scopes=["read"])
+    assert acme.manifest()["auth"]["scopes"] == ["read"]
+    clients.create_client(TESTER, acme.tenant, name="Writer", scopes=["events", "write"])
+    assert acme.manifest()["auth"]["scopes"] == ["read", "write", "events"]
+    OAuthClient.objects.filter(name="Writer").update(revoked_at=timezone.now())
+    assert acme.manifest()["auth"]["scopes"] == ["read"]
+
+
 def test_a_token_is_short_lived_and_can_be_narrowed(connector, globex, ask):
     response = ask(scope="read")
     assert response["Cache-Control"] == "no-store"

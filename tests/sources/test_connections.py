@@ -1,16 +1,12 @@
-"""Connections through the management API, and signing in to upstreams with OAuth."""
-
-from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import parse_qsl
+"""Connections through the management API."""
 
 import pytest
-from django.db import connections
-from django.utils import timezone
+from django.db import connection
 
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tools.sources.models import Connection
-from tests.fixtures.receivers import Receiver, after
-from tests.sources.shop import SECRET, connect, data
+from tests.fixtures.receivers import Receiver
+from tests.sources.shop import SECRET, data
 
 PATH = "tenants/acme/connections/"
 
@@ -46,6 +42,8 @@ def test_secrets_are_never_shown_stored_in_clear_or_logged(api, as_admin, fields
         ({"base_url": "ftp://127.0.0.1/"}, "base_url"),
         ({"headers": {"Host": "x"}}, "itself"),
         ({"headers": {"X-A": "line\nbreak"}}, "headers"),
+        ({"token_parameters": {"audience": "x"}}, "has none"),
+        ({"fixed_arguments": {"acount": "1"}}, "No tool has the fixed argument acount"),
         ({"source": "nowhere"}, "source"),
     ],
 )
@@ -61,64 +59,38 @@ def test_a_stored_secret_cannot_be_sent_to_another_host(api, upstream):
     assert moved.status_code == 400 and "again" in moved.text
 
 
-@pytest.mark.parametrize(("reply", "passed"), [(data([]), True), (data({}, 401), False)])
-def test_testing_a_connection_makes_one_read(api, upstream, reply, passed):
-    upstream.default = reply
-    assert api.post(f"{PATH}{upstream.connection.pk}/test/").json()["test_passed"] is passed
-    assert [sent.method for sent in upstream.requests] == ["GET"]
+def test_calls_keep_the_status_and_a_new_credential_clears_it(acme, api, as_admin, upstream):
+    own = f"{PATH}{upstream.connection.pk}/"
+
+    def status_after(reply):
+        upstream.default = reply
+        acme.call("widgets.list")
+        return api.get(own).json()["status"]
+
+    assert api.get(own).json()["status"] == "untested"
+    replies = (data([]), data({}, 500), data({}, 401), data({}, 404), data([]), data({}, 401))
+    ok, broken = "ok", "needs_reconnect"
+    assert list(map(status_after, replies)) == [ok, ok, broken, broken, ok, broken]
+
+    assert api.get("overview/").json()["needs_a_person"]["refused_connections"] == 1
+    link = "/admin/connections/?status=needs_reconnect"
+    assert link in as_admin.get("/admin/").text and upstream.url in as_admin.get(link).text
+    assert upstream.url not in as_admin.get("/admin/connections/?status=ok").text
+    assert api.patch(own, {"pass_actor": True}).json()["status"] == broken
+    assert api.patch(own, {"secret": "another"}).json()["status"] == "untested"
 
 
-@pytest.fixture
-def issuer():
-    with Receiver() as server:
-        server.script = [
-            after(0.2, data({"access_token": f"access-{n}", "refresh_token": f"refresh-{n}"}))
-            for n in (1, 2)
-        ]
-        yield server
+def test_the_usual_call_writes_nothing_to_its_connection(acme, upstream):
+    upstream.default = data([])
+    acme.call("widgets.list")
+    writes = []
 
+    def note(execute, sql, *rest):
+        if "relayport_sources_connection" in sql and "UPDATE" in sql:
+            writes.append(sql)
+        return execute(sql, *rest)
 
-def sign_in_with(acme, source, receiver, issuer, **fields):
-    receiver.default = data([])
-    connect(acme, source, receiver.url, token_url=issuer.url, client_id="relay", **fields)
-
-
-def bearers(receiver):
-    return [sent.headers["authorization"].split()[1] for sent in receiver.requests]
-
-
-def test_a_token_is_kept_until_the_upstream_refuses_it(acme, source, receiver, issuer):
-    sign_in_with(acme, source, receiver, issuer, auth="client_credentials")
-    receiver.script = [data([]), data([]), data({}, 401)]
-    assert [acme.call("widgets.list").outcome for _ in range(3)] == ["ok"] * 3
-    assert bearers(receiver) == ["access-1", "access-1", "access-1", "access-2"]
-
-
-@pytest.mark.django_db(transaction=True)
-def test_many_workers_make_one_refresh_and_keep_the_new_refresh_token(
-    acme, source, receiver, issuer
-):
-    sign_in_with(acme, source, receiver, issuer, auth="refresh_token", refresh_token="refresh-0")
-
-    def call(_number):
-        try:
-            return acme.call("widgets.list").outcome
-        finally:
-            connections.close_all()
-
-    for _round in range(2):
-        with ThreadPoolExecutor(6) as workers:
-            assert set(workers.map(call, range(6))) == {"ok"}
-        Connection.objects.update(token_expires_at=timezone.now())
-
-    spent = [dict(parse_qsl(sent.body.decode()))["refresh_token"] for sent in issuer.requests]
-    assert spent == ["refresh-0", "refresh-1"]
-    assert bearers(receiver) == ["access-1"] * 6 + ["access-2"] * 6
-
-
-def test_a_refused_sign_in_names_the_cause_and_nothing_else(acme, source, receiver, issuer):
-    sign_in_with(acme, source, receiver, issuer, auth="client_credentials")
-    issuer.script = [data({"error": "invalid_client", "error_description": SECRET}, 401)]
-    refusal = acme.call("widgets.list")
-    assert refusal.code == "upstream_error" and "invalid_client" in refusal.message
-    assert "s3cr3t" not in refusal.message and not receiver.requests
+    with connection.execute_wrapper(note):
+        assert acme.call("widgets.list").outcome == "ok" and not writes
+        upstream.default = data({}, 401)
+        assert acme.call("widgets.list").outcome == "conflict" and writes
