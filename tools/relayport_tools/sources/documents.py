@@ -65,14 +65,14 @@ class Selections:
         self._content = content
 
     @cached_property
-    def _schema(self) -> Any:
+    def schema(self) -> Any:
         return _parse(self._content)
 
     def apply(self, operation: Operation, selection: str) -> Operation:
         """A GraphQL operation that asks for other fields."""
         if not isinstance(operation.binding, GraphQLBinding):
             raise DocumentError(_("Only a GraphQL operation has a selection."))
-        return reading.reselect(self._schema, operation, selection)
+        return reading.reselect(self.schema, operation, selection)
 
 
 def _is_listing(tree: dict[str, Any]) -> bool:
@@ -81,7 +81,11 @@ def _is_listing(tree: dict[str, Any]) -> bool:
     return (
         not is_openapi
         and isinstance(tools, list)
-        and all("inputSchema" in as_dict(tool) for tool in tools)
+        and (
+            "serverInfo" in tree
+            or not tools
+            or any("inputSchema" in as_dict(tool) for tool in tools)
+        )
     )
 
 

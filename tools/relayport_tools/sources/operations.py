@@ -99,10 +99,19 @@ class HttpBinding(Stored):
     accept: str = "application/json"
 
 
+class Namespace(Stored):
+    """A GraphQL field that only leads to operations."""
+
+    field: str
+    arguments: dict[str, str] = {}  # the upstream's name for each of the tool's arguments
+
+
 class GraphQLBinding(Stored):
     kind: Literal["graphql"] = "graphql"
     root: Literal["query", "mutation"]
+    namespaces: tuple[Namespace, ...] = ()  # from the root to `field`
     field: str
+    only_groups: bool = False  # `field` is itself a namespace, so there is nothing to call
     parameters: tuple[Parameter, ...] = ()
     variable_types: dict[str, str] = {}
     # What is asked of the result, or of each node of a connection: "{ id name }". An admin
