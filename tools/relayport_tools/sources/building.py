@@ -6,25 +6,31 @@ from typing import Any
 
 from relayport_tools.definitions import Runs, Tool
 from relayport_tools.jobs.starting import as_job
+from relayport_tools.sources.adjusting import adjusted
 from relayport_tools.sources.exchanges import without_fixed
+from relayport_tools.sources.idempotency_fields import key_fields
 from relayport_tools.sources.models import Source, SourceTool
 from relayport_tools.sources.operations import Operation, Schema
 from relayport_tools.sources.schemas.outputs import page_schema
 from relayport_tools.sources.schemas.references import References
 from relayport_tools.sources.schemas.summaries import description_of
 from relayport_tools.sources.secret_fields import rule_for, without_cleared_marks
+from relayport_tools.sources.tags import with_tags
 from relayport_tools.sources.upstream.calling import UpstreamCall
-from relayport_tools.validation import Validator, schema_validator
+from relayport_tools.validation import Validator, converted, schema_validator
 
 
 def build_tool(source: Source, stored: SourceTool, fixed: Collection[str] = ()) -> Tool:
     """`fixed` names the arguments that a tenant's connection sets, which its tool does not show."""
     operation = stored.operation
     input_schema = without_fixed(operation, fixed) if fixed else operation.input_schema
+    keys = key_fields(operation)
+    input_schema = adjusted(operation, input_schema, keys)
     rule = rule_for(operation)
     input_schema = without_cleared_marks(input_schema, rule)
     title = stored.title or operation.title
     idempotency_header = operation.idempotency_header or source.idempotency_header
+    sends_key = idempotency_header or any(each.is_always_sent for each in keys)
 
     # Compiled on first use: a catalogue may hold thousands of tools that nobody calls.
     @cache
@@ -32,6 +38,8 @@ def build_tool(source: Source, stored: SourceTool, fixed: Collection[str] = ()) 
         return schema_validator(input_schema)
 
     def validate(arguments: dict[str, Any]) -> dict[str, Any]:
+        if operation.shapes:
+            arguments = with_tags(operation, converted(arguments, input_schema), fixed)
         return validator()(arguments)
 
     tool = Tool(
@@ -43,11 +51,18 @@ def build_tool(source: Source, stored: SourceTool, fixed: Collection[str] = ()) 
         output_schema=without_cleared_marks(_output_schema(operation, stored), rule),
         validate=validate,
         run=UpstreamCall(
-            source.pk, stored.name, title, operation, idempotency_header, stored.trim, stored.job
+            source.pk,
+            stored.name,
+            title,
+            operation,
+            idempotency_header,
+            stored.trim,
+            stored.job,
+            keys,
         ),
         runs=Runs.EXTERNALLY,
         deprecated=stored.deprecated or _deprecation(operation, stored),
-        resend_seconds=operation.resend_seconds if idempotency_header else 0,
+        resend_seconds=operation.resend_seconds if sends_key else 0,
         source=source.name,
         secret_rule=rule,
     )

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.conf import Setting
 from relayport_tools.sources.graphql import reading
+from relayport_tools.sources.idempotency_fields import hiding_keys
 from relayport_tools.sources.mcp.reading import read_listing
 from relayport_tools.sources.naming import name_operations
 from relayport_tools.sources.openapi.reading import read_openapi
@@ -55,7 +56,7 @@ def read_document(
     if not document.operations and not document.skipped:
         raise DocumentError(_("The document describes no operations."))
     named = name_operations(document.operations, given or {}, taken)
-    return document.model_copy(update={"operations": tuple(named)})
+    return document.model_copy(update={"operations": tuple(map(hiding_keys, named))})
 
 
 class Selections:

@@ -10,6 +10,7 @@ from relayport_tools.sources.graphql.calls import GraphQLCall
 from relayport_tools.sources.messages import Result, Send
 from relayport_tools.sources.naming import folded
 from relayport_tools.sources.openapi.calls import HttpCall
+from relayport_tools.sources.openapi.servers import moved
 from relayport_tools.sources.operations import (
     GraphQLBinding,
     HttpBinding,
@@ -44,6 +45,8 @@ def carry_out(
     values = parameter_values(operation, arguments, fixed or {})
     call: HttpCall | GraphQLCall
     if isinstance(binding, HttpBinding):
+        if binding.server:
+            base_url = moved(base_url, binding.server)
         pinned = {
             each.name
             for each in binding.parameters

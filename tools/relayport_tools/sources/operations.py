@@ -17,7 +17,7 @@ Schema = dict[str, Any]
 # Keys that lead from the top of a JSON value to a part of it; empty for the value itself.
 KeyPath = tuple[str, ...]
 # "body" is the whole request body, "field" is one of its properties.
-Location = Literal["path", "query", "header", "cookie", "field", "body", "variable"]
+Location = Literal["path", "query", "querystring", "header", "cookie", "field", "body", "variable"]
 
 
 class DocumentError(InvalidArguments):
@@ -43,6 +43,7 @@ class Parameter(Stored):
     explode: bool = True
     type: str = "string"  # hidden fixed arguments are typed as text, and converted to this
     default: Any = None  # sent if the caller gives no value, because the upstream needs one
+    allow_reserved: bool = False  # punctuation is sent unescaped, where that is safe
 
 
 class PagingParameter(Parameter):
@@ -88,15 +89,24 @@ class Paging(Stored):
     counting: "Paging | None" = None
 
 
+class OwnServer(Stored):
+    """An operation that is served under another path than the rest, on the same host."""
+
+    path: str
+    instead_of: str  # the path of the document's server
+
+
 class HttpBinding(Stored):
     kind: Literal["http"] = "http"
     method: str
     path: str  # with {placeholders}, relative to the base URL
     parameters: tuple[Parameter, ...] = ()
     media_type: str = ""  # of the request body, if it has one
+    content_type: str = ""  # the media type as declared, if that has parameters or capitals
     body_required: bool = False
     open_body: bool = False  # arguments that no parameter names are further fields of the body
     accept: str = "application/json"
+    server: OwnServer | None = None
 
 
 class Namespace(Stored):
@@ -132,6 +142,22 @@ class McpBinding(Stored):
     digest: str  # of the definition that was reviewed
 
 
+class Variant(Stored):
+    """One subtype of an object."""
+
+    values: tuple[str | bool | int, ...]  # of the tag
+    fields: tuple[str, ...]
+    is_default: bool = False  # it needs no tag
+
+
+class Shape(Stored):
+    """An object or list in a request's body that has a tag, or holds something that has one."""
+
+    tag: str = ""
+    variants: tuple[Variant, ...] = ()
+    inside: dict[str, int] = {}  # the number of the shape of each such part
+
+
 class Operation(Stored):
     identity: str  # "GET /pets/{id}" or "query.products": the same in every import
     name: str = ""  # "domain.action"
@@ -151,6 +177,9 @@ class Operation(Stored):
     # For a write: the field of its record that the source's other tools take as the id.
     id_field: str = ""
     idempotency_header: str = ""
+    # Whether fields that take an idempotency key are hidden from the caller, or only optional.
+    hides_key_fields: bool = False
+    shapes: dict[int, Shape] = {}  # 0 is the body's own
     binding: HttpBinding | GraphQLBinding | McpBinding = Field(discriminator="kind")
 
     # No document says these. An admin may set them for a source or one of its tools.

@@ -1,18 +1,23 @@
 """Reads an operation's request body as arguments."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from relayport_tools.sources.openapi.media_types import (
+    FORM,
+    JSON,
+    MULTIPART,
+    bare_media_type,
+    content_type_of,
+)
 from relayport_tools.sources.openapi.parameters import main_type, read_input
-from relayport_tools.sources.openapi.requests import FORM, MULTIPART
 from relayport_tools.sources.operations import Parameter, Schema, Unusable
 from relayport_tools.sources.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.schemas.inputs import Input
 from relayport_tools.sources.schemas.references import References
 
-JSON = "application/json"
 _MAX_FIELDS = 200  # a body with more is one argument
 
 
@@ -22,10 +27,8 @@ class Body:
     inputs: list[Input] = field(default_factory=list)
     required: bool = False
     open_ended: bool = False
-
-
-def bare_media_type(media_type: Any) -> str:
-    return as_text(media_type).partition(";")[0].strip().lower()
+    content_type: str = ""  # the media type as declared, if that says more
+    schema: Any = None  # as the document has it
 
 
 def is_file(schema: Schema, references: References) -> bool:
@@ -47,22 +50,72 @@ def read_body(
 ) -> Body:
     """`declared` are the operation's parameters, among which OpenAPI 2.0 has its bodies."""
     if form := [each for each in declared if each.get("in") == "formData"]:
-        offered = set(map(bare_media_type, consumes))
+        offered = {bare_media_type(name): name for name in consumes}
         media_type = MULTIPART if MULTIPART in offered and FORM not in offered else FORM
         inputs = [read_input(each, "field", references) for each in form]
-        return Body(media_type, _without_files(inputs, references))
+        read = Body(media_type, _without_files(inputs, references))
+        return _as_declared(read, offered.get(media_type, media_type))
     body = references.follow(operation.get("requestBody"))
     for each in declared:
         if each.get("in") == "body":
             body = each | {"content": {as_text(name): each for name in consumes or [JSON]}}
-    content = {
-        bare_media_type(name): as_dict(media)
-        for name, media in as_dict(body.get("content")).items()
-    }
-    if not content:
+    content = as_dict(body.get("content"))
+    offered = {bare_media_type(name): name for name in content}
+    if not offered:
         return Body()
-    media_type = min(content, key=_preference)
-    media, required = content[media_type], body.get("required") is True
+    media_type = min(offered, key=_preference)
+    media = references.follow(content[offered[media_type]])
+    read = _read_content(body, media_type, media, references)
+    return _as_declared(replace(read, schema=media.get("schema")), offered[media_type])
+
+
+def read_querystring(declared: list[dict[str, Any]], references: References) -> list[Input]:
+    """A parameter that is the whole query. A form's fields are ordinary query parameters."""
+    whole = next((each for each in declared if each.get("in") == "querystring"), None)
+    if whole is None:
+        return []
+    name, media = next(iter(as_dict(whole.get("content")).items()), (FORM, whole))
+    media_type, media = bare_media_type(name), references.follow(media)
+    schema, required = references.united(media.get("schema")), whole.get("required") is True
+    types, is_json = references.types(schema), media_type.endswith("json")
+    parameter = Parameter(
+        name=as_text(whole.get("name")) or "query",
+        location="querystring",
+        required=required,
+        style="json" if is_json else "simple",
+        type=main_type(schema, references),
+    )
+    if media_type == FORM and types in ([], ["object"]):
+        if form := _fields(schema, media, FORM, required, references):
+            return [
+                replace(each, parameter=each.parameter.model_copy(update={"location": "query"}))
+                for each in form.inputs
+            ]
+        schema = schema | {"type": "object"}
+        spread = {"location": "query", "style": "form", "type": "object"}
+        parameter = parameter.model_copy(update=spread)
+    elif not is_json:
+        if media_type == FORM or {"object", "array"} & set(types):
+            raise Unusable(
+                _("Its query string is %(type)s, in a shape that cannot be written.")
+                % {"type": media_type}
+            )
+        schema = schema | {"type": "string"}
+    return [Input(parameter, schema, as_text(whole.get("description")))]
+
+
+def _as_declared(body: Body, declared: Any) -> Body:
+    content_type = content_type_of(declared)
+    is_range = "*" in bare_media_type(declared) and body.media_type != JSON
+    if is_range or content_type == body.media_type:
+        return body
+    return replace(body, content_type=content_type)
+
+
+def _read_content(
+    body: dict[str, Any], media_type: str, media: dict[str, Any], references: References
+) -> Body:
+    required = body.get("required") is True
     schema = references.united(media.get("schema"))
     types = references.types(schema)
     if is_file(schema, references):
@@ -91,7 +144,10 @@ def read_body(
 
 
 def _preference(media_type: str) -> int:
-    order = [JSON, "application/merge-patch+json", "json", FORM, MULTIPART, "*", "text/"]
+    # Only a merge patch says for certain that null clears a field.
+    if media_type in (first := ["application/merge-patch+json", JSON]):
+        return first.index(media_type) - len(first)
+    order = ["merge-patch+json", "json", FORM, MULTIPART, "*", "text/"]
     return next((rank for rank, part in enumerate(order) if part in media_type), len(order))
 
 
@@ -111,7 +167,7 @@ def _fields(
     for name, (field_schema, is_required) in fields.items():
         encoding = as_dict(as_dict(media.get("encoding")).get(name))
         json_type = main_type(field_schema, references)
-        is_styled = "style" in encoding or "explode" in encoding
+        is_styled = not encoding.keys().isdisjoint(("style", "explode", "allowReserved"))
         as_json = json_type == "object" or "json" in as_text(encoding.get("contentType"))
         style = as_text(encoding.get("style")) or ("json" if as_json and not is_styled else "form")
         parameter = Parameter(
@@ -121,11 +177,12 @@ def _fields(
             style=style,
             explode=encoding.get("explode", style == "form") is True,
             type=json_type,
+            allow_reserved=encoding.get("allowReserved") is True,
         )
         inputs.append(Input(parameter, field_schema))
     if "json" not in media_type:
         inputs = _without_files(inputs, references)
-    # A discriminator with no list of choices means that subtypes bring fields of their own.
+    # A discriminator may have subtypes that the document does not list.
     open_ended = (
         others not in (None, False) or "discriminator" in schema or "patternProperties" in schema
     )

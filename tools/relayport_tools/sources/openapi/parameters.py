@@ -15,6 +15,7 @@ from relayport_tools.sources.schemas.inputs import Input
 from relayport_tools.sources.schemas.references import References
 
 _COLLECTION_FORMATS = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
+_PLACES = ("path", "query", "querystring", "header", "cookie", "body", "formData")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # The HTTP client's own business.
 _TRANSPORT_HEADERS = re.compile(
@@ -38,9 +39,22 @@ def declared_parameters(references: References, *holders: dict[str, Any]) -> lis
     for holder in holders:
         for declared in map(references.follow, as_list(holder.get("parameters"))):
             name, location = as_text(declared.get("name")), as_text(declared.get("in"))
-            if name or location == "body":
-                found[location, name.lower() if location == "header" else name] = declared
+            if name or location in ("body", "querystring"):
+                spelling = {"header": name.lower(), "querystring": ""}.get(location, name)
+                found[location, spelling] = declared
     return list(found.values())
+
+
+def unplaced(declared: list[dict[str, Any]]) -> list[str]:
+    """The names of optional parameters in a place that OpenAPI does not have."""
+    strays = [each for each in declared if each.get("in") not in _PLACES]
+    for each in strays:
+        if each.get("required") is True:
+            raise Unusable(
+                _("It needs the parameter %(name)s, whose place is unknown.")
+                % {"name": each["name"]}
+            )
+    return [as_text(each["name"]) for each in strays]
 
 
 def read_parameters(
@@ -75,10 +89,10 @@ def _is_ours_to_send(declared: dict[str, Any]) -> bool:
 def read_input(declared: dict[str, Any], location: Location, references: References) -> Input:
     default_style = "simple" if location in ("path", "header") else "form"
     style = as_text(declared.get("style")) or default_style
-    explode = declared.get("explode", style == "form") is True
+    explode = declared.get("explode", style in ("form", "cookie")) is True
     if content := as_dict(declared.get("content")):
         media_type, media = next(iter(content.items()))
-        schema = references.flat(as_dict(media).get("schema"))
+        schema = references.flat(references.follow(media).get("schema"))
         style = "json" if "json" in media_type else style
     elif "schema" in declared:
         schema = references.flat(declared["schema"])
@@ -100,6 +114,7 @@ def read_input(declared: dict[str, Any], location: Location, references: Referen
         style=style,
         explode=explode,
         type=main_type(schema, references),
+        allow_reserved=declared.get("allowReserved") is True,
     )
     return Input(parameter, schema, as_text(declared.get("description")))
 

@@ -1,4 +1,4 @@
-"""Reads OpenAPI 2.0, 3.0 and 3.1."""
+"""Reads OpenAPI 2.0 to 3.2."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ from django.utils.translation import gettext as _
 
 from relayport_tools.sources.collecting import Collector
 from relayport_tools.sources.naming import prose
-from relayport_tools.sources.openapi import parameters, servers
-from relayport_tools.sources.openapi.bodies import read_body
+from relayport_tools.sources.openapi import parameters, paths, servers
+from relayport_tools.sources.openapi.bodies import read_body, read_querystring
 from relayport_tools.sources.openapi.responses import read_listing, read_response
 from relayport_tools.sources.operations import Document, DocumentError, HttpBinding, Operation
 from relayport_tools.sources.parsing import as_dict, as_list, as_text
@@ -15,32 +15,27 @@ from relayport_tools.sources.schemas.inputs import describe_inputs
 from relayport_tools.sources.schemas.outputs import page_schema, record_schema
 from relayport_tools.sources.schemas.references import References
 from relayport_tools.sources.schemas.summaries import description_of, title_of
-
-_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+from relayport_tools.sources.tags import ShapeReader
 
 
 def read_openapi(document: dict[str, Any], url: str) -> Document:
     version = prose(document.get("openapi", document.get("swagger")), 20)
     if version.partition(".")[0] not in ("2", "3"):
         raise DocumentError(
-            _("OpenAPI version “%(version)s” is not supported. Use 2.0, 3.0 or 3.1.")
+            _("OpenAPI version “%(version)s” is not supported. Use 2.0, 3.0, 3.1 or 3.2.")
             % {"version": version}
         )
-    reader, collector = _Reader(document), Collector()
+    collector = Collector()
+    reader = _Reader(document, url, collector)
     for path, declared in as_dict(document.get("paths")).items():
         if path.startswith("x-"):
             continue
         with collector.attempt(path):
             item = reader.references.follow(declared)
-            for method, operation in {key.upper(): item[key] for key in item}.items():
-                identity = f"{method} {path}"
-                if method == "TRACE":
-                    collector.skip(identity, _("TRACE would send the tenant's credential back."))
-                elif method in _METHODS:
-                    with collector.attempt(identity):
-                        collector.add(reader.operation(method, path, item, operation))
-    for name in as_dict(document.get("webhooks")):
-        collector.skip(f"webhook {name}", _("A webhook is sent by the API, and cannot be called."))
+            for method, operation in paths.operations_of(path, item, collector):
+                with collector.attempt(f"{method} {path}"):
+                    collector.add(reader.operation(method, path, item, operation))
+    paths.report_the_rest(document, collector)
     info = as_dict(document.get("info"))
     return Document(
         kind="openapi",
@@ -54,9 +49,11 @@ def read_openapi(document: dict[str, Any], url: str) -> Document:
 
 
 class _Reader:
-    def __init__(self, document: dict[str, Any]) -> None:
-        self.document = document
+    def __init__(self, document: dict[str, Any], url: str, collector: Collector) -> None:
+        self.document, self.collector = document, collector
         self.references = References(document)
+        self.servers = servers.Servers(document, url)
+        self.shapes = ShapeReader(self.references)
         self.schemes = servers.security_schemes(document, self.references)
 
     def operation(self, method: str, path: str, item: dict[str, Any], source: Any) -> Operation:
@@ -67,17 +64,26 @@ class _Reader:
         # A fragment is how some documents tell operations on one path apart.
         path = "/" + path.partition("#")[0].lstrip("/")
 
+        server = self.servers.own(source, item)
         declared = parameters.declared_parameters(references, item, source)
+        for name in parameters.unplaced(declared):
+            self.collector.skip(f"parameter {name} of {identity}", _("Its place is unknown."))
+        answers_as = "GET" if method == "QUERY" else method  # a QUERY is a GET with a body
         body = read_body(source, declared, self._inherited(source, "consumes"), references)
-        response = read_response(method, source, self._inherited(source, "produces"), references)
+        response = read_response(
+            answers_as, source, self._inherited(source, "produces"), references
+        )
         inputs, supplied = [], []
-        for each in (*parameters.read_parameters(declared, path, references), *body.inputs):
+        outside_body = parameters.read_parameters(declared, path, references)
+        for each in (*outside_body, *read_querystring(declared, references), *body.inputs):
             if parameters.is_supplied(each, self.schemes):
                 supplied.append(each.parameter)
             else:
                 inputs.append(each)
 
-        if listing := read_listing(method, path, operation_id, response.schema, inputs, references):
+        if listing := read_listing(
+            answers_as, path, operation_id, response.schema, inputs, references
+        ):
             inputs = listing.inputs
         paged = listing is not None
         output = (
@@ -93,7 +99,7 @@ class _Reader:
         title = title_of(summary, operation_id, identity)
         return Operation(
             identity=identity,
-            access="read" if method in ("GET", "HEAD") else "write",
+            access="read" if method in paths.READING_METHODS else "write",
             title=title,
             description=description_of(
                 summary, details or summary or title, output=output, paged=paged
@@ -105,14 +111,17 @@ class _Reader:
             output_schema=output,
             paging=listing.paging if listing else None,
             idempotency_header=parameters.idempotency_header(supplied),
+            shapes=self.shapes.read(body.schema),
             binding=HttpBinding(
                 method=method,
                 path=path,
                 parameters=(*arguments, *supplied),
                 media_type=body.media_type,
+                content_type=body.content_type,
                 body_required=body.required,
                 open_body=body.open_ended,
                 accept=response.accept,
+                server=server,
             ),
         )
 

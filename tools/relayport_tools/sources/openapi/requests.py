@@ -11,9 +11,9 @@ from relayport_tenants.errors import InvalidArguments, NotCarriedOut
 from relayport_tools.sources.messages import Request
 from relayport_tools.sources.naming import folded
 from relayport_tools.sources.openapi import styles
+from relayport_tools.sources.openapi.media_types import FORM, MULTIPART, encoded
 from relayport_tools.sources.operations import HttpBinding, Parameter
 
-FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 Values = dict[Parameter, Any]
 
@@ -28,6 +28,7 @@ def build_request(binding: HttpBinding, values: Values, base_url: str) -> Reques
     in_path = {each.name: (each, value) for each, value in located("path").items()}
     url = base.rstrip("/") + "/".join(_segment(part, in_path) for part in template.split("/"))
     pairs = [base_query, quote(literal_query, safe="=&%"), *_pairs(located("query"))]
+    pairs += [styles.as_querystring(*each) for each in located("querystring").items()]
     if query := "&".join(filter(None, pairs)):
         url += f"?{query}"
     headers = {"Accept": binding.accept} | _headers(located("header"))
@@ -36,8 +37,8 @@ def build_request(binding: HttpBinding, values: Values, base_url: str) -> Reques
     fields, whole = located("field"), located("body")
     if not (fields or whole or binding.body_required):
         return Request(binding.method, url, headers)
-    headers["Content-Type"], body = _body(binding.media_type, fields, whole)
-    return Request(binding.method, url, headers, body.encode())
+    headers["Content-Type"], body = _body(binding, fields, whole)
+    return Request(binding.method, url, headers, encoded(body, headers["Content-Type"]))
 
 
 def _segment(template: str, values: dict[str, tuple[Parameter, Any]]) -> str:
@@ -73,7 +74,7 @@ def _refuse_smuggled_names(binding: HttpBinding, values: Values) -> None:
             is_spread
             and isinstance(value, dict)
             and parameter.explode
-            and parameter.style == "form"
+            and parameter.style in ("form", "cookie")
         ):
             others = {
                 folded(each.name) for each in (*binding.parameters, *values) if each != parameter
@@ -99,16 +100,16 @@ def _headers(values: Values) -> dict[str, str]:
     return headers
 
 
-def _body(media_type: str, fields: Values, whole: Values) -> tuple[str, str]:
+def _body(binding: HttpBinding, fields: Values, whole: Values) -> tuple[str, str]:
+    media_type, declared = binding.media_type, binding.content_type or binding.media_type
     content = next(iter(whole.values()), {each.name: value for each, value in fields.items()})
     if media_type not in (FORM, MULTIPART):
-        return media_type, styles.as_json(content) if "json" in media_type else styles.plain(
-            content
-        )
+        return declared, styles.as_json(content) if "json" in media_type else styles.plain(content)
     if whole:  # a form whose fields the document does not list
-        fields = {Parameter(name=name, location="field"): value for name, value in content.items()}
+        named = (content or {}).items()
+        fields = {Parameter(name=name, location="field"): value for name, value in named}
     if media_type == FORM:
-        return FORM, "&".join(_pairs(fields))
+        return declared, "&".join(_pairs(fields))
     boundary = secrets.token_hex(16)
     parts = [
         f'--{boundary}\r\nContent-Disposition: form-data; name="{quote(name, safe="[] $")}"\r\n'
@@ -117,4 +118,4 @@ def _body(media_type: str, fields: Values, whole: Values) -> tuple[str, str]:
         for parameter, value in fields.items()
         for name, text in styles.in_multipart(parameter, value)
     ]
-    return f"{MULTIPART}; boundary={boundary}", "".join(parts) + f"--{boundary}--\r\n"
+    return f"{declared}; boundary={boundary}", "".join(parts) + f"--{boundary}--\r\n"

@@ -7,7 +7,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from relayport_tools.sources.naming import folded, words
-from relayport_tools.sources.openapi.bodies import JSON, bare_media_type, is_file
+from relayport_tools.sources.openapi.bodies import is_file
+from relayport_tools.sources.openapi.media_types import JSON, bare_media_type, header_value
 from relayport_tools.sources.operations import KeyPath, Paging, Schema, Unusable
 from relayport_tools.sources.paging.detection import detect_paging
 from relayport_tools.sources.paging.envelopes import choose_list, is_about_the_list
@@ -45,7 +46,8 @@ def read_response(
     if "content" not in response and (produces or "schema" in response):
         content = dict.fromkeys(map(str, produces or [JSON]), response)
     offered = {
-        bare_media_type(name): as_dict(media).get("schema") for name, media in content.items()
+        bare_media_type(name): references.follow(media).get("schema")
+        for name, media in content.items()
     }
     offered = {JSON if "*" in name else name: schema for name, schema in offered.items()}
     readable = sorted(
@@ -56,9 +58,10 @@ def read_response(
         raise Unusable(
             _("It downloads a file or a stream (%(type)s).") % {"type": next(iter(offered))}
         )
-    accept = readable[0] if readable else f"{JSON}, */*;q=0.5"
+    declared = {JSON if "*" in (bare := bare_media_type(name)) else bare: name for name in content}
+    accept = header_value(declared[readable[0]]) if readable else f"{JSON}, */*;q=0.5"
     # A `default` response is as often the error.
-    return Response(accept, schema if statuses and "json" in accept else {})
+    return Response(accept, schema if statuses and "json" in bare_media_type(accept) else {})
 
 
 def read_listing(

@@ -2,13 +2,18 @@
 
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import quote, urljoin, urlsplit
+
+from django.utils.translation import gettext as _
 
 from relayport_tools.sources.naming import prose
+from relayport_tools.sources.openapi.paths import METHODS
 from relayport_tools.sources.openapi.requests import PLACEHOLDER
-from relayport_tools.sources.operations import SecurityScheme, Unusable
+from relayport_tools.sources.operations import OwnServer, SecurityScheme, Unusable
 from relayport_tools.sources.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.schemas.references import References
+
+_MAX_SERVERS = 20  # of each list, that are compared
 
 
 def base_url(document: dict[str, Any], fetched_from: str) -> str:
@@ -18,18 +23,94 @@ def base_url(document: dict[str, Any], fetched_from: str) -> str:
             schemes = as_list(document.get("schemes")) or [urlsplit(fetched_from).scheme or "https"]
             address = f"{'https' if 'https' in schemes else 'http'}://{host}{address}"
     else:
-        holders = [document, *map(as_dict, as_dict(document.get("paths")).values())]
-        server = as_dict(
-            next((each for holder in holders for each in as_list(holder.get("servers"))), None)
-        )
-        variables = as_dict(server.get("variables"))
-        address = PLACEHOLDER.sub(
-            lambda match: as_text(as_dict(variables.get(match[1])).get("default", match[0])),
-            as_text(server.get("url")) or "/",
-        )
+        address = next(iter(_shared_addresses(document)), "/")
     with suppress(ValueError):
         return prose(urljoin(fetched_from, address).rstrip("/"), 2000)
     return ""
+
+
+def _shared_addresses(document: dict[str, Any]) -> list[str]:
+    """The document's servers. Where it names none, its paths or all of its operations may."""
+    if addresses := _addresses(document):
+        return addresses
+    items = [as_dict(item) for item in as_dict(document.get("paths")).values()]
+    if addresses := next(filter(None, map(_addresses, items)), []):
+        return addresses
+    own = [
+        _addresses(as_dict(item[key])) for item in items for key in item if key.upper() in METHODS
+    ]
+    return own[0] if own and all(own) else []
+
+
+def _addresses(holder: dict[str, Any]) -> list[str]:
+    return [_address(as_dict(server)) for server in as_list(holder.get("servers"))]
+
+
+def _address(server: dict[str, Any]) -> str:
+    variables = as_dict(server.get("variables"))
+    return PLACEHOLDER.sub(
+        lambda match: as_text(as_dict(variables.get(match[1])).get("default", match[0])),
+        as_text(server.get("url")) or "/",
+    )
+
+
+class Servers:
+    """Places the servers of single operations beside those of their document."""
+
+    def __init__(self, document: dict[str, Any], fetched_from: str) -> None:
+        self.fetched_from = fetched_from
+        self.shared = _shared_addresses(document) or [base_url(document, fetched_from)]
+
+    def own(self, operation: dict[str, Any], item: dict[str, Any]) -> OwnServer | None:
+        """None if it is served with the rest. A connection names one host, so no other will do."""
+        addresses = _addresses(operation) or _addresses(item)
+        if not addresses or self.shared[0] in addresses:
+            return None
+        for shared in self.shared[:_MAX_SERVERS]:
+            found = [
+                each for own in addresses[:_MAX_SERVERS] if (each := self._beside(shared, own))
+            ]
+            if found:
+                return None if any(each.path == each.instead_of for each in found) else found[0]
+        raise Unusable(
+            _("It is served at %(address)s, and a connection reaches only the API's own host.")
+            % {"address": addresses[0]}
+        )
+
+    def _beside(self, shared: str, own: str) -> OwnServer | None:
+        with suppress(ValueError):
+            base = urljoin(self.fetched_from or "/", shared)
+            # A relative address starts from the document's, if that is on the API's host.
+            is_local = _host(self.fetched_from) == _host(base)
+            address = urljoin((self.fetched_from or "/") if is_local else base, own)
+            is_http = urlsplit(address).scheme in ("", "http", "https")
+            if is_http and _host(address) == _host(base):
+                return OwnServer(path=_path(address), instead_of=_path(base))
+        return None
+
+
+def _host(address: str) -> str:
+    parts = urlsplit(address)
+    return parts.netloc.lower().removesuffix(":80" if parts.scheme == "http" else ":443")
+
+
+def _path(address: str) -> str:
+    path = quote(urlsplit(address).path.strip("/"), safe="/%:@!$&'()*+,;=")
+    return f"/{path}" if path else ""
+
+
+def moved(base_url: str, server: OwnServer) -> str:
+    """A connection's base URL, changed as the operation's server differs from the document's.
+
+    What comes before the difference stays, since it may name a proxy or the tenant's account.
+    """
+    parts = urlsplit(base_url)
+    own, shared = server.path.split("/"), server.instead_of.split("/")
+    common = max(count for count in range(len(own) + 1) if own[:count] == shared[:count])
+    old, new = ("".join(f"/{each}" for each in steps[common:]) for steps in (shared, own))
+    path = parts.path.rstrip("/")
+    path = path.removesuffix(old) + new if path.endswith(old) else server.path
+    return parts._replace(path=path).geturl()
 
 
 def security_schemes(document: dict[str, Any], references: References) -> list[SecurityScheme]:

@@ -1,5 +1,6 @@
 """Writes values in the styles that OpenAPI defines for paths, queries, headers and forms."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
@@ -9,6 +10,10 @@ from relayport_tenants.encoding import as_decimal, encode, number_text
 from relayport_tools.sources.operations import Parameter
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
+# What `allowReserved` lets through: nothing that could start another parameter or segment.
+_RESERVED_IN_QUERY, _RESERVED_IN_PATH = ":/?@!$'()*,", ":@!$&'()*+,="
+_COOKIE_PUNCTUATION = "!#$&'()*+/:<=>?@[]^`{|}"
+_LONE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 
 
 def as_json(value: Any) -> str:
@@ -28,7 +33,11 @@ def escaped(value: Any) -> str:
 
 def in_path(parameter: Parameter, value: Any) -> str:
     # Colons and at signs are common in ids, and mean nothing inside a segment.
-    parts = [quote(part, safe=":@") for part in _parts(parameter, value)]
+    parts = _parts(parameter, value)
+    if parameter.allow_reserved:
+        parts = _reserved(parts, _RESERVED_IN_PATH)
+    else:
+        parts = [quote(part, safe=":@") for part in parts]
     exploded = parameter.explode and isinstance(value, dict | list)
     if exploded and isinstance(value, dict):
         parts = _assignments(parts)
@@ -50,9 +59,28 @@ def in_header(parameter: Parameter, value: Any) -> str:
 def in_query(parameter: Parameter, value: Any) -> list[str]:
     """Encoded `name=value` pairs. Only a comma that separates values is left as it is."""
     return [
-        f"{quote(name, safe='[]$')}={_delimiter(parameter).join(map(escaped, parts))}"
+        f"{quote(name, safe='[]$')}={_delimiter(parameter).join(_escaped(parameter, parts))}"
         for name, parts in fields(parameter, value)
     ]
+
+
+def _escaped(parameter: Parameter, parts: list[str]) -> list[str]:
+    if parameter.style == "cookie":
+        return _reserved(parts, _COOKIE_PUNCTUATION)
+    if parameter.allow_reserved:
+        return _reserved(parts, _RESERVED_IN_QUERY)
+    return [escaped(part) for part in parts]
+
+
+def _reserved(parts: list[str], safe: str) -> list[str]:
+    """RFC 6570's reserved expansion, which also leaves alone what is already escaped."""
+    if len(parts) > 1:
+        safe = safe.replace(",", "").replace("=", "")
+    return [quote(_LONE_PERCENT.sub("%25", part), safe=f"{safe}%") for part in parts]
+
+
+def as_querystring(parameter: Parameter, value: Any) -> str:
+    return "" if value is None else escaped(",".join(_parts(parameter, value)))
 
 
 def in_multipart(parameter: Parameter, value: Any) -> list[tuple[str, str]]:
@@ -63,7 +91,11 @@ def in_multipart(parameter: Parameter, value: Any) -> list[tuple[str, str]]:
 def fields(parameter: Parameter, value: Any) -> list[tuple[str, list[str]]]:
     """The names that a value goes under, each with the parts to be joined for it."""
     if value is None:
-        return []
+        if parameter.location != "field":
+            return []
+        # A form has no null. Its way to clear a field is to send it empty.
+        is_json = parameter.style == "json" and parameter.type != "string"
+        return [(parameter.name, ["null" if is_json else ""])]
     if parameter.style == "deepObject":
         return list(_bracketed(parameter.name, value))
     if parameter.explode and parameter.style != "json":

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,10 +11,22 @@ from django.utils.translation import gettext as _
 
 from relayport_tools.sources.operations import DocumentError, Schema, Unusable
 from relayport_tools.sources.parsing import as_dict, as_list
+from relayport_tools.sources.schemas.subtypes import (
+    MAX_SUBTYPES,
+    NAME,
+    Family,
+    Hierarchy,
+    default_of,
+    listed_values,
+    mapping_of,
+    tag_of,
+    tag_schema,
+)
 
 MAX_EXPANSION = 10_000_000  # values in one operation, were every `$ref` written out
 MAX_WORK = 5_000_000  # schemas and properties looked at, for the whole document
 _MAX_CHAIN = 100
+_TEXT = {"type": "string"}
 _LITERALS = {"example", "examples", "default", "enum", "const"}
 
 
@@ -24,6 +37,8 @@ class References:
         self._sizes: dict[int, float] = {}
         # By id(); each entry keeps its source alive so that the id is not used again.
         self._flat: dict[int, tuple[Schema, Schema]] = {}
+        self._united: dict[int, Schema] = {}
+        self._hierarchy = Hierarchy(document)
         self._anchors: dict[str, Any] | None = None
         # By id() too: what is known to hold a secret, and what is known to hold none.
         self._with_secret: dict[int, Any] = {}
@@ -63,9 +78,65 @@ class References:
         return self._flat[id(node)][1]
 
     def united(self, node: Any) -> Schema:
-        """Like `flat`, but a choice between objects is one object with all of their fields."""
+        """Like `flat`, but a choice between objects is one object with all of their fields.
+
+        So is a parent with a discriminator: a choice between its subtypes.
+        """
         schema = self.flat(node)
-        branches = self._branches(schema)
+        if id(schema) not in self._united:
+            family = self.family(schema) if tag_of(schema) else None
+            branches = self._branches(schema)
+            if family and not branches and len(family.subtypes) > 1:
+                branches = [each.schema for each in family.subtypes]
+            whole = self._union(schema, branches)
+            if family and "anyOf" not in whole:
+                fields = self._fields(whole) | {family.tag: tag_schema(family)}
+                whole = whole | {"properties": fields}
+            self._united[id(schema)] = whole
+        return self._united[id(schema)]
+
+    def family(self, schema: Schema) -> Family | None:
+        """The subtypes that a flat schema stands for, if a tag tells them apart."""
+        members = self._branches(schema)
+        is_parent = not members and bool(tag_of(schema))
+        if is_parent:
+            members = [schema, *self._hierarchy.subtypes(schema)]
+        if not members or len(members) > MAX_SUBTYPES:
+            return None
+        if is_parent:
+            members[1:] = map(self.flat, members[1:])
+        if not (tag := tag_of(schema) or self._shared_tag(members)):
+            return None
+        subtypes = [
+            self._hierarchy.subtype(
+                each, self._tag_in(each, tag), mapping_of(each) | mapping_of(schema)
+            )
+            for each in members
+        ]
+        # A parent is taken for abstract if its subtypes have values and it has none of its own.
+        if is_parent and len(members) > 1 and schema.get(NAME) not in mapping_of(schema).values():
+            taken = [value for each in subtypes[1:] if each.is_stated for value in each.values]
+            if taken:
+                left = [each for each in subtypes[0].values if each not in taken]
+                values = left if subtypes[0].is_stated else []
+                subtypes[0] = replace(subtypes[0], values=values, is_stated=True)
+        return Family(tag, subtypes, default_of(schema))
+
+    def _shared_tag(self, branches: list[Schema]) -> str:
+        """The discriminator that they all inherit, or a field with another constant in each."""
+        if len(inherited := set(map(tag_of, branches))) == 1 and all(inherited):
+            return inherited.pop()
+        for name in self._fields(branches[0]) if len(branches) > 1 else ():
+            values = [listed_values(self._tag_in(each, name)) for each in branches]
+            constants = {each[0] for each in values if len(each) == 1}
+            if len(constants) == len(branches):
+                return name
+        return ""
+
+    def _tag_in(self, schema: Schema, tag: str) -> Schema:
+        return self.flat(as_dict(schema.get("properties")).get(tag))
+
+    def _union(self, schema: Schema, branches: list[Schema]) -> Schema:
         if not branches or any(set(self.types(branch)) - {"object"} for branch in branches):
             return schema
         options: dict[str, dict[int, Any]] = {}
@@ -123,6 +194,8 @@ class References:
             yield from as_dict(node.get(keyword)).values()
         for keyword in ("items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf"):
             yield from as_list(node.get(keyword)) or [node.get(keyword)]
+        if tag_of(node):
+            yield from self._hierarchy.subtypes(node)
 
     def refuse_explosion(self, node: Any, identity: str) -> None:
         try:
@@ -219,16 +292,30 @@ class References:
             self.follow(node)  # refuses a loop of references
             parts.append(self.flat(self._target(node["$ref"])))
         choices = _choices(node)
-        branches = [
-            each for each in choices if self.flat(each).get("type") not in ("null", ["null"])
-        ]
+        branches = [each for each in choices if not _is_null(self.flat(each))]
         if len(branches) < len(choices) or any(allows_null(self.flat(each)) for each in branches):
             own["nullable"] = True
         if len(branches) == 1:
             parts.append(self.flat(branches[0]))
         elif branches:
             own["anyOf"] = branches
+        # Another name for one schema, or a wrapper around it, goes by that schema's name.
+        is_alias = "$ref" in node or len(branches) == 1
+        tagged = next((part for part in parts if tag_of(part) and NAME in part), None)
+        if not is_alias and (name := self._hierarchy.names.get(id(node))):
+            own[NAME] = name
+        elif tagged and len(parts) > 1:
+            own[NAME] = tagged[NAME]
+        tag = tag_of(own)
+        is_inherited = any(tag in as_dict(part.get("properties")) for part in parts)
+        if tag and not is_inherited and not self._each_states(tag, branches):
+            # With a field of its own it is read as one object, and `united` describes the tag.
+            own["properties"] = {tag: _TEXT} | as_dict(own.get("properties"))
         return self._merged([part for part in (*parts, own) if part])
+
+    def _each_states(self, tag: str, branches: list[Any]) -> bool:
+        fields = (as_dict(self.flat(each).get("properties")).get(tag) for each in branches)
+        return bool(branches) and all(len(listed_values(as_dict(each))) == 1 for each in fields)
 
     def _as_parent(self, part: Any, subtype: Schema) -> Schema:
         """A schema that `subtype` extends, less its list of subtypes if that has this one."""
@@ -288,6 +375,11 @@ def is_secret(schema: Schema) -> bool:
 def allows_null(schema: Schema) -> bool:
     flagged = schema.get("nullable") is True or schema.get("x-nullable") is True
     return flagged or "null" in as_list(schema.get("type")) or None in as_list(schema.get("enum"))
+
+
+def _is_null(schema: Schema) -> bool:
+    only_value = [schema["const"]] if "const" in schema else schema.get("enum")
+    return schema.get("type") in ("null", ["null"]) or only_value == [None]
 
 
 def _choices(schema: Schema) -> list[Any]:

@@ -27,6 +27,7 @@ from relayport_tools.pipeline.verdict import NeedsMending
 from relayport_tools.sensitive import note_secrets_in_result
 from relayport_tools.sources.evidence import error_for
 from relayport_tools.sources.exchanges import carry_out
+from relayport_tools.sources.idempotency_fields import KeyField, with_keys
 from relayport_tools.sources.messages import Result, UnsuccessfulReply
 from relayport_tools.sources.models import Connection
 from relayport_tools.sources.operations import GraphQLBinding, McpBinding, Operation
@@ -47,6 +48,7 @@ class UpstreamCall:
     idempotency_header: str
     trim: str
     is_job: bool
+    key_fields: tuple[KeyField, ...] = ()
 
     def __call__(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
         purpose = f"{call.tenant.pk} {self.name}"
@@ -57,6 +59,8 @@ class UpstreamCall:
             raise NeedsMending(
                 _("This tool has changed. A person must review the connection's fixed arguments.")
             )
+        if self.key_fields:
+            arguments = with_keys(self.operation, self.key_fields, arguments, _upstream_key(call))
         seconds = (
             call.seconds_left if self.is_job else min(call.seconds_left, UPSTREAM_SECONDS.value)
         )
@@ -93,9 +97,7 @@ class UpstreamCall:
     def _headers(self, call: Call, connection: Connection) -> dict[str, str]:
         headers = {}
         if self.idempotency_header and self.operation.access == "write":
-            # Tenants may share an upstream account, and still must not share keys.
-            key = f"{call.tenant.slug} {call.idempotency_key or call.id}"
-            headers[self.idempotency_header] = str(uuid.uuid5(_KEY_NAMESPACE, key))
+            headers[self.idempotency_header] = str(_upstream_key(call))
         if connection.pass_actor and call.actor:
             claim = base64.urlsafe_b64encode(orjson.dumps(call.actor._asdict()))
             headers[contract.REST_ACTOR] = claim.decode().rstrip("=")
@@ -124,6 +126,11 @@ class UpstreamCall:
         if result.record_id:
             return _("%(title)s: done (%(id)s).") % facts
         return _("%(title)s: done.") % facts
+
+
+def _upstream_key(call: Call) -> uuid.UUID:
+    # Tenants may share an upstream account, and still must not share keys.
+    return uuid.uuid5(_KEY_NAMESPACE, f"{call.tenant.slug} {call.idempotency_key or call.id}")
 
 
 def _search(expression: Any, data: Any) -> Any:
