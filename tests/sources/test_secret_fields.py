@@ -49,10 +49,11 @@ def test_the_fields_that_logs_leave_out_can_be_listed():
 def test_what_the_audit_log_keeps(acme, api, receiver, settings, edits, logged):
     settings.RELAYPORT_OUTBOUND_ALLOW = ["127.0.0.1"]
     source = import_shop({"/payments": {"post": PAYMENT}}).source
-    assert api.patch("sources/shop/tools/payments.create/", edits).status_code == 200
+    name = source.tools.get().name
+    assert api.patch(f"sources/shop/tools/{name}/", edits).status_code == 200
     connect(acme, source, receiver.url, fixed_arguments={})
     receiver.default = data({"id": "p1", "client_secret": "only-for-the-caller"})
-    assert "only-for-the-caller" in acme.call("payments.create", ARGUMENTS)["result"].values()
+    assert "only-for-the-caller" in acme.call(name, ARGUMENTS)["result"].values()
     entry = AuditEntry.objects.get(record_id="p1")
     kept = entry.arguments_json + entry.result_json
     assert [value for value in (*VALUES, "only-for-the-caller") if value in kept] == logged

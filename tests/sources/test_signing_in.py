@@ -181,7 +181,7 @@ def test_a_rotated_token_outlives_a_rollback(acme, api, source, receiver, issuer
     monkeypatch.setitem(connection.settings_dict, "ATOMIC_REQUESTS", True)
     receiver.default = data({}, 500)
     fetch = {"url": receiver.url, "tenant": "acme"}
-    assert api.post("sources/shop/import/", fetch).status_code == 400
+    assert api.post("sources/shop/reimport/", fetch).status_code == 400
     assert Connection.objects.get().plain("refresh_token") == "refresh-4"
     Connection.objects.update(token_expires_at=None)
     assert api.post(f"{own}test/").json()["test_passed"] is False
