@@ -57,7 +57,7 @@ def remote(call: Call, cursor: Cursor = None, limit: Limit = 20) -> Page[dict]:
 def numbered(call: Call, cursor: Cursor = None, limit: Limit = 20) -> Page[dict]:
     """The cursor is a page number, so it means another row under another limit."""
     number = number_in(cursor)
-    page = by_offset(number * limit, limit)
+    page = by_offset(str(number * limit), limit)
     return Page(items=page.items, next_cursor=page.next_cursor and str(number + 1))
 
 

@@ -55,9 +55,15 @@ def refuse_busy_port(port: int, host: str = LOOPBACK) -> None:
         raise CommandError(message % {"port": port, "host": host, "reason": error}) from error
 
 
+# A port still looks free between being chosen and being listened on.
+_chosen_ports: set[int] = set()
+
+
 def free_port() -> int:
     ports = random.SystemRandom().sample(SERVICE_PORTS, 100)
-    return next(port for port in ports if port_is_free(port))
+    port = next(port for port in ports if port not in _chosen_ports and port_is_free(port))
+    _chosen_ports.add(port)
+    return port
 
 
 def end_with_parent(stop_signal: int) -> None:
