@@ -105,3 +105,10 @@ def test_the_default_subtype_needs_no_tag():
 def test_a_tag_that_the_connection_fixes_is_not_asked_for():
     tool = built(posting(ref("Pet"), FAMILIES["parent"]), fixed=["kind"])
     assert tool.validate({"name": "Rex"}) == {"name": "Rex"}
+
+
+def test_an_mcp_tools_tags_are_filled_in():
+    schema = record(pet=ref("Pet")) | {"$defs": FAMILIES["choice with constants"]}
+    listing = json.dumps({"tools": [{"name": "adopt", "inputSchema": schema}]})
+    (tool,) = read_document(listing.replace("components/schemas", "$defs").encode()).operations
+    assert built(tool).validate({"pet": {"lives": 9}}) == {"pet": {"lives": 9, "kind": "cat"}}

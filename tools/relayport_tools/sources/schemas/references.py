@@ -142,7 +142,9 @@ class References:
         options: dict[str, dict[int, Any]] = {}
         for branch in branches:
             for name, field in self._fields(branch).items():
-                options.setdefault(name, {})[id(self.flat(field))] = field
+                known = options.setdefault(name, {})
+                if field not in itertools.islice(known.values(), 1):  # branches often repeat one
+                    known[id(self.flat(field))] = field
         required = [_required(branch) for branch in branches]
         common: Schema = {
             "properties": {name: {"anyOf": [*fields.values()]} for name, fields in options.items()},
