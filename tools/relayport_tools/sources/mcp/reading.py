@@ -15,6 +15,7 @@ from relayport_tools.sources.schemas.inputs import Input, describe_inputs
 from relayport_tools.sources.schemas.outputs import record_schema
 from relayport_tools.sources.schemas.references import References
 from relayport_tools.sources.schemas.summaries import description_of, title_of
+from relayport_tools.sources.tags import ShapeReader
 
 _REVIEWED = ("title", "description", "inputSchema", "outputSchema", "annotations")
 
@@ -77,6 +78,7 @@ def _operation(name: str, definition: dict[str, Any], subject: str) -> Operation
         tags=(prefix if dot else standard_subject(words(name)) or subject,),
         operation_id=name,
         input_schema=input_schema,
+        shapes=ShapeReader(references).read(given),
         output_schema=record_schema(returned, References(returned)),
         binding=McpBinding(
             tool=name,
