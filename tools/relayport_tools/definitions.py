@@ -13,6 +13,9 @@ from relayport_tenants.redaction import DEFAULT_RULE, Rule
 from relayport_tenants.row_refusals import blame_external_id
 from relayport_tools import contract
 from relayport_tools.calls import Call
+from relayport_tools.conversions import Shape, holds_json_text
+from relayport_tools.long_ids import write_long_ids_as_text
+from relayport_tools.portable import portable
 from relayport_tools.schemas import Schema, has_sensitive_fields
 
 Access = Literal["read", "write"]
@@ -87,10 +90,29 @@ class Tool:
 
     def invoke(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
         try:
-            return self.run(call, arguments)
+            result = self.run(call, arguments)
         except ValueError as error:
             blame_external_id(error, call.tenant.external_id)
             raise
+        write_long_ids_as_text(result, self._result_shape)
+        return result
+
+    def unpacked(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """With the objects and lists that came as JSON text read, so that their secrets show."""
+        return self._argument_shape.unpacked(arguments) if holds_json_text(arguments) else arguments
+
+    @cached_property
+    def published_schema(self) -> Schema:
+        """The input schema that callers are shown."""
+        return portable(self.input_schema)
+
+    @cached_property
+    def _argument_shape(self) -> Shape:
+        return Shape(self.input_schema)
+
+    @cached_property
+    def _result_shape(self) -> Shape:
+        return Shape(self.output_schema)
 
     @property
     def is_write(self) -> bool:

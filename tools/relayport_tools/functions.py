@@ -18,7 +18,7 @@ from pydantic import (
 from relayport_tools.calls import Call
 from relayport_tools.definitions import Access, DefinitionError, MalformedResult, Runs, Tool
 from relayport_tools.paging import cuttable
-from relayport_tools.schemas import schema_of
+from relayport_tools.schemas import exact_schema_of, schema_of
 from relayport_tools.validation import model_validator
 
 
@@ -53,7 +53,7 @@ def tool_from_function(
         description=_description(function),
         input_schema=input_schema,
         output_schema=output_schema,
-        validate=model_validator(arguments, input_schema),
+        validate=model_validator(arguments, exact_schema_of(TypeAdapter(arguments), "validation")),
         run=run,
         **options,
     )

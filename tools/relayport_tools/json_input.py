@@ -25,16 +25,16 @@ def parse(text: bytes) -> Any:
         raise MalformedRequest(
             format_lazy(_("The body is not valid JSON: {reason}."), reason=str(error))
         ) from None
-    if text.count(b"[") + text.count(b"{") > MAX_NESTING and _is_too_deep(value):
+    if text.count(b"[") + text.count(b"{") > MAX_NESTING and is_too_deep(value, MAX_NESTING):
         raise MalformedRequest(
             format_lazy(_("The body is nested more than {limit} levels deep."), limit=MAX_NESTING)
         )
     return value
 
 
-def _is_too_deep(value: Any) -> bool:
+def is_too_deep(value: Any, limit: int) -> bool:
     level = [value] if isinstance(value, dict | list) else []
-    for _depth in range(MAX_NESTING):
+    for _depth in range(limit):
         level = [
             child
             for parent in level

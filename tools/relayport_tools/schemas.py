@@ -9,12 +9,15 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from relayport_tenants.encoding import as_decimal
 
 Schema = dict[str, Any]
+Mode = Literal["validation", "serialization"]
 
 SENSITIVE_KEYWORD = "x-sensitive"
 # `password: Annotated[str, Sensitive]` keeps a value out of the audit log and the server's log.
 Sensitive = Field(json_schema_extra={SENSITIVE_KEYWORD: True})
 # Marks a `Decimal` for validation. No schema that callers see has it.
 DECIMAL_KEYWORD = "x-decimal"
+# Likewise for text that is never empty and has a format, though not quite one of JSON Schema's.
+FORMAT_KEYWORD = "x-format"
 
 ERROR_SCHEMA: Schema = {
     "type": "object",
@@ -61,22 +64,27 @@ def schema_with_decimals(model: type[BaseModel]) -> Schema:
     return model.model_json_schema(schema_generator=_DecimalMarker)
 
 
-def without_decimal_marks(node: Any) -> Any:
+def without_validation_marks(node: Any) -> Any:
     if isinstance(node, dict):
-        return {k: without_decimal_marks(v) for k, v in node.items() if k != DECIMAL_KEYWORD}
+        marks = (DECIMAL_KEYWORD, FORMAT_KEYWORD)
+        return {k: without_validation_marks(v) for k, v in node.items() if k not in marks}
     return node
 
 
-def schema_of(adapter: TypeAdapter[Any], mode: Literal["validation", "serialization"]) -> Schema:
+def schema_of(adapter: TypeAdapter[Any], mode: Mode) -> Schema:
+    schema = exact_schema_of(adapter, mode)
+    if mode == "validation":
+        _simplify_optionals(schema)
+    return schema
+
+
+def exact_schema_of(adapter: TypeAdapter[Any], mode: Mode) -> Schema:
     """A self-contained schema, since several clients do not follow `$ref`."""
     schema = adapter.json_schema(mode=mode, schema_generator=_Generator)
     definitions = schema.pop("$defs", {})
     for definition in (schema, *definitions.values()):
         definition.pop("title", None)
-    schema = _inline(schema, definitions, ())
-    if mode == "validation":
-        _simplify_optionals(schema)
-    return schema
+    return _inline(schema, definitions, ())
 
 
 def _inline(node: Any, definitions: Schema, trail: tuple[str, ...]) -> Any:

@@ -29,11 +29,17 @@ class ClosingSerializer(serializers.Serializer):
 
 class TicketFilter(django_filters.FilterSet):
     fee = django_filters.RangeFilter()
+    due = django_filters.DateTimeFromToRangeFilter("due_at")
     overdue = django_filters.BooleanFilter("due_at", "isnull", exclude=True)
 
     class Meta:
         model = Ticket
-        fields = {"status": ["exact"], "code": ["in"], "labels": ["exact"]}
+        fields = {
+            "status": ["exact"],
+            "code": ["in"],
+            "labels": ["exact"],
+            "due_at": ["gt", "gte", "lt", "lte"],
+        }
 
 
 class OwnerChanges(permissions.BasePermission):

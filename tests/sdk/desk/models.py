@@ -36,6 +36,7 @@ class Ticket(Named):
     priority = models.PositiveSmallIntegerField(default=2, choices={1: "High", 2: "Normal"})
     fee = models.DecimalField(max_digits=8, decimal_places=2, default=0)
     due_at = models.DateTimeField(null=True, blank=True)
+    effort = models.DurationField(null=True, blank=True)
     door_code = models.CharField(max_length=20, blank=True)
     internal_note = models.TextField(blank=True)
     labels = models.ManyToManyField(Label, blank=True)

@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from django.core.exceptions import FieldDoesNotExist, ImproperlyConfigured
 from django.db import DatabaseError
 from django.utils import timezone, translation
+from django.utils.dateparse import parse_duration
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
@@ -22,9 +23,11 @@ from relayport_tenants.row_refusals import is_foreign_row
 from relayport_tools.adapters.records import is_currency_code
 from relayport_tools.calls import Call
 from relayport_tools.contract import DEFAULT_PAGE_SIZE
+from relayport_tools.conversions import Shape
 from relayport_tools.definitions import Access, DefinitionError, Text, Tool
+from relayport_tools.durations import duration_fault, is_ambiguous
 from relayport_tools.paging import Cursor, Limit
-from relayport_tools.schemas import SENSITIVE_KEYWORD, Schema, schema_of, without_decimal_marks
+from relayport_tools.schemas import SENSITIVE_KEYWORD, Schema, schema_of, without_validation_marks
 from relayport_tools.validation import Validator, checked_decimals, schema_validator, violation
 
 _TITLES = {
@@ -106,7 +109,7 @@ class Assembly:
             description=self.options.get("descriptions", {}).get(action)
             or description
             or self._description(action, fields),
-            input_schema=without_decimal_marks(arguments),
+            input_schema=without_validation_marks(arguments),
             output_schema=result,
             validate=_validator(arguments),
             run=run_for_tenant,
@@ -154,14 +157,27 @@ class Assembly:
 
 
 def _validator(schema: Schema) -> Validator:
-    validate = schema_validator(schema)
+    validate, shape = schema_validator(schema), Shape(schema)
+    timed = "'duration'" in str(schema)
 
-    def with_decimal_limits(arguments: dict[str, Any]) -> dict[str, Any]:
+    def with_own_checks(arguments: dict[str, Any]) -> dict[str, Any]:
+        for path, value, formats in shape.formatted(shape.unpacked(arguments)) if timed else ():
+            if formats == {"duration"} and not _is_duration(value):
+                raise violation([(path, duration_fault())])
         valid = validate(arguments)
         checked_decimals(valid, schema)
         return valid
 
-    return with_decimal_limits
+    return with_own_checks
+
+
+def _is_duration(value: Any) -> bool:
+    try:
+        return (
+            isinstance(value, str) and not is_ambiguous(value) and parse_duration(value) is not None
+        )
+    except (OverflowError, ValueError):
+        return False
 
 
 @contextmanager

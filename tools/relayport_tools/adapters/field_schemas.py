@@ -13,7 +13,8 @@ from rest_framework import serializers
 from rest_framework.fields import Field, empty
 
 from relayport_tenants.encoding import as_decimal
-from relayport_tools.schemas import DECIMAL_KEYWORD, SENSITIVE_KEYWORD, Schema
+from relayport_tools.durations import DURATION_FORMAT
+from relayport_tools.schemas import DECIMAL_KEYWORD, FORMAT_KEYWORD, SENSITIVE_KEYWORD, Schema
 
 # Below this, a nested serializer is "any object": one that nests itself would never end.
 MAX_DEPTH = 4
@@ -28,7 +29,12 @@ _PLAIN: list[tuple[Any, Schema]] = [
     (serializers.DateField, {"type": "string", "format": "date"}),
     (serializers.EmailField, {"type": "string", "format": "email"}),
     (serializers.UUIDField, {"type": "string", "format": "uuid"}),
-    (serializers.CharField | serializers.TimeField | serializers.DurationField, {"type": "string"}),
+    (serializers.TimeField, {"type": "string", FORMAT_KEYWORD: "time"}),
+    (
+        serializers.DurationField,
+        {"type": "string", FORMAT_KEYWORD: "duration", "description": DURATION_FORMAT},
+    ),
+    (serializers.CharField, {"type": "string"}),
     (serializers.StringRelatedField | serializers.HyperlinkedRelatedField, {"type": "string"}),
     (serializers.DictField, {"type": "object"}),
 ]
@@ -76,6 +82,8 @@ def argument_schema(field: Field[Any, Any, Any, Any], depth: int = 0) -> Schema:
         schema = choice_schema({**field.choices, "": ""} if field.allow_blank else field.choices)
     else:
         schema = _plain_schema(field)
+    if isinstance(field, serializers.EmailField | serializers.URLField) and not field.allow_blank:
+        schema[FORMAT_KEYWORD] = schema.get("format", "uri")
     for option, keyword in _BOUNDS.get(schema.get("type", ""), {}).items():
         bound = getattr(field, option, None)
         if isinstance(bound, int | float | Decimal) and _is_worth_stating(bound):

@@ -29,8 +29,10 @@ from relayport_tools.adapters.field_schemas import (
 from relayport_tools.adapters.json_columns import JsonColumns
 from relayport_tools.adapters.ownership import TenantPath
 from relayport_tools.adapters.records import Records
+from relayport_tools.adapters.whole_days import WHOLE_DAY, bound_for, day_of
 from relayport_tools.calls import Call
 from relayport_tools.definitions import Tool
+from relayport_tools.durations import DURATION_FORMAT
 from relayport_tools.paging import cuttable, paginate
 from relayport_tools.schemas import Schema
 
@@ -107,7 +109,7 @@ class ModelTools:
         for word in arguments.pop("query", "").split() if self.search else ():
             matches = [models.Q(**{f"{name}__icontains": word}) for name in self.search]
             rows = rows.filter(reduce(or_, matches))
-        rows = rows.filter(**{name: self._filter_value(name, v) for name, v in arguments.items()})
+        rows = rows.filter(*(self._condition(name, value) for name, value in arguments.items()))
         page = paginate(rows, cursor, limit, order_by=["-pk"])
         self._shown_json.read_exactly(page.items)
         items = self._reader(page.items, many=True).data
@@ -169,6 +171,15 @@ class ModelTools:
     def _filtered_names(self) -> list[str]:
         return list(dict.fromkeys(name.partition(LOOKUP_SEP)[0] for name in self.filters))
 
+    def _condition(self, argument: str, value: Any) -> models.Q:
+        name, _separator, comparison = argument.partition(LOOKUP_SEP)
+        is_timestamp = isinstance(self._filter_fields[name], serializers.DateTimeField)
+        if not is_timestamp or not (day := day_of(value)):
+            return models.Q((argument, self._filter_value(argument, value)))
+        if comparison:
+            return models.Q((argument, bound_for(comparison, day)))
+        return models.Q((f"{name}__range", day))
+
     def _filter_value(self, argument: str, value: Any) -> Any:
         column: Any = self.model._meta.get_field(argument.partition(LOOKUP_SEP)[0])
         try:
@@ -197,6 +208,10 @@ class ModelTools:
             schema = key_schema(column) if column.is_relation else argument_schema(field)
             if comparison:
                 schema["description"] = f"{_COMPARISONS[comparison]} this {name}."
+                if isinstance(field, serializers.DurationField):
+                    schema["description"] += f" {DURATION_FORMAT}"
+            if isinstance(field, serializers.DateTimeField):
+                schema["description"] = f"{schema.get('description', '')} {WHOLE_DAY}".strip()
             properties[argument] = schema
         return arguments_schema(properties | paging_arguments(), [])
 

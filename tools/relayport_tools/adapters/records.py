@@ -7,8 +7,10 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 from pydantic import TypeAdapter
+from rest_framework import serializers
 
 from relayport_tools.adapters.field_schemas import output_schema
+from relayport_tools.long_ids import id_as_text, is_id_name
 from relayport_tools.results import Money, Page, WriteResult
 from relayport_tools.schemas import Schema, schema_of
 from relayport_tools.validation import types_of
@@ -20,6 +22,9 @@ class Records:
         self._as_serialized = output_schema(serializer) if serializer is not None else {}
         self._money = money
         self.fields = dict(self._as_serialized.get("properties", {}))
+        self._ids = [name for name in self.fields if _holds_integer_ids(serializer.fields[name])]
+        for name in self._ids:
+            self.fields[name] = _or_text(self.fields[name])
         for amount, currency in money.items():
             if amount not in self.fields:
                 continue
@@ -34,6 +39,7 @@ class Records:
     def shown(self, data: Any) -> Any:
         record = _with_numbers(data, self._as_serialized)
         if isinstance(record, dict):
+            record |= {name: id_as_text(record[name]) for name in self._ids if name in record}
             for name, currency in self._money.items():
                 if record.get(name) is not None:
                     code = record.get(currency, currency if is_currency_code(currency) else None)
@@ -71,6 +77,21 @@ class Records:
 
 def is_currency_code(text: str) -> bool:
     return len(text) == len("USD") and text.isalpha() and text.isupper()
+
+
+def _holds_integer_ids(field: Any) -> bool:
+    if isinstance(getattr(field, "child_relation", field), serializers.PrimaryKeyRelatedField):
+        return True
+    return isinstance(field, serializers.IntegerField) and is_id_name(field.field_name or "")
+
+
+def _or_text(schema: Schema) -> Schema:
+    """An id that is too long for JavaScript is given as text."""
+    if "items" in schema:
+        return schema | {"items": _or_text(schema["items"])}
+    return (
+        schema | {"type": [*schema["type"], "string"]} if "integer" in types_of(schema) else schema
+    )
 
 
 def _schema(result_type: Any) -> Schema:

@@ -18,9 +18,10 @@ from relayport_tools.adapters.assembly import (
 )
 from relayport_tools.adapters.dispatching import PagedResponse, ToolRequest, as_tool_view, data_of
 from relayport_tools.adapters.field_schemas import arguments_schema, input_schema, key_schema
-from relayport_tools.adapters.list_filters import filter_arguments
+from relayport_tools.adapters.list_filters import filter_arguments, timestamp_bounds
 from relayport_tools.adapters.list_paging import page_of
 from relayport_tools.adapters.records import Records
+from relayport_tools.adapters.whole_days import bound_for, day_of
 from relayport_tools.calls import Call
 from relayport_tools.definitions import Tool
 from relayport_tools.schemas import Schema
@@ -117,11 +118,12 @@ class ViewsetTools:
             {action.method: action.handler},
             **{"detail": action.is_detail, "basename": self.domain, **action.overrides},
         )
+        bounds = timestamp_bounds(view, self._model) if action.name == "search" else {}
         self._field_names.update(serializer.fields if serializer is not None else ())
         return self._assembly.tool(
             action.name,
             "read" if action.is_read else "write",
-            partial(self._run, action, dispatch, records),
+            partial(self._run, action, dispatch, records, bounds),
             self._arguments(action, view, serializer),
             result,
             fields=records.fields,
@@ -129,8 +131,17 @@ class ViewsetTools:
         )
 
     def _run(
-        self, action: _Action, dispatch: Any, records: Records, call: Call, given: dict[str, Any]
+        self,
+        action: _Action,
+        dispatch: Any,
+        records: Records,
+        bounds: Mapping[str, str],
+        call: Call,
+        given: dict[str, Any],
     ) -> dict[str, Any]:
+        for name in bounds.keys() & given.keys():
+            if day := day_of(given[name]):
+                given[name] = bound_for(bounds[name], day).isoformat()
         key = given.pop(self._key) if action.is_detail else None
         paging = take_paging(given) if action.is_list else None
         query, body = (given, None) if action.is_read else ({}, given)

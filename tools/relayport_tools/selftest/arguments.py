@@ -96,6 +96,7 @@ def _guesses(schema: Any) -> list[Any]:
         *as_list(rules.get("enum"))[:2],
         *(rules[key] for key in ("const", "default", "minimum") if key in rules),
         *(value for name, value in by_format.items() if rules.get("format") == name),
+        *(guess for option in as_list(rules.get("anyOf"))[:1] for guess in _guesses(option)),
         *(NO_SUCH_RECORD, "none", 1, False, [], {}),
     ]
 

@@ -8,6 +8,7 @@ import jsonschema_rs
 
 from relayport_tools.contract import TOOL_NAME
 from relayport_tools.manifests.schemas import compile_schema
+from relayport_tools.portable import as_enforced
 from relayport_tools.selftest.wire import as_list, as_object
 
 
@@ -28,7 +29,7 @@ class Tool:
 
     @property
     def input_schema(self) -> dict[str, Any]:
-        return as_object(self.declared("inputSchema"))
+        return as_object(as_enforced(self.declared("inputSchema")))
 
     @property
     def properties(self) -> dict[str, Any]:
@@ -36,7 +37,7 @@ class Tool:
 
     @cached_property
     def input_validator(self) -> jsonschema_rs.Validator | None:
-        return _validator(self.declared("inputSchema"))
+        return _validator(as_enforced(self.declared("inputSchema")))
 
     @cached_property
     def output_validator(self) -> jsonschema_rs.Validator | None:

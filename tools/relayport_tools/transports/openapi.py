@@ -54,7 +54,7 @@ def openapi_document(base_url: str, tools: list[Tool], language: str) -> dict[st
 
 
 def _operation(tool: Tool, language: str) -> dict[str, Any]:
-    body: Schema = {"type": "object", "properties": {"arguments": tool.input_schema}}
+    body: Schema = {"type": "object", "properties": {"arguments": tool.published_schema}}
     if needs_arguments := bool(tool.input_schema.get("required")):
         body["required"] = ["arguments"]
     success = success_schemas(tool)

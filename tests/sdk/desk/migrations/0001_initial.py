@@ -78,6 +78,7 @@ class Migration(migrations.Migration):
                 ),
                 ("fee", models.DecimalField(decimal_places=2, default=0, max_digits=8)),
                 ("due_at", models.DateTimeField(blank=True, null=True)),
+                ("effort", models.DurationField(blank=True, null=True)),
                 ("door_code", models.CharField(blank=True, max_length=20)),
                 ("internal_note", models.TextField(blank=True)),
                 (

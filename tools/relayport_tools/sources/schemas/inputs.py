@@ -143,6 +143,10 @@ class _Writer:
         whole = self.references.united(source) if "properties" in source else source
         if "anyOf" in whole:
             level["anyOf"] = [child(branch) for branch in whole["anyOf"]]
+            if "null" in outline.written["type"] and not any(
+                "null" in branch["type"] for branch in level["anyOf"]
+            ):
+                level["anyOf"].append({"type": "null"})
         elif "object" in outline.written["type"]:
             fields = self.references.writable_fields(whole)
             if len(fields) * len('"":{"type":"string"}') > self.space:
