@@ -82,7 +82,7 @@ def manifest_entry(tool: Tool) -> dict[str, Any]:
         "access": tool.access,
         "title": tool.title,
         "description": tool.full_description,
-        "inputSchema": tool.input_schema,
+        "inputSchema": tool.published_schema,
         "outputSchema": tool.output_schema,
         "deprecated": bool(tool.deprecated),
     }

@@ -58,6 +58,7 @@ def note_secrets_in_error(error: BaseException) -> None:
 
 def _secrets_in_arguments(tool: Tool | None, arguments: dict[str, Any]) -> Secrets:
     secrets = Secrets(tool.secret_rule if tool else DEFAULT_RULE, _marked_names(tool))
+    arguments = tool.unpacked(arguments) if tool else arguments
     if tool and tool.has_sensitive_arguments:
         secrets.add(list(_marked(arguments, [tool.input_schema])))
     secrets.find(arguments)

@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from relayport_tools.manifests.narrowing import narrowings
+from relayport_tools.portable import as_enforced
 
 Entry = Mapping[str, Any]
 
@@ -75,7 +76,7 @@ def _compare_tool(old: Entry, new: Entry) -> list[Change]:
 def _breaks(old: Entry, new: Entry) -> Iterator[Change]:
     if old["access"] == "read" and new["access"] != "read":
         yield Change(old["name"], "read_turned_write", _("a read tool became a write tool"))
-    for found in narrowings(old["inputSchema"], new["inputSchema"]):
+    for found in narrowings(as_enforced(old["inputSchema"]), as_enforced(new["inputSchema"])):
         facts = {"argument": found.argument, "detail": found.detail}
         wording = (
             _("argument %(argument)s %(detail)s") if found.argument else _("the input %(detail)s")

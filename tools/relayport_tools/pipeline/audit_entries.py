@@ -45,8 +45,9 @@ def _arguments_for_log(tool: Tool | None, arguments: dict[str, Any]) -> str:
     # With no definition, there is no telling which values are marked.
     if tool is None:
         return ""
-    kept = _unmarked(tool, arguments)
-    if secrets := secrets_of(tool, arguments):
+    secrets = secrets_of(tool, arguments)
+    kept = _unmarked(tool, arguments) if secrets or tool.has_sensitive_arguments else arguments
+    if secrets:
         kept = secrets.redact(kept, given=kept)
     try:
         return json_input.canonical(kept).decode()
@@ -55,6 +56,7 @@ def _arguments_for_log(tool: Tool | None, arguments: dict[str, Any]) -> str:
 
 
 def _unmarked(tool: Tool | None, arguments: dict[str, Any]) -> dict[str, Any]:
+    arguments = tool.unpacked(arguments) if tool else arguments
     if tool and tool.has_sensitive_arguments:
         return dict(without_sensitive(arguments, tool.input_schema))
     return arguments

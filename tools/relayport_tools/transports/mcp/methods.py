@@ -60,7 +60,7 @@ def _listing(tool: Tool, language: str, underscores: bool) -> orjson.Fragment:
         "name": tool.underscore_name if underscores else tool.name,
         "title": in_language(tool.title, language),
         "description": tool.full_description,
-        "inputSchema": tool.input_schema,
+        "inputSchema": tool.published_schema,
         # With the error's shape, because some clients check errors against this schema too.
         "outputSchema": tool.output_schema
         and {"type": "object", "anyOf": [*success_schemas(tool), ERROR_SCHEMA]},

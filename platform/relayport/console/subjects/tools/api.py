@@ -41,7 +41,7 @@ class TenantToolSerializer(DefinitionSerializer, SwitchSerializer):
 
 
 class ToolSerializer(DefinitionSerializer):
-    input_schema = serializers.DictField(source="tool.input_schema", read_only=True)
+    input_schema = serializers.DictField(source="tool.published_schema", read_only=True)
     withdrawn = serializers.BooleanField(help_text="Off for everyone, whatever switches say.")
     plans = words(read_only=True)
     tenants = serializers.IntegerField(read_only=True, help_text="How many have it switched on.")
