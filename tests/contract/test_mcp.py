@@ -6,7 +6,7 @@ import jsonschema_rs
 import pytest
 
 STATELESS = "2026-07-28"
-HANDSHAKE = ["2025-03-26", "2025-06-18", "2025-11-25"]
+HANDSHAKE = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]
 VERSION = "io.modelcontextprotocol/protocolVersion"
 META = {VERSION: STATELESS, "io.modelcontextprotocol/clientCapabilities": {}}
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
@@ -34,6 +34,17 @@ def test_initialize_agrees_on_a_version(acme, wanted, agreed):
     assert result["protocolVersion"] == agreed
     assert result["capabilities"] == {"tools": {}, "resources": {}}
     assert result["serverInfo"].keys() == {"name", "version"}
+
+
+@pytest.mark.parametrize(
+    ("version", "method"), [("", "initialize"), (STATELESS, "server/discover")]
+)
+def test_instructions_follow_the_tokens_terms(acme, version, method):
+    plain = ask(acme, version, method).json()["result"]["instructions"]
+    assert all(word in plain for word in ("next_cursor", "jobs.get", "as soon as it is called"))
+    strict = acme.with_token(underscore_names=True, require_approval=True)
+    told = ask(strict, version, method).json()["result"]["instructions"]
+    assert "jobs_get" in told and "approval id" in told and "jobs.get" not in told
 
 
 @pytest.mark.parametrize("request_id", [0, "a"])
@@ -65,7 +76,7 @@ def test_only_post_is_allowed(acme, method):
     assert (response.status_code, response["Allow"]) == (405, "POST")
 
 
-def test_batches_belong_to_the_oldest_revision_only(acme):
+def test_batches_belong_to_one_revision_only(acme):
     batch = [PING, {"jsonrpc": "2.0", "method": "notifications/initialized"}, PING | {"id": 2}]
     assert [each["id"] for each in acme.send("mcp", batch).json()] == [1, 2]
     assert replace(acme, token="wrong").send("mcp", batch).status_code == 401

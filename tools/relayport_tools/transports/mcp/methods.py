@@ -21,6 +21,21 @@ from relayport_tools.transports.mcp.protocol import STATELESS, ProtocolError, Re
 CAPABILITIES: dict[str, Any] = {"tools": {}, "resources": {}}
 # Never cached, since a switched-off tool must go at once; and never shared between tenants.
 NOT_CACHED = {"ttlMs": 0, "cacheScope": "private"}
+# Read by the AI, in the language of the tools' descriptions.
+_INSTRUCTIONS = (
+    "Paging: a list gives one page of items and a next_cursor. To get the rest, call the same tool "
+    "with the same arguments and that value as cursor, until next_cursor is null.\n"
+    "Jobs: a result with a job_id means that the work is queued, not done. Call %(get_job)s with "
+    "the job_id until its status is succeeded, failed or cancelled. Do not start the work again.\n"
+    "Approvals: a tool that is not read-only changes real data, so get the person's approval "
+    "first. %(approval)s If an error says that a write may have been carried out, do not repeat "
+    "it: tell the person, so that they can check."
+)
+_APPROVAL_REQUIRED = (
+    "This connection refuses a write unless your client sends an approval id with it; that is "
+    "not an argument, and you cannot supply it."
+)
+_APPROVAL_OPTIONAL = "A write runs as soon as it is called."
 
 
 class Asking(NamedTuple):
@@ -38,14 +53,30 @@ def server_info() -> dict[str, str]:
     return {"name": in_language(details["name"], "en"), "version": details.get("version", "")}
 
 
+def _instructions(grant: Grant) -> str:
+    return _INSTRUCTIONS % {
+        "get_job": "jobs_get" if grant.underscore_names else "jobs.get",
+        "approval": _APPROVAL_REQUIRED if grant.require_approval else _APPROVAL_OPTIONAL,
+    }
+
+
 def _initialize(asking: Asking) -> dict[str, Any]:
     wanted = asking.request.params.get("protocolVersion")
     version = wanted if wanted in protocol.HANDSHAKE_VERSIONS else protocol.NEWEST_WITH_HANDSHAKE
-    return {"protocolVersion": version, "capabilities": CAPABILITIES, "serverInfo": server_info()}
+    return {
+        "protocolVersion": version,
+        "capabilities": CAPABILITIES,
+        "serverInfo": server_info(),
+        "instructions": _instructions(asking.grant),
+    }
 
 
 def _discover(asking: Asking) -> dict[str, Any]:
-    return {"supportedVersions": protocol.VERSIONS, "capabilities": CAPABILITIES}
+    return {
+        "supportedVersions": protocol.VERSIONS,
+        "capabilities": CAPABILITIES,
+        "instructions": _instructions(asking.grant),
+    }
 
 
 def _list_tools(asking: Asking) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""JSON-RPC, and what differs between the four revisions of MCP that one URL serves."""
+"""JSON-RPC, and what differs between the five revisions of MCP that one URL serves."""
 
 import base64
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 WITH_BATCHES = "2025-03-26"
 NEWEST_WITH_HANDSHAKE = "2025-11-25"
-HANDSHAKE_VERSIONS = (NEWEST_WITH_HANDSHAKE, "2025-06-18", WITH_BATCHES)
+HANDSHAKE_VERSIONS = (NEWEST_WITH_HANDSHAKE, "2025-06-18", WITH_BATCHES, "2024-11-05")
 STATELESS = "2026-07-28"
 VERSIONS = (STATELESS, *HANDSHAKE_VERSIONS)
 
