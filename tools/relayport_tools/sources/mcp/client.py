@@ -11,11 +11,11 @@ from mcp.client.streamable_http import streamable_http_client
 
 from relayport_tenants import errors, outbound
 from relayport_tools.pipeline.verdict import NeedsMending, Verdict, verdict_of
-from relayport_tools.sources.collecting import MAX_OPERATIONS
 from relayport_tools.sources.evidence import error_for
 from relayport_tools.sources.exchanges import parameter_values
 from relayport_tools.sources.mcp.answers import error_of, result_of
 from relayport_tools.sources.mcp.exact_numbers import ExactCall
+from relayport_tools.sources.mcp.listing import Listing, as_json
 from relayport_tools.sources.mcp.reading import digest_of
 from relayport_tools.sources.mcp.reviews import note_definitions
 from relayport_tools.sources.messages import Reply, Request, Result
@@ -39,6 +39,7 @@ class _Visit(Generic[T]):
         self.is_calling = False
         self._outcome: list[T] = []
         self._refused: Reply | None = None
+        self.listing = Listing(self._is_http_failure)
 
     def run(self, work: Callable[[Client], Awaitable[T]]) -> T:
         while True:
@@ -69,7 +70,9 @@ class _Visit(Generic[T]):
         transport = streamable_http_client(
             request.url, http_client=http, max_sse_event_size=session.max_bytes
         )
-        client = Client(transport, cache=None, validate_tool_results=False)
+        client = Client(
+            transport, cache=None, middleware=[self.listing], validate_tool_results=False
+        )
         async with asyncio.timeout(session.seconds_left), http, client:
             self._outcome.append(await work(client))
 
@@ -77,6 +80,10 @@ class _Visit(Generic[T]):
         if response.request.method == "POST":
             refused = self.session.reply(response.status_code, response.headers, b"")
             self._refused = None if response.is_success else refused
+
+    def _is_http_failure(self) -> bool:
+        status = self._refused.status if self._refused else 0
+        return status >= 500 or status in _TELLING_STATUSES
 
     def _as_tool_error(self, fault: BaseException) -> errors.ToolError:
         while isinstance(fault, BaseExceptionGroup):
@@ -102,28 +109,15 @@ class _Visit(Generic[T]):
         return errors.NotCarriedOut(error.message)
 
 
-async def _definitions(client: Client) -> list[dict[str, Any]]:
-    tools: list[types.Tool] = []
-    cursor = None
-    while True:
-        page = await client.list_tools(cursor=cursor)
-        tools += page.tools
-        if not (cursor := page.next_cursor) or len(tools) > MAX_OPERATIONS:
-            return [_as_json(tool) for tool in tools]
-
-
-def _as_json(model: Any) -> dict[str, Any]:
-    return model.model_dump(mode="json", by_alias=True, exclude_none=True)
-
-
 def list_tools(session: Session, url: str) -> dict[str, Any]:
     """The server's whole list, in the form that `reading.read_listing` takes."""
+    visit = _Visit[dict[str, Any]](session, url)
 
     async def work(client: Client) -> dict[str, Any]:
-        server = _as_json(client.server_info) if client.server_info else {}
-        return {"serverInfo": server, "tools": await _definitions(client)}
+        server = as_json(client.server_info) if client.server_info else {}
+        return {"serverInfo": server, "tools": await visit.listing.definitions(client)}
 
-    return session.redactor.result(_Visit[dict[str, Any]](session, url).run(work))
+    return session.redactor.result(visit.run(work))
 
 
 def call_tool(session: Session, operation: Operation, arguments: dict[str, Any]) -> Result:
@@ -137,7 +131,9 @@ def call_tool(session: Session, operation: Operation, arguments: dict[str, Any])
     )
 
     async def work(client: Client) -> types.CallToolResult | None:
-        listed = [each for each in await _definitions(client) if each["name"] == binding.tool]
+        listed = [
+            each for each in await visit.listing.definitions(client) if each["name"] == binding.tool
+        ]
         if {digest_of(session.redactor.result(each)) for each in listed} != {binding.digest}:
             return None
         visit.is_calling = True

@@ -28,10 +28,17 @@ def digest_of(definition: dict[str, Any]) -> str:
 def read_listing(listing: dict[str, Any], url: str, subject: str) -> Document:
     """`listing` is a result of `tools/list`. `subject` is the domain of tools that suggest none."""
     collector = Collector()
-    by_name = {as_text(as_dict(each).get("name")): each for each in as_list(listing.get("tools"))}
-    for name, definition in by_name.items():
+    by_name: dict[str, list[dict[str, Any]]] = {}
+    for index, listed in enumerate(as_list(listing.get("tools"))):
+        if name := as_text(as_dict(listed).get("name")):
+            by_name.setdefault(name, []).append(listed)
+        else:
+            collector.skip(f"tools[{index}]", _("It has no name."))
+    for name, definitions in by_name.items():
         with collector.attempt(name):
-            collector.add(_operation(name, as_dict(definition), subject))
+            if len(set(map(digest_of, definitions))) > 1:
+                raise Unusable(_("The server lists different tools under this name."))
+            collector.add(_operation(name, definitions[0], subject))
     server = as_dict(listing.get("serverInfo"))
     return Document(
         kind="mcp",
@@ -43,9 +50,22 @@ def read_listing(listing: dict[str, Any], url: str, subject: str) -> Document:
     )
 
 
+def _has_readable_inputs(definition: dict[str, Any]) -> bool:
+    schema = definition.get("inputSchema")
+    if schema is None:
+        # It takes no arguments, unless they are described under another format's key.
+        return not (definition.get("input_schema") or definition.get("parameters"))
+    if not isinstance(schema, dict):
+        return False
+    declared = schema.get("type") or "object"
+    return "object" in (as_list(declared) or [declared]) and isinstance(
+        schema.get("properties") or {}, dict
+    )
+
+
 def _operation(name: str, definition: dict[str, Any], subject: str) -> Operation:
-    if not name:
-        raise Unusable(_("It has no name."))
+    if not _has_readable_inputs(definition):
+        raise Unusable(_("Its inputSchema does not describe an object."))
     if as_dict(definition.get("execution")).get("taskSupport") == "required":
         raise Unusable(_("It runs only as an MCP task."))
     # Each schema is a document of its own, as far as `$ref` goes.
