@@ -8,10 +8,16 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.encoding import encode
 from relayport_tenants.errors import NotFound, ToolError, UpstreamError
-from relayport_tools.pipeline.verdict import judge
+from relayport_tools.pipeline.verdict import NeedsMending, judge
 from relayport_tools.sources.evidence import check_success, evidence_in
 from relayport_tools.sources.messages import Request, Result, Send, UnsuccessfulReply, record_id
-from relayport_tools.sources.operations import GraphQLBinding, Operation, Paging, Parameter
+from relayport_tools.sources.operations import (
+    GraphQLBinding,
+    Namespace,
+    Operation,
+    Paging,
+    Parameter,
+)
 from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
 from relayport_tools.sources.paging.walking import Position, paging_values
 from relayport_tools.sources.parsing import as_dict, as_list, as_text
@@ -27,16 +33,22 @@ def query_text(binding: GraphQLBinding, variables: Iterable[str]) -> str:
     """The GraphQL document for a call. No value is ever written into it."""
     names = list(variables)
     declared = ", ".join(f"${name}: {binding.variable_types[name]}" for name in names)
-    passed = ", ".join(f"{name}: ${name}" for name in names)
     selection = binding.selection
     if binding.connection:
         selection = binding.connection % selection
     elif binding.error_fields:
         errors = " ".join(f"{name} {inner}" for name, inner in binding.error_fields.items())
         selection = f"{selection.removesuffix('}')}{errors} }}"
-    if names:
-        declared, passed = f"({declared})", f"({passed})"
-    return f"{binding.root}{declared} {{ {binding.field}{passed} {selection} }}"
+    outer = {variable for each in binding.namespaces for variable in each.arguments}
+    own = Namespace(field=binding.field, arguments={n: n for n in names if n not in outer})
+    for step in (own, *reversed(binding.namespaces)):
+        passed = ", ".join(f"{key}: ${n}" for n, key in step.arguments.items() if n in names)
+        selection = f"{{ {step.field}{passed and f'({passed})'} {selection} }}"
+    return f"{binding.root}{declared and f'({declared})'} {selection}"
+
+
+def _not_found(name: str) -> NotFound:
+    return NotFound(_("The upstream found no %(name)s for these arguments.") % {"name": name})
 
 
 @dataclass(frozen=True)
@@ -50,10 +62,7 @@ class GraphQLCall:
     def result(self) -> Result:
         value, partial = self._exchange(self.values)
         if value is None and self.binding.root == "query":
-            raise NotFound(
-                _("The upstream found no %(name)s for these arguments.")
-                % {"name": self.binding.field}
-            )
+            raise _not_found(self.binding.field)
         if self.binding.root == "mutation" and isinstance(value, dict):
             self._raise_refusals(value)
             value = {
@@ -77,7 +86,20 @@ class GraphQLCall:
 
     def _exchange(self, values: dict[Parameter, Any]) -> tuple[Any, list[Any]]:
         """The value of our field, and the errors about parts of it."""
-        variables = {parameter.name: value for parameter, value in values.items()}
+        if self.binding.only_groups:
+            raise NeedsMending(
+                _(
+                    "%(name)s only groups other operations, so nothing was sent. An admin can "
+                    "import the source again to get a tool for each of them."
+                )
+                % {"name": self.binding.field}
+            )
+        namespaces = self.binding.namespaces
+        outer = {variable for each in namespaces for variable in each.arguments}
+        variables = {
+            each.argument if each.argument in outer else each.name: value
+            for each, value in values.items()
+        }
         body = {"query": query_text(self.binding, variables), "variables": variables}
         reply = self.send(Request("POST", self.url, dict(_HEADERS), encode(body)))
         is_success = 200 <= reply.status < 300
@@ -89,7 +111,12 @@ class GraphQLCall:
         content = as_dict(reply.content())
         errors = as_list(content.get("errors"))
         data = as_dict(content.get("data"))
-        value = data.get(self.binding.field)
+        holder, missing = data, ""
+        for namespace in namespaces:
+            if holder.get(namespace.field, {}) is None:
+                missing = namespace.field
+            holder = as_dict(holder.get(namespace.field))
+        value = holder.get(self.binding.field)
         if errors and value is None:
             paths = [as_list(as_dict(error).get("path")) for error in errors]
             raise self._error(
@@ -97,11 +124,13 @@ class GraphQLCall:
                 never_ran=not any(paths)
                 and ((not is_success and not data) or "data" not in content),
                 # The field itself had a value, and only reading a part of that failed.
-                ran=any(len(path) > 1 for path in paths),
+                ran=any(len(path) > len(namespaces) + 1 for path in paths),
             )
         if not is_success:
             raise UnsuccessfulReply(reply)
-        if self.binding.field not in data:
+        if missing:  # Nothing runs under a namespace that is null.
+            raise _not_found(missing)
+        if self.binding.field not in holder:
             raise UpstreamError(_("The upstream's reply is not a GraphQL result."))
         return value, errors
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Literal
 
 import graphql
@@ -9,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tools.sources.collecting import Collector
 from relayport_tools.sources.graphql import selections
+from relayport_tools.sources.graphql.actions import MAX_NAMESPACE_DEPTH, Actions, fields_of, is_list
 from relayport_tools.sources.graphql.calls import query_text
 from relayport_tools.sources.graphql.inputs import InputTypes
 from relayport_tools.sources.naming import prose, singular, words
@@ -16,11 +18,13 @@ from relayport_tools.sources.operations import (
     Document,
     DocumentError,
     GraphQLBinding,
+    Namespace,
     Operation,
     Schema,
+    Unusable,
 )
 from relayport_tools.sources.paging.detection import detect_paging
-from relayport_tools.sources.schemas.inputs import MAX_LIMIT, describe_inputs
+from relayport_tools.sources.schemas.inputs import MAX_LIMIT, Input, describe_inputs
 from relayport_tools.sources.schemas.outputs import page_schema, record_schema
 from relayport_tools.sources.schemas.references import References
 from relayport_tools.sources.schemas.summaries import description_of, title_of
@@ -42,6 +46,8 @@ _VERBS = {
 }
 
 Root = Literal["query", "mutation"]
+# The fields that lead from a root to an operation, which is the last of them.
+Route = tuple[tuple[str, graphql.GraphQLField], ...]
 
 
 @contextmanager
@@ -74,7 +80,7 @@ def _checked(schema: graphql.GraphQLSchema) -> graphql.GraphQLSchema:
     for root in filter(None, (schema.query_type, schema.mutation_type)):
         graphql.assert_object_type(root)
     for named in schema.type_map.values():
-        for field in selections.fields_of(named).values():
+        for field in fields_of(named).values():
             if graphql.is_input_object_type(named):
                 graphql.assert_input_type(field.type)
             else:
@@ -87,13 +93,13 @@ def _checked(schema: graphql.GraphQLSchema) -> graphql.GraphQLSchema:
 
 
 def read_graphql(schema: graphql.GraphQLSchema, url: str) -> Document:
-    reader, collector = _Reader(schema), Collector()
+    collector = Collector()
+    reader = _Reader(schema, collector)
     roots: dict[Root, Any] = {"query": schema.query_type, "mutation": schema.mutation_type}
     for root, holder in roots.items():
-        for name, field in selections.fields_of(holder).items():
-            with collector.attempt(f"{root}.{name}"):
-                collector.add(reader.operation(root, name, field))
-    for name in selections.fields_of(schema.subscription_type):
+        for name, field in fields_of(holder).items():
+            reader.read(root, ((name, field),))
+    for name in fields_of(schema.subscription_type):
         collector.skip(
             f"subscription.{name}", _("A subscription is a stream, and cannot be called.")
         )
@@ -112,7 +118,9 @@ def reselect(schema: graphql.GraphQLSchema, operation: Operation, selection: str
     text = selection.strip()
     try:
         chosen = _parse_selection(text if text.startswith("{") else f"{{{text}\n}}")
-        binding = binding.model_copy(update={"selection": graphql.print_ast(chosen)})
+        binding = binding.model_copy(
+            update={"selection": graphql.print_ast(chosen), "only_groups": False}
+        )
         faults = graphql.validate(
             schema, graphql.parse(query_text(binding, binding.variable_types))
         )
@@ -157,13 +165,44 @@ def _cause(error: Exception) -> str:
     return prose(str(error), 300)
 
 
+def _identity(root: Root, route: Route) -> str:
+    return ".".join([root, *(name for name, _field in route)])
+
+
 class _Reader:
-    def __init__(self, schema: graphql.GraphQLSchema) -> None:
-        self.selector = selections.Selector(schema)
+    def __init__(self, schema: graphql.GraphQLSchema, collector: Collector) -> None:
+        self.collector = collector
+        self.actions = Actions(schema)
+        self.selector = selections.Selector(self.actions)
         self.input_types = InputTypes()
         self.nouns = {tuple(map(singular, words(name))) for name in schema.type_map}
 
-    def operation(self, root: Root, name: str, field: graphql.GraphQLField) -> Operation:
+    def read(self, root: Root, route: Route) -> None:
+        """Collect a field's operation or, for a namespace, the operations in it."""
+        name, field = route[-1]
+        *outer, named = (graphql.get_named_type(each.type) for _name, each in route)
+        if root == "mutation":
+            # A mutation may return its own namespace, so that calls can be chained.
+            is_namespace = named not in outer and self.actions.is_mutation_namespace(name, field)
+        else:
+            is_namespace = self.actions.is_query_namespace(field, at_root=not outer)
+        with self.collector.attempt(_identity(root, route)):
+            if root == "query" and outer and not self.actions.is_query(outer[-1], name):
+                raise Unusable(_("It looks like an action, but the schema lists it as a query."))
+            if not is_namespace:
+                self.collector.add(self.operation(root, route))
+                return
+            if named in outer or len(route) > MAX_NAMESPACE_DEPTH:
+                raise Unusable(_("Its schemas are nested too deeply."))
+            # A namespace of queries may have data of its own.
+            own = self.selector.selection(named, is_payload=False, is_row=False)
+            if root == "query" and own != selections.NOTHING:
+                self.collector.add(self.operation(root, route))
+            for inner in self.actions.operations_in(named, is_mutation=root == "mutation"):
+                self.read(root, (*route, (inner, fields_of(named)[inner])))
+
+    def operation(self, root: Root, route: Route) -> Operation:
+        *outer, (name, field) = route
         inputs = self.input_types.inputs(field)
         result, paging = field.type, None
         connection = selections.connection_of(result) if root == "query" else None
@@ -173,35 +212,67 @@ class _Reader:
                 inputs, ("nodes",) if "nodes %s" in around else ("edges",)
             )
             paging = paging.model_copy(update={"max_size": MAX_LIMIT})
-        elif root == "query" and selections.is_list(result):
+        elif root == "query" and is_list(result):
             paging, inputs = detect_paging(inputs, ())
         paged = paging is not None
         selection = self.selector.selection(result, is_payload=root == "mutation", is_row=paged)
-        parameters, input_schema = describe_inputs(inputs, self.input_types.references, paged=paged)
+        around_inputs = self._namespace_inputs(route)
+        parameters, input_schema = describe_inputs(
+            [each for _level, _name, each in around_inputs] + inputs,
+            self.input_types.references,
+            paged=paged,
+        )
+        variable_types = {key: str(argument.type) for key, argument in field.args.items()}
+        passed: list[dict[str, str]] = [{} for _step in outer]
+        for index, (level, key, _input) in enumerate(around_inputs):
+            # Its own name again, which is the one that a connection's fixed arguments go by.
+            parameters[index] = parameters[index].model_copy(update={"name": key})
+            passed[level][parameters[index].argument] = key
+            variable_types[parameters[index].argument] = str(outer[level][1].args[key].type)
         output = _output(selection, paged=paged)
+        groups = [group for group, _field in outer]
         title = title_of("", name, name)
+        if groups:
+            title = f"{title} ({' '.join(words(' '.join(groups)))})"[:200]
         return Operation(
-            identity=f"{root}.{name}",
+            identity=_identity(root, route),
             access="read" if root == "query" else "write",
             title=title,
             # The fields are not named here, since an admin may choose others.
             description=description_of(field.description or title, output=None, paged=paged),
             deprecated=field.deprecation_reason is not None,
-            tags=(self._subject(name, root),),
-            operation_id=name,
+            tags=(groups[0] if groups else self._subject(name, root),),
+            operation_id="_".join([*groups, name]),
             input_schema=input_schema,
             output_schema=output,
             paging=paging,
             binding=GraphQLBinding(
                 root=root,
+                namespaces=tuple(
+                    Namespace(field=group, arguments=arguments)
+                    for group, arguments in zip(groups, passed, strict=True)
+                ),
                 field=name,
                 parameters=tuple(parameters),
-                variable_types={key: str(argument.type) for key, argument in field.args.items()},
+                variable_types=variable_types,
                 selection=selection,
                 connection=connection[0] if connection else "",
-                error_fields=selections.error_fields(result) if root == "mutation" else {},
+                error_fields=self.selector.error_fields(result) if root == "mutation" else {},
             ),
         )
+
+    def _namespace_inputs(self, route: Route) -> list[tuple[int, str, Input]]:
+        """Each with its namespace's level and its name there. One that clashes gets a prefix."""
+        found, taken = [], set(route[-1][1].args)
+        for level, (group, field) in enumerate(route[:-1]):
+            for each in self.input_types.inputs(field):
+                name = each.parameter.name
+                while name in taken:
+                    name = f"{group}_{name}"
+                taken.add(name)
+                renamed = replace(each, parameter=each.parameter.model_copy(update={"name": name}))
+                found.append((level, each.parameter.name, renamed))
+        return found
 
     def _subject(self, name: str, root: Root) -> str:
         """What a field is about: the first of the schema's types that its name spells."""
