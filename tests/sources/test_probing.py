@@ -1,6 +1,7 @@
 """A connection's test passes only on proof that its credential works."""
 
 import io
+import json
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -54,6 +55,33 @@ def test_without_a_read_to_try_a_redirect_proves_nothing(acme, api, source, rece
 def test_a_connection_with_no_credential_passes_on_an_answer(acme, source, receiver):
     connect(acme, source, receiver.url, auth="none", secret="")
     assert outcome(receiver, REFUSAL, data([])) == (True, "ok")
+
+
+def test_a_credential_in_a_fixed_header_needs_proof_too(acme, source, receiver):
+    connect(acme, source, receiver.url, auth="none", secret="", headers={"Authorization": "Key a"})
+    assert outcome(receiver, data([]), data([])) == (None, "untested")
+    assert outcome(receiver, data([]), REFUSAL) == (True, "ok")
+
+
+def test_an_mcp_server_that_lists_its_tools_to_anyone_proves_nothing(acme, source, receiver):
+    listing = {"tools": [{"name": "add_memo", "inputSchema": {"type": "object"}}]}
+    server = {"name": "memos", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": server}
+
+    def serve(handler):
+        asked = handler.received.json()
+        if "id" not in asked:
+            return answer(202)(handler)
+        result = {"initialize": hello, "tools/list": listing}.get(asked["method"])
+        member = {"result": result} if result else {"error": {"code": -32601, "message": "No"}}
+        return data({"jsonrpc": "2.0", "id": asked["id"], **member})(handler)
+
+    document = Fetched(json.dumps(listing).encode())
+    memos = import_source(TESTER, "memos", document, Choices(include=["*"])).source
+    connect(acme, memos, receiver.url, fixed_arguments={})
+    assert outcome(receiver, serve, serve) == (None, "untested")
+    assert outcome(receiver, serve, REFUSAL) == (True, "ok")
+    assert outcome(receiver, REFUSAL, REFUSAL) == (False, "needs_reconnect")
 
 
 def test_graphql_that_answers_anyone_proves_nothing(acme, source, receiver):

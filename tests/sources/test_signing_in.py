@@ -15,6 +15,7 @@ from relayport_tenants.audit.models import AuditEntry
 from relayport_tools.sources.connections import update_connection
 from relayport_tools.sources.models import Connection, RotatedToken
 from relayport_tools.sources.probing import probe_connection
+from relayport_tools.sources.upstream import oauth
 from tests.fixtures.calls import TESTER
 from tests.fixtures.receivers import Receiver, after, answer
 from tests.sources.shop import SECRET, connect, data
@@ -83,11 +84,12 @@ def forms(issuer):
     return [dict(parse_qsl(sent.body.decode())) for sent in issuer.requests]
 
 
-def test_what_a_token_endpoint_answers(acme, source, receiver, issuer):
+def test_what_a_token_endpoint_answers(acme, source, receiver, issuer, monkeypatch):
+    monkeypatch.setattr(oauth, "PAUSE_AFTER_FAULT_SECONDS", 60)
     sign_in_with(acme, source, receiver, issuer, **ROTATING)
     page = answer(200, b"<html>Sign in</html>", {"Content-Type": "text/html"})
     table = [
-        (data({}, 429, Retry_After="7"), "rate_limited", "untested"),
+        (data({}, 429, Retry_After="70"), "rate_limited", "untested"),
         (data({}, 403, x_ratelimit_remaining="0"), "rate_limited", "untested"),
         (data({"error": "invalid_grant"}, 400), "conflict", "needs_reconnect"),
         (data({"error": "invalid_grant"}, 500), "conflict", "needs_reconnect"),
@@ -149,8 +151,7 @@ def test_an_api_keys_name_does_not_become_the_tokens_header(acme, source, receiv
         return Connection.objects.get().key_name
 
     assert after_migration() == "X-Key"
-    oauth = ROTATING | {"token_url": issuer.url}
-    assert update_connection(TESTER, made, **oauth).key_name == ""
+    assert update_connection(TESTER, made, token_url=issuer.url, **ROTATING).key_name == ""
     Connection.objects.update(key_name="X-Key")
     assert after_migration() == ""
 

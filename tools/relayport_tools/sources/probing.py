@@ -121,15 +121,14 @@ def _seek_proof(session: Session, operations: dict[str, Operation]) -> tuple[boo
 def _without_credential(connection: Connection) -> Connection | None:
     """None if it has no credential to leave out."""
     bare = copy.copy(connection)
-    bare.auth, bare.encrypted_secret = Connection.Auth.NONE, ""
-    bare.headers = {name: v for name, v in connection.headers.items() if not holds_credential(name)}
-    bare.fixed_arguments = {
-        name: value
-        for name, value in connection.fixed_arguments.items()
-        if not is_secret_name(name)
-    }
-    parts = ("auth", "headers", "fixed_arguments")
-    return bare if any(getattr(bare, each) != getattr(connection, each) for each in parts) else None
+    if connection.auth != Connection.Auth.NONE:
+        # All else stays, so that a refusal can have no other cause.
+        bare.auth, bare.encrypted_secret = Connection.Auth.NONE, ""
+        return bare
+    headers, fixed = connection.headers, connection.fixed_arguments
+    bare.headers = {name: headers[name] for name in headers if not holds_credential(name)}
+    bare.fixed_arguments = {name: fixed[name] for name in fixed if not is_secret_name(name)}
+    return None if (bare.headers, bare.fixed_arguments) == (headers, fixed) else bare
 
 
 def _is_refused(read: _Read, anonymous: Session) -> bool:
