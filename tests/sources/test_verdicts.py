@@ -107,6 +107,7 @@ OUT_OF_STOCK = {"success": False, "message": "Out of stock"}
 FAULT = {"Fault": {"Error": [{"Message": "Stale Object Error", "code": "5010"}], "type": "Fault"}}
 PAYLOAD = {"widget": None, "userErrors": [{"field": "name", "message": "is taken"}]}
 IN_USE = {"error": {"code": "idempotency_key_in_use", "message": "Another request has this key."}}
+ZOD_CRASH = '[{"code": "invalid_type", "path": ["id"], "message": "Required"}]'
 TS_INPUT = "MCP error -32602: Input validation error: Invalid arguments for tool add_memo: name"
 PY_INPUT = "Error executing tool add_memo: 1 validation error for add_memoArguments\nname"
 
@@ -168,6 +169,7 @@ TABLE = [
     ("mcp", rpc_error(-32601, "No such method"), FREE, "conflict", "No such method"),
     ("mcp", data({}, 401), FREE, "conflict", "credential"),
     ("mcp", data({}, 429), FREE, "rate_limited", ""),
+    ("mcp", is_error(ZOD_CRASH), HELD, "conflict", "Required"),
     ("mcp", is_error("Cannot read properties of undefined"), HELD, "conflict", "Cannot read"),
     (
         "mcp",

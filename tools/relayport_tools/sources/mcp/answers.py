@@ -11,7 +11,7 @@ from relayport_tools.pipeline.verdict import judge
 from relayport_tools.sources.evidence import check_success, evidence_in
 from relayport_tools.sources.messages import Result, record_id
 from relayport_tools.sources.operations import McpBinding, Operation, Parameter
-from relayport_tools.sources.parsing import as_dict, as_text
+from relayport_tools.sources.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.upstream.sessions import Session
 
 # How the SDKs word their own check of the arguments, which comes before the tool: TypeScript's,
@@ -70,7 +70,10 @@ def _tool_error(operation: Operation, content: Any) -> errors.ToolError:
     assert isinstance(operation.binding, McpBinding)
     check = _INPUT_CHECK % {"tool": re.escape(operation.binding.tool)}
     codes = ["invalid_params"] if re.match(check, as_text(content)) else []
-    return judge(evidence_in(content, codes=codes), is_write=operation.access == "write")
+    # TypeScript's SDK passes on what a tool throws, and a Zod error's message is JSON with codes.
+    # Bare like this, it comes from inside the tool, which may have written by then.
+    ran = any({"code", "path", "message"} <= as_dict(each).keys() for each in as_list(content))
+    return judge(evidence_in(content, codes=codes, ran=ran), is_write=operation.access == "write")
 
 
 def _content(session: Session, answer: types.CallToolResult, exact: Any) -> Any:
