@@ -117,17 +117,23 @@ def _as_meant(arguments: dict[str, Any], shape: Shape, floats_only: bool = False
         raise violation([(fault.path, reason % {"limit": MAX_NESTING})]) from None
 
 
-def schema_validator(schema: Schema) -> Validator:
-    """For imported tools. Raises `ValueError` for a schema that is invalid or refers outside."""
+def schema_validator(schema: Schema, complete: Validator | None = None) -> Validator:
+    """For imported tools. Raises `ValueError` for a schema that is invalid or refers outside.
+
+    `complete` may add to the arguments, after they are converted and before they are checked.
+    """
     compiled = jsonschema_rs.validator_for(schema, retriever=_refuse_remote, mask=_("The value"))
     shape = Shape(schema)
     # Formats are not checked here, so "" passes for a date.
     has_formats = b'format":' in encode(schema)
 
     def validate(arguments: dict[str, Any]) -> dict[str, Any]:
-        if compiled.is_valid(arguments) and not (has_formats and holds_blank(arguments)):
+        needs_work = complete or (has_formats and holds_blank(arguments))
+        if not needs_work and compiled.is_valid(arguments):
             return arguments
         arguments = _as_meant(arguments, shape)
+        if complete:
+            arguments = complete(arguments)
         if compiled.is_valid(arguments):
             return arguments
         raise violation(

@@ -1,7 +1,7 @@
 """A catalogue tool from a stored operation and an admin's edits."""
 
 from collections.abc import Collection
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from relayport_tools.definitions import Runs, Tool
@@ -17,7 +17,7 @@ from relayport_tools.sources.schemas.summaries import description_of
 from relayport_tools.sources.secret_fields import rule_for, without_cleared_marks
 from relayport_tools.sources.tags import with_tags
 from relayport_tools.sources.upstream.calling import UpstreamCall
-from relayport_tools.validation import Validator, converted, schema_validator
+from relayport_tools.validation import Validator, schema_validator
 
 
 def build_tool(source: Source, stored: SourceTool, fixed: Collection[str] = ()) -> Tool:
@@ -35,11 +35,10 @@ def build_tool(source: Source, stored: SourceTool, fixed: Collection[str] = ()) 
     # Compiled on first use: a catalogue may hold thousands of tools that nobody calls.
     @cache
     def validator() -> Validator:
-        return schema_validator(input_schema)
+        tagged = partial(with_tags, operation, fixed=fixed) if operation.shapes else None
+        return schema_validator(input_schema, tagged)
 
     def validate(arguments: dict[str, Any]) -> dict[str, Any]:
-        if operation.shapes:
-            arguments = with_tags(operation, converted(arguments, input_schema), fixed)
         return validator()(arguments)
 
     tool = Tool(
