@@ -60,7 +60,6 @@ def test_a_breaking_change_is_refused_and_offered_as_a_new_version(api, acme, up
     assert not SourceTool.objects.filter(name="widgets.list_v2").exists()
 
     assert api.post("sources/shop/reimport/", body | {"new_versions": True}).status_code == 200
-    api.patch("tenants/acme/tools/widgets.list_v2/", {"enabled": True})
     tools = entries(acme)
     assert tools["widgets.list"]["deprecated"] and not tools["widgets.list_v2"].get("deprecated")
     upstream.default = data([])
@@ -72,6 +71,14 @@ def test_the_document_that_made_a_new_version_then_shows_no_change(api, source):
     body = {"document": with_filter(required=True)}
     assert api.post("sources/shop/reimport/", body | {"new_versions": True}).status_code == 200
     assert api.post("sources/shop/reimport/", body | {"dry_run": True}).json()["changes"] == []
+
+
+def test_a_renamed_placeholder_is_called_with_the_old_argument(api, acme, upstream):
+    text = openapi(paths()).decode().replace("{id}", "{widgetId}")
+    assert api.post("sources/shop/reimport/", {"document": text}).status_code == 200
+    upstream.default = data({"id": "7"})
+    assert acme.call("widgets.get", {"id": "7"}).outcome == "ok"
+    assert upstream.requests[-1].path == "/acct-77/widgets/7"
 
 
 @pytest.mark.parametrize("text", [None, 5, ["List"], "a\0"])

@@ -12,7 +12,7 @@ import yaml
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from relayport_tools.sources.models import Source, SourceTool
+from relayport_tools.sources.models import Overrides, Source, SourceTool
 from relayport_tools.sources.operations import DocumentError, Operation
 from relayport_tools.sources.parsing import parse_yaml
 
@@ -21,6 +21,9 @@ SETTINGS = ("base_url", "idempotency_header")
 EVERYTHING = ["*"]
 
 _lower = pydantic.BeforeValidator(lambda text: text.lower() if isinstance(text, str) else text)
+_Texts = Annotated[
+    list[str], pydantic.BeforeValidator(lambda one: [one] if isinstance(one, str) else one)
+]
 
 
 class _Strict(pydantic.BaseModel):
@@ -37,7 +40,22 @@ class _Strict(pydantic.BaseModel):
         return {} if given is None else given
 
 
-class ToolChoices(_Strict):
+class _Overriding(_Strict):
+    """`overrides.set_overrides` checks these."""
+
+    prefix: str = ""
+    fails_when: str = ""
+    record_id: str = ""
+    sensitive: _Texts = []
+    not_sensitive: _Texts = []
+    paging: Any = ""
+    resend_seconds: Any = None
+
+    def overrides(self, *, complete: bool) -> dict[str, Any]:
+        return self.model_dump(include=set(Overrides.OVERRIDES), exclude_unset=not complete)
+
+
+class ToolChoices(_Overriding):
     # Such as "GET /pets/{id}". With it, the tool gets the name that it is listed under.
     operation: str = ""
     access: Annotated[Literal["read", "write", ""], _lower] = ""
@@ -52,12 +70,10 @@ class ToolChoices(_Strict):
         return self.model_dump(include=set(SourceTool.EDITS), exclude_unset=not complete)
 
 
-class Choices(_Strict):
+class Choices(_Overriding):
     base_url: str | None = None
     idempotency_header: str | None = None
-    include: Annotated[
-        list[str], pydantic.BeforeValidator(lambda one: [one] if isinstance(one, str) else one)
-    ] = []
+    include: _Texts = []
     tools: dict[str, ToolChoices] = {}
 
 
@@ -134,6 +150,7 @@ def choices_of(source: Source) -> dict[str, Any]:
         "kind": source.kind,
         "document": source.url or f"{source.name}-api.{extension}",
         **{field: value for field in SETTINGS if (value := getattr(source, field))},
+        **source.overrides,
         "tools": {tool.name: {"operation": tool.identity, **tool.edits} for tool in tools},
     }
 

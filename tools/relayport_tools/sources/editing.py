@@ -1,5 +1,6 @@
 """Use cases that change or remove sources and their tools. Refusals are `ValidationError`s."""
 
+import copy
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -9,11 +10,15 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants import outbound
 from relayport_tenants.audit.changes import Staff, apply_change, record_change, snapshot
+from relayport_tools.manifest import manifest_entry
+from relayport_tools.manifests.versioning import breaking_changes
 from relayport_tools.models import Plan, ToolSwitch, WithdrawnTool
+from relayport_tools.sources.building import build_tool
 from relayport_tools.sources.connections import delete_connection
 from relayport_tools.sources.documents import Selections
 from relayport_tools.sources.edits import set_edits
 from relayport_tools.sources.models import Source, SourceTool
+from relayport_tools.sources.overrides import check_source_paging, set_overrides
 
 
 def check_base_url(url: str) -> None:
@@ -27,11 +32,46 @@ def check_base_url(url: str) -> None:
 
 @transaction.atomic
 def update_source(by: Staff, source: Source, **changes: Any) -> Source:
-    """Set `base_url` or `idempotency_header`."""
+    """Set `base_url`, `idempotency_header` or any of `Source.OVERRIDES`."""
     check_base_url(changes.get("base_url", ""))
+    source.mark_changed()  # First, since it locks out an import.
+    source.refresh_from_db()
+    paging = source.paging
+    set_overrides(source, changes)
+    changes |= {field: getattr(source, field) for field in changes.keys() & Source.OVERRIDES}
     apply_change(by, "source.update", source, changes, tenant=None)
-    source.mark_changed()
+    if source.paging != paging:
+        _apply_paging(source)
     return source
+
+
+def _apply_paging(source: Source) -> None:
+    tools = list(source.tools.filter(status=SourceTool.Status.CURRENT))
+    check_source_paging([tool.imported for tool in tools], source.paging)
+    selections, changed = Selections(source.document), []
+    for old in tools:
+        tool = copy.copy(old)
+        set_edits(tool, {}, selections, reshape=True)
+        if tool.selected_json != old.selected_json:
+            changed.append((old, tool))
+    _refuse_breaks(source, changed)
+    SourceTool.objects.bulk_update([tool for _old, tool in changed], ["selected_json"], 50)
+
+
+def _refuse_breaks(source: Source, changed: Sequence[tuple[SourceTool, SourceTool]]) -> None:
+    """Other paging may take arguments away from callers."""
+    used = _in_use(source, [old.name for old, _new in changed])
+    pairs = [pair for pair in changed if pair[0].name in used]
+    before, after = (
+        [manifest_entry(build_tool(source, pair[side])) for pair in pairs] for side in (0, 1)
+    )
+    if breaks := breaking_changes(before, after):
+        fault = _(
+            "This would break callers (%(details)s). Switch the tool off first, or make the "
+            "change in a re-import with new versions."
+        )
+        details = "; ".join(change.message for change in breaks[:10])
+        raise ValidationError({"paging": fault % {"details": details}})
 
 
 @transaction.atomic
@@ -39,13 +79,19 @@ def edit_tool(by: Staff, tool: SourceTool, **edits: Any) -> SourceTool:
     """Set any of `SourceTool.EDITS`. An empty value follows the document again."""
     source = tool.source
     source.mark_changed()  # First, since it locks out an import.
+    source.refresh_from_db()
     tool.refresh_from_db()
+    tool.source = source
+    old = copy.copy(tool)
     before, was_read = snapshot(tool, SourceTool.EDITS), tool.operation.access == "read"
     edits = {field: value for field, value in edits.items() if before[field] != value}
-    set_edits(tool, edits, Selections(source.document if edits.get("selection") else b""))
+    has_selection = edits.get("selection", tool.selection)
+    set_edits(tool, edits, Selections(source.document if has_selection else b""))
     if was_read and tool.operation.access == "write" and _in_use(source, [tool.name]):
         fault = _("A read tool never becomes a write while tenants have it. Switch it off first.")
         raise ValidationError({"access": fault})
+    if tool.paging != old.paging:
+        _refuse_breaks(source, [(old, tool)])
     tool.save()
     if after := {
         field: getattr(tool, field) for field in edits if getattr(tool, field) != before[field]

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from relayport_tenants.audit.changes import Staff, record_change, snapshot
 from relayport_tenants.sweeping import BATCH_SIZE
 from relayport_tools import catalogue
+from relayport_tools.contract import MAX_TOOLS
 from relayport_tools.sources.choices import SETTINGS, Choices
 from relayport_tools.sources.editing import check_base_url, discard_tools
 from relayport_tools.sources.edits import access_fault
@@ -19,9 +20,10 @@ from relayport_tools.sources.fixed_arguments import guarding_fixed_arguments
 from relayport_tools.sources.models import Source, SourceTool
 from relayport_tools.sources.operations import McpBinding, Operation
 from relayport_tools.sources.previews import Preview, Step, Verdict, preview_import
+from relayport_tools.successors import pass_on
 
 Status = SourceTool.Status
-_REWRITTEN = ("imported_json", "selected_json", "status", "successor", "retired_at")
+_REWRITTEN = ("identity", "imported_json", "selected_json", "status", "successor", "retired_at")
 
 
 class VersioningRefusal(ValidationError):
@@ -63,7 +65,7 @@ def preview_source(
         complete=complete,
     )
     if source.pk:
-        preview.settings = list(_changed_settings(preview, choices, complete=complete))
+        preview.settings += list(_changed_settings(preview, choices, complete=complete))
     return preview
 
 
@@ -81,17 +83,20 @@ def import_source(
     with connection.cursor() as cursor:
         # One import at a time, since names are unique across sources.
         cursor.execute("SELECT pg_advisory_xact_lock(hashtext('relayport sources'), 0)")
-    list(Source.objects.select_for_update(no_key=True).filter(name=new_source(name).name))
+    stored = (
+        Source.objects.select_for_update(no_key=True).filter(name=new_source(name).name).first()
+    )
     preview = preview_source(name, fetched, choices, complete=complete)
     if preview.forbidden and not new_versions:
         raise VersioningRefusal(preview)
     source, is_new = preview.source, preview.source.pk is None
     if is_new and not preview.having(Verdict.NEW):
         raise ValidationError(_("Choose at least one usable operation."))
-    before = None if is_new else _logged(source)
+    before = _logged(stored) if stored else None
     _save_source(preview, fetched, choices, complete=complete)
     with guarding_fixed_arguments(source):
         _save_tools(preview)
+    _hand_over(by, preview.having(Verdict.BREAKING))
 
     changes: dict[str, list[Any]] = {}
     for step in preview.steps:
@@ -106,7 +111,17 @@ def import_source(
 
 def _logged(source: Source) -> dict[str, Any]:
     # A query may hold a key.
-    return snapshot(source, ("kind", "version", *SETTINGS)) | {"url": source.url.partition("?")[0]}
+    url = source.url.partition("?")[0]
+    return snapshot(source, ("kind", "version", *SETTINGS)) | {"url": url} | source.overrides
+
+
+def _hand_over(by: Staff, steps: list[Step]) -> None:
+    left_out = pass_on(by, {step.name: step.tool.name for step in steps})
+    for step in steps:
+        if full := left_out[step.tool.name]:
+            step.warning = _(
+                "%(name)s stays off for %(owners)s, since at most %(limit)d tools may be on."
+            ) % {"name": step.tool.name, "owners": ", ".join(full[:20]), "limit": MAX_TOOLS}
 
 
 def _changed_settings(preview: Preview, choices: Choices, *, complete: bool) -> dict[str, str]:

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport_tenants.encoding import decode
 from relayport_tenants.models import Tenant, validate_slug
+from relayport_tenants.secret_names import spelling_of
 from relayport_tenants.secrets import CiphertextField, decrypt
 from relayport_tools.models import TOOL_NAME_LENGTH
 from relayport_tools.sources.operations import Operation, SecurityScheme
@@ -162,7 +163,17 @@ class SourceTool(Overrides):
         WRITE = "write", _("Write")
 
     # An empty value follows the document.
-    EDITS = ("access", "title", "description", "trim", "selection", "job", "deprecated")
+    EDITS = (
+        "access",
+        "title",
+        "description",
+        "trim",
+        "selection",
+        "job",
+        "deprecated",
+        *Overrides.OVERRIDES,
+    )
+    _PLAIN_OVERRIDES = ("fails_when", "record_id", "resend_seconds")
 
     source = models.ForeignKey(Source, models.CASCADE, related_name="tools")
     name = models.CharField(_("name"), max_length=TOOL_NAME_LENGTH, unique=True)
@@ -202,14 +213,25 @@ class SourceTool(Overrides):
         return Operation.model_validate_json(self.imported_json)
 
     @property
+    def shaped(self) -> Operation:
+        return Operation.model_validate_json(self.selected_json or self.imported_json)
+
+    @property
     def operation(self) -> Operation:
-        """What is called."""
-        operation = Operation.model_validate_json(self.selected_json or self.imported_json)
-        return operation.model_copy(update={"access": self.access or operation.access})
+        """What is called. The tool's overrides win over its source's, and lists of names add up."""
+        operation, source = self.shaped, self.source
+        given = source.overrides | self.overrides
+        update = {key: given[key] for key in given.keys() & self._PLAIN_OVERRIDES}
+        own = set(map(spelling_of, (*self.sensitive, *self.not_sensitive)))
+        for field in ("sensitive", "not_sensitive"):
+            inherited = [name for name in getattr(source, field) if spelling_of(name) not in own]
+            update[field] = (*inherited, *getattr(self, field))
+        return operation.model_copy(update=update | {"access": self.access or operation.access})
 
     @property
     def edits(self) -> dict[str, Any]:
-        return {field: value for field in self.EDITS if (value := getattr(self, field))}
+        given = {field: value for field in self.EDITS if (value := getattr(self, field))}
+        return given | self.overrides
 
 
 class Connection(models.Model):

@@ -3,30 +3,32 @@
 import copy
 import difflib
 import json
-import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
+from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
 
-from relayport_tools import contract
 from relayport_tools.manifest import manifest_entry
 from relayport_tools.manifests.versioning import breaking_changes
 from relayport_tools.sources.building import build_tool
-from relayport_tools.sources.choices import EVERYTHING, Choices, ToolChoices, matches
+from relayport_tools.sources.choices import Choices, ToolChoices
+from relayport_tools.sources.continuity import LastImport, reworded, with_arguments_of
 from relayport_tools.sources.documents import Selections, read_document
 from relayport_tools.sources.edits import access_fault, set_edits
 from relayport_tools.sources.fetching import Fetched
+from relayport_tools.sources.inferences import inferred, labelled
 from relayport_tools.sources.models import Source, SourceTool
 from relayport_tools.sources.operations import Document, DocumentError, Operation
+from relayport_tools.sources.overrides import check_source_paging, set_overrides
+from relayport_tools.sources.tool_names import Namer
+from relayport_tools.sources.trims import result_changes, trim_fault
 
 Status = SourceTool.Status
-_VERSION = re.compile(r"_v(\d+)$")
-_LONGEST_ACTION = 40
 
 
 class Verdict(TextChoices):
@@ -47,6 +49,8 @@ class Step:
     tool: SourceTool
     old: SourceTool | None = None
     details: list[str] = field(default_factory=list)
+    # Known only once it is imported: who had no room for the new version.
+    warning: str = ""
 
     @property
     def name(self) -> str:
@@ -61,6 +65,14 @@ class Step:
     def entry(self) -> dict[str, Any]:
         return _entry(self.source, self.tool)
 
+    @cached_property
+    def inferred(self) -> dict[str, Any]:
+        return inferred(self.tool)
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        return list(labelled(self.inferred))
+
     def diff(self) -> list[str]:
         """The lines of the manifest entry that change, each with its sign and some context."""
         entries = (_entry(self.source, self.old or self.tool), self.entry)
@@ -70,6 +82,7 @@ class Step:
 
 @dataclass
 class Preview:
+    # With the overrides that the import would give it.
     source: Source
     document: Document
     steps: list[Step]
@@ -90,11 +103,16 @@ class Preview:
             {"operation": step.tool.identity, "reason": str(_("It was not included."))}
             for step in self.having(Verdict.LEFT_OUT, Verdict.REMOVED)
         ]
-        report: dict[str, Any] = {"tools": [step.entry for step in kept], "skipped": skipped}
+        report: dict[str, Any] = {
+            "tools": [step.entry for step in kept],
+            "inferred": [{"tool": step.tool.name} | step.inferred for step in kept],
+            "skipped": skipped,
+        }
         if any(step.old for step in self.steps):
             report["changes"] = [
                 {"tool": step.name, "change": step.verdict.value, "details": step.details}
                 | ({"new_version": step.tool.name} if step.verdict == Verdict.BREAKING else {})
+                | ({"warning": step.warning} if step.warning else {})
                 for step in self.steps
                 if step.verdict not in (Verdict.UNCHANGED, Verdict.LEFT_OUT)
             ]
@@ -116,14 +134,48 @@ def preview_import(
 
     Choices add to those made earlier, unless they are `complete`, as a choices file's are.
     """
-    live = {tool.identity: tool for tool in stored if tool.status != Status.SUPERSEDED}
-    used = {*taken, *(tool.name for tool in stored)}
-    given = {identity: tool.name for identity, tool in live.items()}
-    given |= _chosen_names(choices, stored, used)
+    before, source = source, copy.copy(source)
+    set_overrides(source, choices.overrides(complete=complete))
+    document = _read(source, fetched)
+    last_import = LastImport(before, fetched.content, document)
+    namer = Namer(document, source.prefix, stored, taken)
+    live = dict(namer.live)
+    listed = {operation.identity for operation in document.operations}
+    unread = [
+        tool.imported
+        for identity, tool in live.items()
+        if identity not in listed
+        and tool.status == Status.CURRENT
+        and last_import.is_only_unread(tool.identity)
+    ]
+    operations, chosen = namer.choose(choices, unread)
+    skipped = [
+        each for each in document.skipped if all(each.operation != kept.identity for kept in unread)
+    ]
+    document = document.model_copy(
+        update={"operations": tuple(operations), "skipped": tuple(skipped)}
+    )
+    comparer = _Comparer(source, Selections(fetched.content), namer, last_import, complete)
+    steps = [
+        comparer.step(operation, live.pop(operation.identity, None), chosen.get(operation.identity))
+        for operation in operations
+    ]
+    if source.paging != before.paging:
+        check_source_paging(operations, source.paging)
+    reasons = {each.operation: [each.reason] for each in document.skipped}
+    steps += [
+        Step(Verdict.GONE, source, tool, tool, reasons.get(identity, []))
+        for identity, tool in live.items()
+        if tool.status == Status.CURRENT
+    ]
+    steps.sort(key=lambda step: step.name)
+    changed = [name for name in Source.OVERRIDES if getattr(source, name) != getattr(before, name)]
+    return Preview(source, document, steps, changed if source.pk else [])
+
+
+def _read(source: Source, fetched: Fetched) -> Document:
     try:
-        document = read_document(
-            fetched.content, url=fetched.url, given=given, taken=used, subject=source.name
-        )
+        document = read_document(fetched.content, url=fetched.url, subject=source.name)
     except DocumentError as error:
         raise ValidationError(error.message) from None
     if source.kind and source.kind != document.kind:
@@ -136,124 +188,84 @@ def preview_import(
             _("The kind is given as %(given)s, but the document is %(found)s.")
             % {"given": fetched.kind, "found": document.kind}
         )
-    chosen = _chosen(choices, document, stored)
-    used |= {operation.name for operation in document.operations}
-    comparer = _Comparer(source, Selections(fetched.content), used, complete)
-    steps = [
-        comparer.step(operation, live.pop(operation.identity, None), chosen.get(operation.identity))
-        for operation in document.operations
-    ]
-    reasons = {each.operation: [each.reason] for each in document.skipped}
-    steps += [
-        Step(Verdict.GONE, source, tool, tool, reasons.get(identity, []))
-        for identity, tool in live.items()
-        if tool.status == Status.CURRENT
-    ]
-    steps.sort(key=lambda step: step.name)
-    return Preview(source, document, steps)
+    return document
 
 
 def _entry(source: Source, tool: SourceTool) -> dict[str, Any]:
     return manifest_entry(build_tool(source, tool))
 
 
-def _alias(name: str) -> str:
-    return name.replace(".", "_")
-
-
-def _chosen_names(choices: Choices, stored: Sequence[SourceTool], used: set[str]) -> dict[str, str]:
-    """The names that the choices give to operations that are not tools yet."""
-    owners = {tool.name: tool.identity for tool in stored}
-    known = {identity: name for name, identity in owners.items()}
-    aliases = set(map(_alias, used))
-    names: dict[str, str] = {}
-    for name, choice in choices.tools.items():
-        if not choice.operation or owners.get(name) == choice.operation:
-            continue
-        if other := known.get(choice.operation) or names.get(choice.operation):
-            fault = _("%(name)s: this operation is already %(other)s. A tool is never renamed.")
-        elif not contract.TOOL_NAME.fullmatch(name) or name.startswith("jobs."):
-            fault = _(
-                "%(name)s: a tool's name is domain.action in lower case, as in orders.search."
-            )
-        elif _alias(name) in aliases:
-            fault = _("%(name)s: another tool has this name.")
-        else:
-            names[choice.operation] = name
-            aliases.add(_alias(name))
-            continue
-        raise ValidationError(fault % {"name": name, "other": other})
-    return names
-
-
-def _chosen(
-    choices: Choices, document: Document, stored: Sequence[SourceTool]
-) -> dict[str, ToolChoices]:
-    """By identity. A name or pattern that fits nothing is surely a slip, so it is refused."""
-    chosen: dict[str, ToolChoices] = {}
-    identities = {each.name: each.identity for each in document.operations}
-    for pattern in choices.include:
-        fitting = [each.identity for each in document.operations if matches(pattern, each)]
-        if not fitting and [pattern] != EVERYTHING:
-            raise _fits_nothing(pattern, identities)
-        chosen |= dict.fromkeys(fitting, ToolChoices())
-    identities |= {tool.name: tool.identity for tool in stored}
-    reasons = {each.operation: each.reason for each in document.skipped}
-    for name, choice in choices.tools.items():
-        if name not in identities and choice.operation in reasons:
-            raise ValidationError(f"{name}: {reasons[choice.operation]}")
-        if name not in identities:
-            known = identities.values() if choice.operation else identities
-            raise _fits_nothing(choice.operation or name, known)
-        chosen[identities[name]] = choice
-    return chosen
-
-
-def _fits_nothing(wanted: str, known: Collection[str]) -> ValidationError:
-    message = _("No usable operation matches %(wanted)s.") % {"wanted": wanted}
-    if near := difflib.get_close_matches(wanted[:200], known):
-        message += " " + _("The nearest: %(names)s.") % {"names": ", ".join(near)}
-    return ValidationError(message)
-
-
+@dataclass
 class _Comparer:
-    def __init__(
-        self, source: Source, selections: Selections, used: set[str], complete: bool
-    ) -> None:
-        self.source, self.selections, self.complete = source, selections, complete
-        self.aliases = set(map(_alias, used))
+    source: Source
+    selections: Selections
+    namer: Namer
+    last_import: LastImport
+    complete: bool
 
     def step(
         self, operation: Operation, old: SourceTool | None, choice: ToolChoices | None
     ) -> Step:
-        tool = (
-            copy.copy(old) if old else SourceTool(name=operation.name, identity=operation.identity)
-        )
-        tool.imported_json = operation.model_dump_json()
-        tool.status, tool.retired_at = Status.CURRENT, None
-        if choice is None and old is None:
-            return Step(Verdict.LEFT_OUT, self.source, tool)
-        if choice is None and old and self.complete:
-            return Step(Verdict.REMOVED, self.source, old, old)
         edits = choice.edits(complete=self.complete) if choice else {}
-        breaks = list(self._carry_over(tool, operation, edits))
-        try:
-            set_edits(tool, edits, self.selections)
-        except ValidationError as error:
-            raise ValidationError([f"{tool.name}: {each}" for each in error.messages]) from None
         if old is None:
-            return Step(Verdict.NEW, self.source, tool)
+            tool = self._tool(SourceTool(name=operation.name), operation)
+            self._edit(tool, edits, reshape=True)
+            return Step(Verdict.NEW if choice else Verdict.LEFT_OUT, self.source, tool)
+        if choice is None and self.complete:
+            return Step(Verdict.REMOVED, self.source, old, old)
 
-        before, after = _entry(self.source, old), _entry(self.source, tool)
-        if breaks := breaks + [change.detail for change in breaking_changes([before], [after])]:
+        step = self._compare(old, with_arguments_of(old.imported, operation), edits)
+        if (
+            old.status == Status.CURRENT
+            and _disturbs(step)
+            and self.last_import.had_the_same(operation)
+        ):
+            # The upstream has changed nothing, so the tool goes on as it was stored.
+            with suppress(ValidationError):
+                kept = self._compare(old, reworded(old.imported, operation), edits)
+                step = step if kept.is_forbidden else kept
+        if step.is_forbidden:
+            tool = step.tool
             tool.pk, tool._state.adding, tool.deprecated = None, True, ""
-            tool.name = self._next_version(old.name)
-            tool.imported_json = operation.model_copy(update={"name": tool.name}).model_dump_json()
-            return Step(Verdict.BREAKING, self.source, tool, old, breaks)
-        details = list(_compatible_changes(old, tool, before, after))
+            tool.name = self.namer.next_version(old.name, tool.prefix)
+            tool.imported_json = tool.imported.model_copy(
+                update={"name": tool.name}
+            ).model_dump_json()
+            self._edit(tool, {}, reshape=True)
+        return step
+
+    def _compare(self, old: SourceTool, operation: Operation, edits: dict[str, Any]) -> Step:
+        tool, edits = self._tool(old, operation), dict(edits)
+        reshape = operation != old.imported or self.source.paging != old.source.paging
+        breaks = list(self._carry_over(tool, operation, edits)) if reshape else []
+        self._edit(tool, edits, reshape=reshape)
+        before, after = _entry(self.source, old), _entry(self.source, tool)
+        results = list(result_changes(old.operation, tool.operation, tool.trim))
+        if breaks := breaks + [change.detail for change in breaking_changes([before], [after])]:
+            return Step(Verdict.BREAKING, self.source, tool, old, breaks + results)
+        details = [*results, *_compatible_changes(old, tool, before, after)]
         return Step(
             Verdict.CHANGED if details else Verdict.UNCHANGED, self.source, tool, old, details
         )
+
+    def _tool(self, like: SourceTool, operation: Operation) -> SourceTool:
+        tool = copy.copy(like)
+        tool.source, tool.identity = self.source, operation.identity
+        tool.imported_json = operation.model_dump_json()
+        tool.status, tool.retired_at = Status.CURRENT, None
+        return tool
+
+    def _edit(self, tool: SourceTool, edits: dict[str, Any], *, reshape: bool) -> None:
+        try:
+            set_edits(tool, edits, self.selections, reshape=reshape)
+        except ValidationError as error:
+            raise ValidationError(
+                [
+                    f"{tool.name}: {key}: {message}"
+                    for key, messages in error.message_dict.items()
+                    for message in messages
+                ]
+            ) from None
 
     def _carry_over(
         self, tool: SourceTool, operation: Operation, edits: dict[str, Any]
@@ -263,24 +275,24 @@ class _Comparer:
             if edits.get("access") == tool.access:
                 del edits["access"]
             tool.access = ""
-        if tool.selection and edits.get("selection", tool.selection) == tool.selection:
-            edits.pop("selection", None)
-            try:
-                set_edits(tool, {"selection": tool.selection}, self.selections)
-            except ValidationError as error:
-                tool.selection = tool.selected_json = ""
-                yield from error.messages
+        for key in ("selection", "paging"):
+            if (earlier := getattr(tool, key)) and edits.get(key, earlier) == earlier:
+                edits.pop(key, None)
+                trial = copy.copy(tool)
+                trial.selection = trial.paging = ""
+                try:
+                    set_edits(trial, {key: earlier}, self.selections, reshape=True)
+                except ValidationError as error:
+                    setattr(tool, key, "")
+                    yield from error.messages
 
-    def _next_version(self, name: str) -> str:
-        domain, _dot, action = name.partition(".")
-        version = _VERSION.search(action)
-        for number in count(int(version[1]) + 1 if version else 2):
-            suffix = f"_v{number}"
-            name = f"{domain}.{_VERSION.sub('', action)[: _LONGEST_ACTION - len(suffix)]}{suffix}"
-            if _alias(name) not in self.aliases:
-                break
-        self.aliases.add(_alias(name))
-        return name
+
+def _disturbs(step: Step) -> bool:
+    """Whether callers would have to change: their arguments, or how they read the result."""
+    assert step.old is not None
+    old, new = step.old.operation, step.tool.operation
+    loses_trim = trim_fault(step.tool.trim, new) and not trim_fault(step.tool.trim, old)
+    return step.is_forbidden or bool(old.paging) != bool(new.paging) or bool(loses_trim)
 
 
 def _compatible_changes(
@@ -288,6 +300,8 @@ def _compatible_changes(
 ) -> Iterator[str]:
     had, has = (entry["inputSchema"]["properties"] for entry in (before, after))
     details = [_("new argument %(name)s") % {"name": name} for name in has if name not in had]
+    if new.identity != old.identity:
+        details.append(_("the operation is written as %(operation)s") % {"operation": new.identity})
     details += [
         _("argument %(name)s changed") % {"name": name}
         for name in had
@@ -302,9 +316,6 @@ def _compatible_changes(
         *(key for key in SourceTool.EDITS if getattr(old, key) != getattr(new, key)),
     ]
     details += [_("%(field)s changed") % {"field": key} for key in sorted(set(fields))]
-    is_same = (old.status, old.imported, old.selected_json) == (
-        new.status,
-        new.imported,
-        new.selected_json,
-    )
+    shapes = [(each.status, each.imported, each.shaped) for each in (old, new)]
+    is_same = shapes[0] == shapes[1]
     yield from details if details or is_same else [str(_("the upstream's definition changed"))]

@@ -28,6 +28,12 @@ def report_lines(preview: Preview, *, every_operation: bool) -> Iterator[str]:
         yield from (f"    {detail}" for detail in step.details)
         if step.verdict == Verdict.BREAKING:
             yield "    " + _("new version: %(name)s") % {"name": step.tool.name}
+        if step.warning:
+            yield f"    {step.warning}"
+        if step.verdict in (Verdict.NEW, Verdict.BREAKING, Verdict.LEFT_OUT):
+            if step.inferred["proposed_as_read"]:
+                yield "    " + _("proposed as a read: confirm it with access: read")
+            yield from (f"    {label}: {text}" for label, text in step.facts)
     for setting in preview.settings:
         yield "~ " + _("%(field)s changed") % {"field": setting}
     for skipped in preview.document.skipped:

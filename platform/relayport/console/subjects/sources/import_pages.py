@@ -4,13 +4,16 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponseBase, HttpResponseRedirect
+from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
 from relayport.console.access import Can
 from relayport.console.navigation import page_url
 from relayport.console.pages import ActionPage, FormPage, PairsField, TenantField
+from relayport.console.subjects.sources.override_fields import prefix_field
 from relayport_tenants.models import validate_slug
 from relayport_tools.sources import fetching
 from relayport_tools.sources.choices import Choices, ToolChoices
@@ -66,6 +69,7 @@ class ImportForm(DocumentForm):
         validators=[validate_slug],
         help_text=_("A short name for the source, such as billing."),
     )
+    prefix = prefix_field()
     field_order = ["name"]
 
     def clean_name(self) -> str:
@@ -90,12 +94,19 @@ class ReimportForm(DocumentForm):
         return fetching.again(self.source, url=url, headers=headers, connection=connection)
 
 
-def _review(name: str, fetched: fetching.Fetched) -> HttpResponseBase:
-    preview_source(name, fetched, Choices())  # So that a bad document is refused on its form.
+def _choices(prefix: str, tools: dict[str, ToolChoices] | None = None) -> Choices:
+    """With no prefix, the source keeps the one that it has."""
+    return Choices.model_validate({"prefix": prefix or None, "tools": tools})
+
+
+def _review(name: str, fetched: fetching.Fetched, prefix: str = "") -> HttpResponseBase:
+    # So that a bad document or prefix is refused on its form.
+    preview_source(name, fetched, _choices(prefix))
     draft = Draft(name=name, url=fetched.url)
     draft.document = fetched.content
     draft.save()
-    return HttpResponseRedirect(page_url("source-review", draft.pk))
+    query = f"?{urlencode({'prefix': prefix})}" if prefix else ""
+    return HttpResponseRedirect(page_url("source-review", draft.pk) + query)
 
 
 class Import(FormPage):
@@ -109,7 +120,7 @@ class Import(FormPage):
         return page_url("sources")
 
     def save(self, form: ImportForm) -> HttpResponseBase:
-        return _review(form.cleaned_data["name"], form.fetched)
+        return _review(form.cleaned_data["name"], form.fetched, form.cleaned_data["prefix"])
 
 
 class Reimport(FormPage):
@@ -171,6 +182,10 @@ class Review(FormPage):
     def fetched(self) -> fetching.Fetched:
         return fetching.Fetched(self.record.document, self.record.url)
 
+    @property
+    def new_prefix(self) -> str:
+        return self.request.GET.get("prefix", "")
+
     def get_title(self) -> str:
         return _("Choose the tools of %(source)s") % {"source": self.record.name}
 
@@ -180,7 +195,7 @@ class Review(FormPage):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         try:
-            preview = preview_source(self.record.name, self.fetched, Choices())
+            preview = preview_source(self.record.name, self.fetched, _choices(self.new_prefix))
         except ValidationError as error:  # The source has changed since the draft was made.
             return super().get_context_data(faults=error.messages, **kwargs)
         given = getattr(kwargs["form"], "cleaned_data", {})
@@ -201,16 +216,20 @@ class Review(FormPage):
             self.staff,
             self.record.name,
             self.fetched,
-            Choices(tools=tools),
+            _choices(self.new_prefix, tools),
             new_versions=form.cleaned_data["new_versions"],
         )
         self.record.delete()
+        for step in preview.steps:
+            if step.warning:
+                messages.warning(self.request, step.warning)
         counts = {
             "added": len(preview.having(Verdict.NEW, Verdict.BREAKING)),
             "changed": len(preview.having(Verdict.CHANGED)),
         }
         message = _(
-            "Tools added: %(added)d. Changed: %(changed)d. New ones are on for no tenant yet."
+            "Tools added: %(added)d. Changed: %(changed)d. A new version is on where the old one "
+            "is; other new tools are on for no tenant yet."
         )
         return self.done(message % counts, page_url("source", preview.source.pk))
 
@@ -219,13 +238,13 @@ def _offered(preview: Preview, ticked: set[str], reads: set[str]) -> list[dict[s
     rows = []
     for step in preview.having(Verdict.LEFT_OUT):
         operation, line = step.tool.operation, f"{step.name} {step.tool.identity}"
-        only_reads = operation.paging or getattr(operation.binding, "says_read_only", False)
         rows.append(
             {
                 "line": line,
                 "operation": operation,
                 "ticked": line in ticked,
-                "may_be_read": operation.access == "write" and only_reads,
+                "may_be_read": step.inferred["proposed_as_read"],
+                "facts": step.facts,
                 "read": line in reads,
             }
         )

@@ -22,18 +22,47 @@ from relayport_tools.sources.choices import EVERYTHING, SETTINGS, Choices, choic
 from relayport_tools.sources.documents import MAX_DOCUMENT_BYTES
 from relayport_tools.sources.editing import delete_source, edit_tool, remove_tool, update_source
 from relayport_tools.sources.importing import VersioningRefusal, import_source, preview_source
+from relayport_tools.sources.inferences import inferred
 from relayport_tools.sources.models import URL_LENGTH, Source, SourceTool
 from relayport_tools.sources.operations import DocumentError
 
 
-class SourceSerializer(serializers.ModelSerializer[Source]):
+class _OverridesSerializer(serializers.Serializer[Any]):
+    prefix = serializers.CharField(
+        required=False, allow_blank=True, help_text="Goes before the action in new tools' names."
+    )
+    fails_when = serializers.CharField(
+        required=False, allow_blank=True, help_text="JMESPath: true if a reply reports a failure."
+    )
+    record_id = serializers.CharField(
+        required=False, allow_blank=True, help_text="JMESPath: the id in a write's reply."
+    )
+    sensitive = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Names to keep out of logs."
+    )
+    not_sensitive = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Names that are no secrets."
+    )
+    paging = serializers.JSONField(
+        required=False,
+        allow_null=True,
+        help_text="`none`, or an object with `style`, `start`, `size`, `first` and `items`.",
+    )
+    resend_seconds = serializers.IntegerField(
+        required=False,
+        allow_null=True,
+        help_text="How long a held write may be sent again under its key. 0 is never.",
+    )
+
+
+class SourceSerializer(_OverridesSerializer, serializers.ModelSerializer[Source]):
     class Meta:
         model = Source
         read_only_fields = ("name", "kind", "title", "version", "url", "skipped", "imported_at")
-        fields = (*read_only_fields, *SETTINGS)
+        fields = (*read_only_fields, *SETTINGS, *Source.OVERRIDES)
 
 
-class _DocumentSerializer(serializers.Serializer[Any]):
+class _DocumentSerializer(_OverridesSerializer):
     url = serializers.CharField(
         required=False,
         max_length=URL_LENGTH,
@@ -75,6 +104,9 @@ class ReimportSerializer(_DocumentSerializer):
 class ImportReportSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     tools = serializers.ListField(child=serializers.DictField(), help_text="Manifest entries.")
+    inferred = serializers.ListField(
+        child=serializers.DictField(), help_text="For each tool, with its overrides in place."
+    )
     skipped = serializers.ListField(child=serializers.DictField())
     changes = serializers.ListField(child=serializers.DictField(), required=False)
     changed_settings = serializers.ListField(child=serializers.CharField(), required=False)
@@ -172,17 +204,21 @@ class Sources(_CatalogueApi):
         return fetching.again(source, url=url, headers=headers, connection=connection)
 
 
-class SourceToolSerializer(serializers.ModelSerializer[SourceTool]):
+class SourceToolSerializer(_OverridesSerializer, serializers.ModelSerializer[SourceTool]):
     operation = serializers.CharField(source="identity", read_only=True)
     entry = serializers.SerializerMethodField(help_text="As the manifest has it.")
+    inferred = serializers.SerializerMethodField(help_text="With the overrides in place.")
 
     class Meta:
         model = SourceTool
         read_only_fields = ("name", "operation", "status", "successor", "retired_at", "entry")
-        fields = (*read_only_fields, *SourceTool.EDITS)
+        fields = (*read_only_fields, "inferred", *SourceTool.EDITS)
 
     def get_entry(self, tool: SourceTool) -> dict[str, Any]:
         return manifest_entry(build_tool(tool.source, tool))
+
+    def get_inferred(self, tool: SourceTool) -> dict[str, Any]:
+        return inferred(tool)
 
 
 class SourceTools(_CatalogueApi):

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from relayport.console.access import Can
 from relayport.console.navigation import page_url
 from relayport.console.pages import ActionPage, FormPage, ListPage, Page
+from relayport.console.subjects.sources.override_fields import override_fields, prefix_field
 from relayport_tenants.audit.changes import snapshot
 from relayport_tenants.models import Tenant
 from relayport_tools.manifest import manifest_entry
@@ -16,6 +17,7 @@ from relayport_tools.sources.building import build_tool
 from relayport_tools.sources.choices import SETTINGS, choices_text
 from relayport_tools.sources.editing import delete_source, edit_tool, remove_tool, update_source
 from relayport_tools.sources.edits import MAX_TITLE
+from relayport_tools.sources.inferences import inferred, labelled, paging_text
 from relayport_tools.sources.models import Connection, Source, SourceTool
 from relayport_tools.sources.operations import GraphQLBinding
 
@@ -61,9 +63,19 @@ class SourceDetail(ListPage):
         return super().get_context_data(
             source=self.source,
             connection_count=connections.count(),
+            overrides=[
+                (Source._meta.get_field(field).verbose_name, _shown(value))  # type: ignore[union-attr]
+                for field, value in self.source.overrides.items()
+            ],
             to_review=connections.exclude(changed_tools=[]).first(),
             skipped=self.source.skipped[:SKIPPED_SHOWN],
         )
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(value)
+    return paging_text(value) if isinstance(value, dict) else str(value)
 
 
 class _OfSource(Page):
@@ -84,13 +96,15 @@ class ChoicesFile(_OfSource):
 
 
 class EditSource(_OfSource, FormPage):
-    form_class = type("SettingsForm", (forms.Form,), forms.fields_for_model(Source, SETTINGS))
+    form_class = type(
+        "SettingsForm", (forms.Form,), forms.fields_for_model(Source, SETTINGS) | override_fields()
+    )
 
     def get_title(self) -> str:
         return _("Settings of %(source)s") % {"source": self.record}
 
     def get_initial(self) -> dict[str, Any]:
-        return snapshot(self.record, SETTINGS)
+        return snapshot(self.record, (*SETTINGS, *Source.OVERRIDES))
 
     def save(self, form: forms.Form) -> HttpResponseBase:
         update_source(self.staff, self.record, **form.cleaned_data)
@@ -151,6 +165,9 @@ class ToolForm(forms.Form):
                 required=False,
                 widget=forms.TextInput({"placeholder": imported.title}),
             )
+        self.fields |= override_fields()
+        self.fields["prefix"] = prefix_field(_("Goes into the name of this tool's next version."))
+        self.fields["resend_seconds"].widget.attrs["placeholder"] = tool.operation.resend_seconds
         self.fields["description"].widget.attrs["placeholder"] = imported.description
         if isinstance(imported.binding, GraphQLBinding) and imported.binding.selection:
             self.initial["selection"] = tool.selection or imported.binding.selection
@@ -193,7 +210,8 @@ class EditTool(_OfTool):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         self.record.refresh_from_db()
         entry = manifest_entry(build_tool(self.record.source, self.record))
-        return super().get_context_data(entry=entry, **kwargs)
+        facts = list(labelled(inferred(self.record)))
+        return super().get_context_data(entry=entry, facts=facts, **kwargs)
 
     def save(self, form: ToolForm) -> HttpResponseBase:
         edit_tool(self.staff, self.record, **form.edits())

@@ -111,6 +111,7 @@ class Command(BaseCommand):
         )
         first.add_argument("--kind", choices=Source.Kind.values, default="")
         first.add_argument("--base-url", help="Default: the document's.")
+        first.add_argument("--prefix", help="Goes before the action in each new tool's name.")
         first.add_argument("--dry-run", action="store_true", help="Needs no database.")
         _add_import_arguments(first)
 
@@ -150,7 +151,11 @@ class Command(BaseCommand):
     def handle_import(
         self, location: str, name: str, kind: str, dry_run: bool, **options: Any
     ) -> None:
-        choices = Choices(include=options["include"] or EVERYTHING, base_url=options["base_url"])
+        choices = Choices(
+            include=options["include"] or EVERYTHING,
+            base_url=options["base_url"],
+            prefix=options["prefix"],
+        )
         source = new_source(name)
         if dry_run and options["tenant"]:
             raise CommandError(_("A dry run reads no database, so it cannot use a connection."))
