@@ -49,6 +49,11 @@ def test_overrides_are_audited_reach_calls_and_outlast_a_reimport(api, acme, ups
     assert refusal.status_code == 400 and "no field nmae" in refusal.text
 
 
+def test_a_source_s_own_settings_are_saved(api, source):
+    api.patch("sources/shop/", {"idempotency_header": "X-Once"})
+    assert api.get("sources/shop/").json()["idempotency_header"] == "X-Once"
+
+
 def test_paging_that_would_break_callers_needs_a_new_version(api, acme, upstream):
     for path in ("sources/shop/", "sources/shop/tools/widgets.list/"):
         refusal = api.patch(path, {"paging": False})

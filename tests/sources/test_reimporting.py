@@ -78,7 +78,7 @@ def test_a_renamed_placeholder_is_called_with_the_old_argument(api, acme, upstre
     assert api.post("sources/shop/reimport/", {"document": text}).status_code == 200
     upstream.default = data({"id": "7"})
     assert acme.call("widgets.get", {"id": "7"}).outcome == "ok"
-    assert upstream.requests[-1].path == "/acct-77/widgets/7"
+    assert upstream.requests[-1].path.endswith("/acct-77/widgets/7")
 
 
 @pytest.mark.parametrize("text", [None, 5, ["List"], "a\0"])

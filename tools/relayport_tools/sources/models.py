@@ -127,6 +127,15 @@ class Source(HoldsDocument, Overrides):
     def __str__(self) -> str:
         return self.name
 
+    def refresh_from_db(
+        self, using: str | None = None, fields: Any = None, from_queryset: Any = None
+    ) -> None:
+        # Asked for only the field that it defers, the manager would load all the others too. A
+        # first look at the document would then undo every change that is not yet saved.
+        if fields and from_queryset is None:
+            from_queryset = Source.objects.db_manager(using).defer(None)
+        super().refresh_from_db(using, fields, from_queryset)
+
     @property
     def schemes(self) -> list[SecurityScheme]:
         return [SecurityScheme.model_validate(scheme) for scheme in self.security_schemes]
