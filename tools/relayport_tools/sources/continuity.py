@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from relayport_tools.sources.documents import read_document
+from relayport_tools.sources.idempotency_fields import key_fields
 from relayport_tools.sources.models import Source, SourceTool
 from relayport_tools.sources.naming import MAX_ARGUMENT
 from relayport_tools.sources.operations import (
@@ -55,6 +56,8 @@ class Identities:
 
 def with_arguments_of(old: Operation, new: Operation) -> Operation:
     """`new`, with the argument names under which the callers of `old` know its parameters."""
+    if key_fields(old) and not old.hides_key_fields:
+        new = new.model_copy(update={"hides_key_fields": False})
     known = {_place(old, each): each.argument for each in old.binding.parameters if each.argument}
     arguments = {each.argument: _place(new, each) for each in new.binding.parameters}
     arguments.pop("", None)

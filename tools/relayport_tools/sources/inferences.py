@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 from django.utils.translation import gettext as _
 
+from relayport_tools.sources.idempotency_fields import key_fields
 from relayport_tools.sources.models import SourceTool
 from relayport_tools.sources.paging.overrides import describe_paging
 from relayport_tools.sources.secret_fields import sensitive_fields
@@ -15,6 +16,9 @@ def inferred(tool: SourceTool) -> dict[str, Any]:
     operation = tool.operation
     is_write = operation.access == "write"
     key = (operation.idempotency_header or tool.source.idempotency_header) if is_write else ""
+    fields = key_fields(operation)
+    is_resent = key or any(each.is_always_sent for each in fields)
+    key = key or ", ".join(".".join(filter(None, each.path)) for each in fields)
     says_read_only = getattr(operation.binding, "says_read_only", False)
     only_reads = operation.looks_like_read or says_read_only or bool(operation.paging)
     return {
@@ -25,7 +29,7 @@ def inferred(tool: SourceTool) -> dict[str, Any]:
         "sensitive": sensitive_fields(operation),
         "fails_when": operation.fails_when,
         "idempotency_key": key,
-        "resend_seconds": operation.resend_seconds if key else 0,
+        "resend_seconds": operation.resend_seconds if is_resent else 0,
     }
 
 
