@@ -18,6 +18,7 @@ from relayport_tools.sources.operations import (
     Parameter,
     Schema,
 )
+from relayport_tools.sources.paging.objects import paging_for_call
 from relayport_tools.sources.paging.walking import read_page
 from relayport_tools.sources.parsing import as_dict, as_list
 from relayport_tools.sources.schemas.inputs import DEFAULT_LIMIT
@@ -56,7 +57,7 @@ def carry_out(
     else:
         assert isinstance(binding, GraphQLBinding)
         call = GraphQLCall(operation, binding, values, base_url, send)
-    if (paging := operation.paging) is None:
+    if (paging := paging_for_call(operation, values)) is None:
         return call.result()
     return read_page(
         paging,

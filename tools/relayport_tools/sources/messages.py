@@ -16,15 +16,11 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.encoding import parse_fraction, parse_integer
 from relayport_tenants.errors import UpstreamError
-from relayport_tools.sources.naming import folded, singular
-from relayport_tools.sources.parsing import as_dict
 
 _TEXTUAL = re.compile("^text/|json|xml|yaml|jwt|urlencoded")
 _ESCAPE = re.compile(
     r"\\\\|\\ud[89ab]..\\ud[c-f]..|(?P<unstorable>\\u0000|\\ud[89a-f]..)", re.IGNORECASE
 )
-_WRAPPERS = ("data", "result", "record", "item", "metadata")
-_ID_NAMES = ("sid", "uuid", "uid", "guid", "gid")
 
 
 @dataclass(frozen=True)
@@ -130,32 +126,3 @@ def query_without(query: str, names: set[str]) -> list[str]:
     """The pairs of a query, still encoded as they were, less those with one of `names`."""
     pairs = filter(None, query.split("&"))
     return [pair for pair in pairs if unquote_plus(pair.partition("=")[0]) not in names]
-
-
-def record_id(value: Any, noun: str = "") -> str | None:
-    """The id of a record, or of the one record that a reply wraps. `noun` is what it is."""
-    if not isinstance(value, dict):
-        return None
-    noun = singular(folded(noun))
-    for key, inner in value.items():
-        # The wrapper of a list may have an id of its own, so the record comes first.
-        is_only = singular(folded(key)) == noun and isinstance(inner, list) and len(inner) == 1
-        if is_only and (found := _id_among(as_dict(inner[0]), (f"{noun}id",))):
-            return found
-    if found := _id_among(value, ("id", f"{noun}id", *_ID_NAMES)):
-        return found
-    for key, inner in value.items():
-        kind = singular(folded(key))
-        record = inner[0] if isinstance(inner, list) and len(inner) == 1 else inner
-        # Any other nested record is only one that this record refers to.
-        is_wrapped = not noun or len(value) == 1 or kind in (noun, *_WRAPPERS)
-        if is_wrapped and (
-            found := _id_among(as_dict(record), ("id", f"{kind}id", f"{noun}id", *_ID_NAMES))
-        ):
-            return found
-    return None
-
-
-def _id_among(record: dict[str, Any], names: tuple[str, ...]) -> str | None:
-    values = {folded(key): value for key, value in record.items() if type(value) in (str, int)}
-    return next((str(values[name]) for name in names if values.get(name, "") != ""), None)

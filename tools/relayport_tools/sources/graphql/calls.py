@@ -10,7 +10,7 @@ from relayport_tenants.encoding import encode
 from relayport_tenants.errors import NotFound, ToolError, UpstreamError
 from relayport_tools.pipeline.verdict import NeedsMending, judge
 from relayport_tools.sources.evidence import check_success, evidence_in
-from relayport_tools.sources.messages import Request, Result, Send, UnsuccessfulReply, record_id
+from relayport_tools.sources.messages import Request, Result, Send, UnsuccessfulReply
 from relayport_tools.sources.operations import (
     GraphQLBinding,
     Namespace,
@@ -19,9 +19,10 @@ from relayport_tools.sources.operations import (
     Parameter,
 )
 from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
-from relayport_tools.sources.paging.walking import Position, paging_values
+from relayport_tools.sources.paging.walking import Position, with_paging_values
 from relayport_tools.sources.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.reasons import quoted
+from relayport_tools.sources.record_ids import written_id
 
 _HEADERS = {
     "Content-Type": "application/json",
@@ -72,11 +73,10 @@ class GraphQLCall:
         data = value if isinstance(value, dict) else {} if value is None else {"value": value}
         if partial:
             data = {"warning": quoted(partial)} | data
-        given = {each.name: value for each, value in self.values.items()}
-        return Result(data, record_id=record_id(data) or as_text(given.get("id")) or None)
+        return Result(data, record_id=written_id(self.operation, data, self.values))
 
     def page(self, paging: Paging, here: Position) -> Envelope:
-        value, partial = self._exchange(self.values | paging_values(paging, here))
+        value, partial = self._exchange(with_paging_values(paging, here, self.values))
         envelope = replace(
             open_envelope(paging, value, {}), warning=quoted(partial) if partial else ""
         )

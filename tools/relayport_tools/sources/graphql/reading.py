@@ -23,7 +23,7 @@ from relayport_tools.sources.operations import (
     Schema,
     Unusable,
 )
-from relayport_tools.sources.paging.detection import detect_paging
+from relayport_tools.sources.paging.objects import find_paging
 from relayport_tools.sources.schemas.inputs import MAX_LIMIT, Input, describe_inputs
 from relayport_tools.sources.schemas.outputs import page_schema, record_schema
 from relayport_tools.sources.schemas.references import References
@@ -208,12 +208,14 @@ class _Reader:
         connection = selections.connection_of(result) if root == "query" else None
         if connection:
             around, result = connection
-            paging, inputs = detect_paging(
-                inputs, ("nodes",) if "nodes %s" in around else ("edges",)
+            paging, inputs = find_paging(
+                inputs,
+                ("nodes",) if "nodes %s" in around else ("edges",),
+                self.input_types.references,
             )
             paging = paging.model_copy(update={"max_size": MAX_LIMIT})
         elif root == "query" and is_list(result):
-            paging, inputs = detect_paging(inputs, ())
+            paging, inputs = find_paging(inputs, (), self.input_types.references)
         paged = paging is not None
         selection = self.selector.selection(result, is_payload=root == "mutation", is_row=paged)
         around_inputs = self._namespace_inputs(route)

@@ -9,9 +9,11 @@ from relayport_tenants import errors
 from relayport_tenants.encoding import encode
 from relayport_tools.pipeline.verdict import judge
 from relayport_tools.sources.evidence import check_success, evidence_in
-from relayport_tools.sources.messages import Result, record_id
+from relayport_tools.sources.messages import Result
+from relayport_tools.sources.naming import folded
 from relayport_tools.sources.operations import McpBinding, Operation, Parameter
 from relayport_tools.sources.parsing import as_dict, as_list, as_text
+from relayport_tools.sources.record_ids import written_id
 from relayport_tools.sources.upstream.sessions import Session
 
 # How the SDKs word their own check of the arguments, which comes before the tool: TypeScript's,
@@ -47,7 +49,9 @@ def result_of(
         raise _tool_error(operation, content)
     check_success(operation, content, values)
     data = content if isinstance(content, dict) else {} if content is None else {"value": content}
-    return Result(data, record_id=record_id(data))
+    hidden = set(map(folded, session.connection.fixed_arguments))
+    given = {each: value for each, value in values.items() if folded(each.name) not in hidden}
+    return Result(data, record_id=written_id(operation, data, given))
 
 
 def error_of(error: dict[str, Any], *, is_write: bool) -> errors.ToolError:

@@ -1,5 +1,6 @@
 """One call of an HTTP operation: its requests, and what their replies mean."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
@@ -15,15 +16,21 @@ from relayport_tools.sources.messages import (
     Send,
     UnsuccessfulReply,
     query_without,
-    record_id,
 )
 from relayport_tools.sources.openapi import styles
 from relayport_tools.sources.openapi.requests import Values, build_request
 from relayport_tools.sources.operations import HttpBinding, Operation, Paging
 from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
-from relayport_tools.sources.paging.walking import Position, is_resizable, paging_values
+from relayport_tools.sources.paging.walking import (
+    Position,
+    is_resizable,
+    stale_in_link,
+    with_paging_values,
+)
+from relayport_tools.sources.record_ids import written_id
 
 _URL_PUNCTUATION = "%/?:@!$&'()*+,;=[]"
+_BARE_ID = re.compile(r"(?!(?i:ok|created|success)$)[\w-]{1,200}")
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ class HttpCall:
 
     def page(self, paging: Paging, here: Position) -> Envelope:
         request = build_request(
-            self.binding, self.values | paging_values(paging, here), self.base_url
+            self.binding, with_paging_values(paging, here, self.values), self.base_url
         )
         if here.url:
             request = replace(request, url=self._followed(here.url, request))
@@ -53,8 +60,9 @@ class HttpCall:
         reply, content = self._exchange(request)
         envelope = open_envelope(paging, content, reply.headers)
         follows = envelope.next_url and self.binding.method == "GET"
+        stale = stale_in_link(paging, here, envelope.next_url)
         return replace(
-            envelope, next_url=self._local(envelope.next_url, request) if follows else ""
+            envelope, next_url=self._local(envelope.next_url, request, stale) if follows else ""
         )
 
     def _exchange(self, request: Request) -> tuple[Reply, Any]:
@@ -65,7 +73,7 @@ class HttpCall:
         check_success(self.operation, content, self.values)
         return reply, content
 
-    def _local(self, next_url: str, request: Request) -> str:
+    def _local(self, next_url: str, request: Request, stale: set[str]) -> str:
         """What we keep of an address from the upstream: never its host, nor our own secrets.
 
         Its path counts only if it lies under the base URL; behind a proxy it often does not.
@@ -80,13 +88,17 @@ class HttpCall:
         ).split("/")
         own_path = urlsplit(build_request(self.binding, self.values, self.base_url).url).path
         path = target.path.removeprefix(base_path) if is_inside and target.path != own_path else ""
-        query = "&".join(query_without(target.query, self.pinned))
+        query = "&".join(query_without(target.query, self.pinned | stale))
         return quote(f"{path}?{query}", safe=_URL_PUNCTUATION, errors="replace")
 
     def _followed(self, local: str, request: Request) -> str:
         path, _mark, query = local.partition("?")
         base, _mark, base_query = self.base_url.partition("?")
         pairs = query_without(query, set())
+        # Laravel's links name only the page. The filters and the page size have to be sent again.
+        names = {pair.partition("=")[0] for pair in pairs}
+        if not path and names in ({"page"}, {"cursor"}):
+            pairs += query_without(request.url.partition("?")[2], names | self.pinned)
         pairs += [pair for pair in base_query.split("&") if pair and pair not in pairs]
         for parameter, value in self.values.items():
             if parameter.location == "query" and parameter.name in self.pinned:
@@ -95,16 +107,20 @@ class HttpCall:
         return f"{address}?{'&'.join(pairs)}".removesuffix("?")
 
     def _record_id(self, reply: Reply, content: Any) -> str | None:
-        segments = self.binding.path.removesuffix(".json").strip("/").split("/")
-        noun = next((each for each in reversed(segments) if "{" not in each), "")
-        if found := record_id(content, noun):
-            return found
-        if reply.status == 201 and (location := reply.header("location")):
-            return unquote(location.partition("?")[0].rstrip("/").rpartition("/")[2])
-        # Else the record that the path names, unless that is the tenant's hidden account.
-        named = [
-            (self.binding.path.find(f"{{{each.name}}}"), styles.plain(value))
+        # What the connection sets, such as the tenant's account, is hidden from the caller.
+        given = {
+            each: styles.plain(value) if each.location == "path" else value
             for each, value in self.values.items()
-            if each.location == "path" and each.name not in self.pinned
-        ]
-        return max(named)[1] if named else None
+            if each.name not in self.pinned
+        }
+        return written_id(self.operation, content, given, _created_id(reply, content))
+
+
+def _created_id(reply: Reply, content: Any) -> str:
+    """A 201 names its record in the `Location` header, or answers with the bare id."""
+    if reply.status != 201:
+        return ""
+    location = reply.header("location").partition("?")[0].rstrip("/")
+    is_bare = type(content) in (str, int) and "json" in reply.header("content-type")
+    bare = str(content) if is_bare and _BARE_ID.fullmatch(str(content)) else ""
+    return unquote(location.rpartition("/")[2]) or bare

@@ -10,8 +10,8 @@ from relayport_tools.sources.naming import folded, words
 from relayport_tools.sources.openapi.bodies import is_file
 from relayport_tools.sources.openapi.media_types import JSON, bare_media_type, header_value
 from relayport_tools.sources.operations import KeyPath, Paging, Schema, Unusable
-from relayport_tools.sources.paging.detection import detect_paging
-from relayport_tools.sources.paging.envelopes import choose_list, is_about_the_list
+from relayport_tools.sources.paging.envelopes import choose_list, is_about_the_list, leads_on
+from relayport_tools.sources.paging.objects import find_paging
 from relayport_tools.sources.parsing import as_dict
 from relayport_tools.sources.schemas.inputs import Input
 from relayport_tools.sources.schemas.references import References
@@ -78,8 +78,11 @@ def read_listing(
         return None
     lists = _lists(schema, references)
     items = () if () in lists else choose_list(lists, last_segment)
-    paging, others = detect_paging(inputs, items)
+    paging, others = find_paging(inputs, items, references)
     fields = as_dict(schema.get("properties"))
+    is_paged = method == "GET" and paging.start and paging.size and not last_segment.endswith("}")
+    if is_paged and _is_one_row(fields, lists, references):
+        return Listing(paging.model_copy(update={"items": None}), others, schema)
     if items is None:
         # Where the document does not describe the reply, the parameters must speak for it.
         is_undescribed = not lists and all(map(is_about_the_list, fields))
@@ -94,12 +97,17 @@ def read_listing(
         beside = _beside(schema, items, references)
         names_one = bool(items) and last_segment.endswith("}") and not paging.size
         names_one |= len(items) > 1 and folded(items[0]) not in _WRAPPERS
-        is_list = (
-            method == "GET" and not names_one and all(is_about_the_list(name) for name in beside)
-        )
+        is_only_a_list = not names_one and all(map(is_about_the_list, beside))
+        is_list = method == "GET" and (is_only_a_list or leads_on(beside))
     if not is_list:
         return None
     return Listing(paging, others, None if items is None else lists[items].get("items"))
+
+
+def _is_one_row(fields: Schema, lists: dict[KeyPath, Schema], references: References) -> bool:
+    """Some generators describe a list's reply by the schema of one of its rows."""
+    held = (references.types(references.flat(each.get("items"))) for each in lists.values())
+    return bool({"id", "slug"} & fields.keys()) and ["object"] not in held
 
 
 def _lists(schema: Schema, references: References, path: KeyPath = ()) -> dict[KeyPath, Schema]:

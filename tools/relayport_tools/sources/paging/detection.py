@@ -21,6 +21,7 @@ _OFFSETS = "offset pageoffset skip skipcount startat startindex paginationstart"
 _VAGUE_OFFSETS = "start from"
 _PAGES = "page pagenumber pagenum pageno pageindex currentpage paginationpage"
 _BACKWARDS = "endingbefore pagebefore beforeid"
+_COUNTED = ("offset", "page")
 
 _ABOUT_TOKENS = re.compile(r"cursor|token|opaque", re.IGNORECASE)
 _FROM_ZERO = re.compile(
@@ -31,8 +32,13 @@ _FROM_ONE = re.compile(
 )
 
 
-def detect_paging(inputs: Sequence[Input], items: KeyPath | None) -> tuple[Paging, list[Input]]:
-    """The paging of a list, and the inputs that are left for the caller to set."""
+def detect_paging(
+    inputs: Sequence[Input], items: KeyPath | None, *, within: str = ""
+) -> tuple[Paging, list[Input]]:
+    """The paging of a list, and the inputs that are left for the caller to set.
+
+    `within` is the folded name of the object whose fields they are: `page: {number, size}`.
+    """
     by_name = {
         folded(each.parameter.name): each
         for each in inputs
@@ -40,6 +46,13 @@ def detect_paging(inputs: Sequence[Input], items: KeyPath | None) -> tuple[Pagin
         and each.parameter.type in ("integer", "number", "string")
         and each.schema.get("format") not in ("date", "date-time")
     }
+
+    if within == "page":
+        by_name = {within + name: each for name, each in by_name.items()} | by_name
+    # Generators spell an object's fields out: `pagination.page`, `PageRequest.Size`.
+    for name, each in list(by_name.items()):
+        if "." in each.parameter.name and name.startswith("pag"):
+            by_name.setdefault(folded(each.parameter.name.rpartition(".")[2]), each)
 
     def named(names: str) -> list[Input]:
         return [by_name[name] for name in names.split() if name in by_name]
@@ -59,12 +72,45 @@ def detect_paging(inputs: Sequence[Input], items: KeyPath | None) -> tuple[Pagin
         "offset": offsets,
         "page": named(_PAGES),
     }
-    style = next((style for style, found in starts.items() if found), "whole")
-    start = starts[style][0] if style in starts else None
-    if start:
-        sizes += named(_VAGUE_SIZES)
-    size = next((each for each in sizes if "enum" not in each.schema), None)
-    paging = Paging(
+    # An offset overrules the page number, and the upstream's links move only the page number.
+    is_sized_by_page = any("page" in folded(each.parameter.name) for each in sizes)
+    if is_sized_by_page:
+        starts["offset"] = starts.pop("offset")
+    styles = [style for style, found in starts.items() if found]
+    if not styles:
+        paging = _paging("whole", None, sizes, items)
+        return paging, [each for each in inputs if not _is(each, paging.size)]
+    style = styles[0]
+    # Of several ways to count, one that the upstream insists on has to be ours.
+    if style in _COUNTED:
+        style = next((each for each in styles if starts[each][0].parameter.required), style)
+    paging = _paging(style, starts[style][0], sizes + named(_VAGUE_SIZES), items)
+    # Any other way to move through the list would fight with ours.
+    rivals = [each for found in starts.values() for each in found] + named(_BACKWARDS)
+    if len(styles) > 1:
+        rivals += sizes
+    if folded(starts[style][0].parameter.name) == "after":
+        rivals += named("before last")
+    left = [each for each in inputs if not _is(each, paging.start) and not _is(each, paging.size)]
+    unsent = [
+        each for each in left if not each.parameter.required and any(each is r for r in rivals)
+    ]
+    changes: dict[str, Any] = {"unsent": tuple(PagingParameter.of(e.parameter) for e in unsent)}
+    counted = next((each for each in styles if each in _COUNTED), None)
+    if style == "token" and counted and not starts[counted][0].parameter.required:
+        counting = _paging(counted, starts[counted][0], [], items)
+        changes["counting"] = counting.model_copy(update={"size": paging.size})
+    return paging.model_copy(update=changes), [
+        each for each in left if not any(each is other for other in unsent)
+    ]
+
+
+def _paging(style: Any, start: Input | None, sizes: list[Input], items: KeyPath | None) -> Paging:
+    sizes = [each for each in sizes if "enum" not in each.schema]
+    if style == "offset":  # where both are there, `limit` goes with it, and `per_page` with `page`
+        sizes.sort(key=lambda each: folded(each.parameter.name) not in ("limit", "take", "top"))
+    size = sizes[0] if sizes else None
+    return Paging(
         style=style,
         start=PagingParameter.of(start.parameter) if start else None,
         size=PagingParameter.of(size.parameter) if size else None,
@@ -72,13 +118,13 @@ def detect_paging(inputs: Sequence[Input], items: KeyPath | None) -> tuple[Pagin
         min_size=(size and _whole_number(size.schema.get("minimum"))) or 1,
         max_size=(size and _whole_number(size.schema.get("maximum"))) or None,
         items=items,
+        unsent=(),
     )
-    # Any other way to move through the list would fight with ours.
-    rivals = [each for found in starts.values() for each in found] + named(_BACKWARDS)
-    if start and folded(start.parameter.name) == "after":
-        rivals += named("before last")
-    hidden = [start, size, *(each for each in rivals if start and not each.parameter.required)]
-    return paging, [each for each in inputs if not any(each is other for other in hidden)]
+
+
+def _is(candidate: Input, parameter: PagingParameter | None) -> bool:
+    own = candidate.parameter
+    return bool(parameter and (own.name, own.location) == (parameter.name, parameter.location))
 
 
 def _is_token(candidate: Input, has_size: bool) -> bool:
@@ -102,7 +148,7 @@ def _is_numeric(candidate: Input) -> bool:
 
 
 def _first(start: Input, style: str) -> int | None:
-    if style not in ("offset", "page"):
+    if style not in _COUNTED:
         return None
     schema, description = start.schema, _description(start)
     if (default := _whole_number(schema.get("default"))) in (0, 1):

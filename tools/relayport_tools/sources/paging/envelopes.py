@@ -4,8 +4,10 @@ This goes by the reply itself, because documents seldom describe these parts, or
 wrongly.
 """
 
+import json
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +26,10 @@ _NEXT_TOKENS += " continuationtoken nextpagecursor cursornext aftercursor nextof
 _MORE = "hasmore hasnextpage hasnext more moreresults moreitemsincollection istruncated"
 _LAST = "islast islastpage lastpage last"
 _TOTALS = "totalcount totalitems totalresults totalrecords totalelements totalentries totalsize"
-_TOTALS += " itemcount odatacount total"
+_TOTALS += " itemcount odatacount total wptotal paginationtotal paginationtotalcount"
+_TOTALS += " recordsfiltered totalrows totalhits"
+_PAGE_COUNTS = "totalpages wptotalpages paginationtotalpages paginationpagecount pagecount lastpage"
+_PAGE_NUMBERS = "pagenumber currentpage pageindex page number"
 _ABOUT_THE_LIST = re.compile(
     r"(.* )?(pages?|paging|pagination|cursor|token|total|count|links?|meta|metadata)( .*)?"
     r"|(next|prev|previous|has|odata|is last|is truncated)( .*)?"
@@ -43,19 +48,24 @@ class Envelope:
     more: bool | None = None  # None: the reply does not say
     total: int | None = None
     warning: str = ""
+    number: int | None = None  # of this page
 
 
 def choose_list(paths: Collection[KeyPath], hint: str = "") -> KeyPath | None:
     """Which of an object's lists holds its rows, if that is clear. `hint` is what they are."""
     for name in (folded(hint), *_USUAL_LISTS.split()):
         if matches := [path for path in paths if folded(path[-1]) == name]:
-            return min(matches, key=len)
+            return _nearest(matches)
     main = [
         path
         for path in paths
         if folded(path[-1]) not in _SIDE_LISTS and not is_about_the_list(path[-1])
     ] or list(paths)
-    nearest = [path for path in main if len(path) == min(map(len, main))]
+    return _nearest(main)
+
+
+def _nearest(paths: list[KeyPath]) -> KeyPath | None:
+    nearest = [path for path in paths if len(path) == min(map(len, paths))]
     return nearest[0] if len(nearest) == 1 else None
 
 
@@ -66,7 +76,10 @@ def is_about_the_list(field: str) -> bool:
 def open_envelope(paging: Paging, body: Any, headers: Mapping[str, str]) -> Envelope:
     rows = _rows(body, paging)
     fields = {} if rows and rows[0] is body else _fields(body)
-    facts = {folded(name).removeprefix("x"): value for name, value in headers.items()} | fields
+    facts = {folded(name).removeprefix("x"): value for name, value in headers.items()}
+    with suppress(ValueError, RecursionError):  # ASP.NET's custom: one header that holds JSON
+        facts |= _fields(json.loads(facts.get("pagination", "{}")))
+    facts |= fields
     links = _links(facts, body)
     next_url = links.get("next") or _next_url(facts)
     token = _next_token(facts, paging)
@@ -77,20 +90,43 @@ def open_envelope(paging: Paging, body: Any, headers: Mapping[str, str]) -> Enve
     is_empty = [not facts[name] for name in _NEXT_URLS.split() if name in facts]
     if more is None and ((is_empty and all(is_empty)) or links.keys() & {"prev", "first", "last"}):
         more = False
-    return Envelope(rows, next_url, token, more, _total(facts, len(rows)))
+    total = _total(facts, len(rows))
+    if more is None and total == len(rows) and _number(facts, _PAGE_COUNTS) == 1:
+        more = False
+    return Envelope(rows, next_url, token, more, total, number=_number(facts, _PAGE_NUMBERS))
+
+
+def leads_on(fields: Collection[str]) -> bool:
+    """Whether a reply with these fields is a page, whatever else it holds."""
+    names = set(map(folded, fields))
+    return "id" not in names and bool(names & set(_NEXT_URLS.split()) - {"next", "nextpage"})
+
+
+def _number(facts: dict[str, Any], names: str) -> int | None:
+    texts = (str(facts.get(name)) for name in names.split())
+    return next((int(text) for text in texts if re.fullmatch("[0-9]{1,15}", text)), None)
 
 
 def _rows(body: Any, paging: Paging) -> list[Any]:
     declared = paging.items
     if isinstance(body, list):
         return body
+    found = body
+    for key in declared or ():
+        found = as_dict(found).get(key)
+    if found and isinstance(found, list):
+        return found
     lists: dict[KeyPath, list[Any]] = {
         (key,): value for key, value in as_dict(body).items() if isinstance(value, list)
     }
     for key, inner in as_dict(body).items():
         lists |= {(key, k): value for k, value in as_dict(inner).items() if isinstance(value, list)}
-    if declared and declared in lists:
-        return lists[declared]
+    if declared and found == []:
+        # Of `albums.items` and `assets.items`, a stored tool may have been told the wrong one.
+        twins = (
+            path for path in lists if len(path) == len(declared) == 2 and path[1] == declared[1]
+        )
+        return next(filter(None, map(lists.get, twins)), [])
     others = [key for key in as_dict(body) if not is_about_the_list(key)]
     if declared and set(others) <= {declared[0]} and isinstance(body, dict):
         value = body.get(declared[0])

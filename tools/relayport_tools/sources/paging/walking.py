@@ -7,18 +7,22 @@ its rows have been given already.
 
 import hashlib
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 from urllib.parse import parse_qs
 
-from relayport_tools.sources.messages import Result, UnsuccessfulReply, record_id
-from relayport_tools.sources.operations import Paging, Parameter
+from relayport_tools.sources.messages import Result, UnsuccessfulReply
+from relayport_tools.sources.operations import KeyPath, Paging, Parameter
 from relayport_tools.sources.paging.envelopes import Envelope
+from relayport_tools.sources.parsing import as_dict
+from relayport_tools.sources.record_ids import record_id
 
 MAX_FETCHES = 4
 # How upstreams answer a request for the page after their last.
 _PAST_THE_END = (400, 404, 416, 422)
+_NO_SUCH_PAGE = re.compile(rb"invalid.page|page.{0,60}(larger than|out of range|exceeds)", re.I)
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Position:
     rows_before: int = 0
     previous: str = ""  # a digest of the page before, to notice an upstream that repeats it
     guessed: bool = False  # nothing said that this page exists
+    counting: bool = False  # `start` is for `Paging.counting`
 
     def stored(self) -> dict[str, Any]:
         return {
@@ -50,6 +55,7 @@ def read_page(
     facts: dict[str, Any] = {}
     repeats = 0
     for attempt in range(MAX_FETCHES if repeatable else 1):
+        paging = _in_use(paging, here)
         wanted = limit - len(items)
         here = replace(here, size=_size(paging, here, wanted))
         page = _fetch(fetch, here, just_guessed=attempt > 0)
@@ -79,6 +85,10 @@ def read_page(
     return Result(facts | {"items": items}, following.stored() if following else None)
 
 
+def _in_use(paging: Paging, here: Position) -> Paging:
+    return paging.counting if here.counting and paging.counting else paging
+
+
 def _total(paging: Paging, here: Position, page: Envelope) -> int | None:
     if page.total is not None and page.total >= here.rows_before + len(page.rows):
         return page.total
@@ -97,6 +107,7 @@ def _is_cut_short(paging: Paging, here: Position, last: Envelope) -> bool:
 
 def is_resizable(paging: Paging, here: Position) -> bool:
     """Whether the page starts at the same row whatever size is asked for."""
+    paging = _in_use(paging, here)
     if paging.style == "page" or paging.start is None:
         return False
     return not here.url or paging.start.name in parse_qs(here.url.partition("?")[2])
@@ -115,7 +126,9 @@ def _fetch(fetch: Fetch, here: Position, *, just_guessed: bool) -> Envelope:
         return fetch(here)
     except UnsuccessfulReply as error:
         # In a later call, a 400 may as well be about arguments that the caller has changed.
-        if here.guessed and error.reply.status in (_PAST_THE_END if just_guessed else (404, 416)):
+        is_about_the_page = just_guessed or _NO_SUCH_PAGE.search(error.reply.body[:2000])
+        statuses = _PAST_THE_END if is_about_the_page else (404, 416)
+        if here.guessed and error.reply.status in statuses:
             return Envelope([], more=False)
         raise
 
@@ -126,7 +139,10 @@ def _after(paging: Paging, here: Position, page: Envelope, fetch: Fetch | None) 
         return None
     count = len(page.rows)
     following = Position(
-        size=here.size, rows_before=here.rows_before + count, previous=_digest(page.rows)
+        size=here.size,
+        rows_before=here.rows_before + count,
+        previous=_digest(page.rows),
+        counting=here.counting,
     )
     if page.next_url:
         return None if page.next_url == here.url else replace(following, url=page.next_url)
@@ -142,6 +158,11 @@ def _after(paging: Paging, here: Position, page: Envelope, fetch: Fetch | None) 
     ):
         return None
     following = replace(following, guessed=not page.more)
+    is_unfinished = page.more or count >= here.size or (page.total or 0) > count
+    if paging.counting and here.start is None and is_unfinished:
+        paging = paging.counting
+        here = replace(here, start=paging.first, counting=True)
+        following = replace(following, counting=True)
     if paging.style == "page":
         number = _first_page_number(here, page, fetch) if here.start is None else int(here.start)
         return replace(following, start=number + 1)
@@ -157,8 +178,10 @@ def _after(paging: Paging, here: Position, page: Envelope, fetch: Fetch | None) 
 
 def _first_page_number(here: Position, first: Envelope, fetch: Fetch | None) -> int:
     """Whether pages count from 0 or 1, when the document is silent: is page 1 the first?"""
+    if first.number in (0, 1):
+        return first.number
     if fetch is None or not first.rows:
-        return 1
+        return 0  # at worst the first page comes again, which is noticed
     one = _fetch(fetch, replace(here, start=1, guessed=True), just_guessed=True)
     return 1 if _digest(one.rows[:1]) == _digest(first.rows[:1]) else 0
 
@@ -167,11 +190,38 @@ def _digest(rows: list[Any]) -> str:
     return hashlib.sha256(json.dumps(rows, default=str).encode()).hexdigest()[:12]
 
 
-def paging_values(paging: Paging, here: Position) -> dict[Parameter, Any]:
-    """The values of the upstream's paging parameters that ask for the page at `here`."""
-    pairs = ((paging.start, here.start), (paging.size, here.size))
-    return {
-        parameter: str(value) if parameter.type == "string" else value
-        for parameter, value in pairs
-        if parameter and value is not None
-    }
+def with_paging_values(
+    paging: Paging, here: Position, values: Mapping[Parameter, Any]
+) -> dict[Parameter, Any]:
+    """A call's values, with those of the paging parameters that ask for the page at `here`."""
+    paging, values = _in_use(paging, here), dict(values)
+    for parameter, value in ((paging.start, here.start), (paging.size, here.size)):
+        if parameter is None:
+            continue
+        place = parameter.location, parameter.name
+        holder = next((each for each in values if (each.location, each.name) == place), parameter)
+        if value is not None:
+            typed = str(value) if parameter.type == "string" else value
+            values[holder] = _with_field(values.get(holder), parameter.inside, typed)
+        elif parameter.inside:
+            values.setdefault(holder, {})  # the upstream may insist on the object
+    return values
+
+
+def _with_field(holder: Any, path: KeyPath, value: Any) -> Any:
+    if not path:
+        return value
+    fields = as_dict(holder)
+    return fields | {path[0]: _with_field(fields.get(path[0]), path[1:], value)}
+
+
+def stale_in_link(paging: Paging, here: Position, link: str) -> set[str]:
+    """The start parameter, if a link to the second page still asks for the first.
+
+    WordPress copies the request's `offset` into its link and adds `page`, which `offset` overrules.
+    """
+    start = paging.start
+    if start is None or start.required or here.url or here.start != paging.first:
+        return set()
+    is_stale = parse_qs(link.partition("?")[2]).get(start.name) == [str(here.start)]
+    return {start.name} if is_stale else set()
