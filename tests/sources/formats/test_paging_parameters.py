@@ -225,3 +225,10 @@ def test_a_link_that_names_only_the_page_keeps_the_filters_and_the_size():
 
     tool = listing(record(data=ROWS), kind=TEXT, page=INTEGER, per_page=INTEGER)
     assert walk(tool, answer, {"kind": "even"}) == ALL[::2]
+
+
+def test_a_link_that_lacks_the_prefix_of_its_path_stays_on_the_list():
+    tool = operation(path="/shop/v1/things", responses=returning(ROWS))
+    first, _ = call(tool, {}, reply(ALL[:1], Link="</v1/things?p=2>; rel=next"))
+    _, (request,) = call(tool, {}, reply([]), position=first.next_position)
+    assert request.url == f"{BASE}/shop/v1/things?p=2"

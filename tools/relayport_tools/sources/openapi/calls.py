@@ -87,7 +87,9 @@ class HttpCall:
             target.path
         ).split("/")
         own_path = urlsplit(build_request(self.binding, self.values, self.base_url).url).path
-        path = target.path.removeprefix(base_path) if is_inside and target.path != own_path else ""
+        # A router may not know the prefix that it is served under: `/recipes` for `/api/recipes`.
+        is_own = own_path.endswith(target.path)
+        path = target.path.removeprefix(base_path) if is_inside and not is_own else ""
         query = "&".join(query_without(target.query, self.pinned | stale))
         return quote(f"{path}?{query}", safe=_URL_PUNCTUATION, errors="replace")
 
