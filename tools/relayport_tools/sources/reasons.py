@@ -35,6 +35,7 @@ _HOLDERS = (
     "violations",
     "modelstate",
     "invalidparams",
+    "invalidfields",
     "messages",
     "errormessages",
     "message",
@@ -47,7 +48,18 @@ _HOLDERS = (
 )
 # When one of these is an object with no code of its own, its keys are the names of fields.
 _BY_FIELD = ("errors", "fielderrors", "validationerrors", "modelstate", "params")
-_PLACES = ("field", "loc", "param", "parameter", "property", "propertypath", "element", "name")
+_PLACES = (
+    "field",
+    "loc",
+    "param",
+    "parameter",
+    "property",
+    "propertypath",
+    "propertyname",
+    "fieldname",
+    "element",
+    "name",
+)
 _CODES = ("code", "errorcode", "errcode", "type", "errortype", "classification", "reason")
 
 _INTERNALS = re.compile(
@@ -118,7 +130,7 @@ def _reasons_in_object(
             found += _by_field(value, here, depth)
         elif key in _HOLDERS and not (key == "data" and isinstance(value, list)):
             found += reasons_in(value, here, depth)
-        elif not sentences and key not in (*_PLACES, "path", "locations", "extensions"):
+        elif not sentences and key not in (*_PLACES[:-1], "path", "locations", "extensions"):
             # As Django REST framework has it: {"name": ["This field is required."]}.
             found += _by_field({name: value}, here, depth)
     if not found:

@@ -9,6 +9,7 @@ from relayport_tools.sources.naming import prose
 from relayport_tools.sources.openapi import parameters, paths, servers
 from relayport_tools.sources.openapi.bodies import read_body, read_querystring
 from relayport_tools.sources.openapi.responses import read_listing, read_response
+from relayport_tools.sources.openapi.wordpress import is_wordpress, with_brackets
 from relayport_tools.sources.operations import Document, DocumentError, HttpBinding, Operation
 from relayport_tools.sources.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.schemas.inputs import describe_inputs
@@ -85,6 +86,8 @@ class _Reader:
             answers_as, path, operation_id, response.schema, inputs, references
         ):
             inputs = listing.inputs
+        if is_wordpress(servers.base_url(self.document, "") + path):
+            inputs = with_brackets(inputs, body.media_type, references)
         paged = listing is not None
         output = (
             page_schema(listing.row, references)
