@@ -151,6 +151,12 @@ def test_a_trim_may_name_any_field_of_a_result_too_wide_to_be_listed():
     assert steps(preview(wide, tools={"pets.get": {"trim": "field89"}}))["pets.get"].tool.trim
 
 
+def test_a_trim_may_name_any_field_of_a_record_that_is_declared_open():
+    pet = record(id=TEXT) | {"additionalProperties": {}}
+    paths = {"/pets": {"get": {"responses": returning(array(pet))}}}
+    assert preview(paths, tools={"pets.list": {"trim": "colour"}}).steps[0].tool.trim
+
+
 @pytest.mark.parametrize("tool", ["pets.get", "pets.list"])
 def test_the_diff_names_a_renamed_field_and_the_trim_that_it_breaks(tool):
     tools = {tool: {"trim": "{id: id, name: name}"}}

@@ -48,15 +48,21 @@ def result_changes(old: Operation, new: Operation, trim: str) -> Iterator[str]:
         }
 
 
-def _result_fields(operation: Operation) -> Schema:
-    """Of the result or, in a list, of each item."""
+def _record(operation: Operation) -> Schema:
+    """The result or, in a list, each item."""
     record = operation.output_schema or {}
     if operation.paging:
         record = record.get("properties", {}).get("items", {}).get("items", {})
-    return dict(record.get("properties", {}))
+    return record
+
+
+def _result_fields(operation: Operation) -> Schema:
+    return dict(_record(operation).get("properties", {}))
 
 
 def _unknown_fields(trim: str, operation: Operation) -> list[str]:
+    if _record(operation).get("additionalProperties"):
+        return []
     return [name for name in fields_read(trim) if _is_missing(name, operation)]
 
 

@@ -17,7 +17,7 @@ MAX_FIELDS = 60
 
 def record_schema(record: Any, references: References) -> Schema | None:
     fields = _fields(record, references)
-    return {"type": "object", "properties": fields} if fields else None
+    return {"type": "object", **fields} if fields else None
 
 
 def page_schema(record: Any, references: References) -> Schema:
@@ -28,18 +28,22 @@ def page_schema(record: Any, references: References) -> Schema:
             "next_cursor": {"type": ["string", "null"]},
             "total": {"type": "integer"},
             "incomplete": {"description": "The upstream has more rows than it lets us ask for."},
-            "items": {"type": "array", "items": {"properties": fields} if fields else {}},
+            "items": {"type": "array", "items": fields},
         },
         "required": ["items"],
     }
 
 
 def _fields(record: Any, references: References) -> Schema:
-    declared = as_dict(references.united(record).get("properties"))
+    """A record's `properties`, and whether its document says that it has others too."""
+    whole = references.united(record)
+    declared = as_dict(whole.get("properties"))
     fields = {}
     for name, field in islice(declared.items(), MAX_FIELDS):
         schema = references.flat(field)
         if schema.get("writeOnly") is not True:
             description = prose(schema.get("description"), 80)
             fields[name] = {"description": description} if description else {}
-    return fields
+    is_open = whole.get("additionalProperties", False) is not False
+    others = {"additionalProperties": True} if is_open else {}
+    return {"properties": fields, **others} if fields else {}
