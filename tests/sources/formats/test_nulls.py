@@ -68,3 +68,10 @@ def test_null_for_a_graphql_input_is_kept():
     given = {"note": None, "input": {"due": None, "rank": None, "next": {"due": None}}}
     kept = {"note": None, "input": {"due": None, "next": {"due": None}}}
     assert built(tool).validate(given) == kept
+
+
+def test_a_stored_choice_that_says_null_only_in_its_type_takes_null():
+    tool = operation("put", requestBody=body(record(size=TEXT)))
+    size = {"type": ["string", "integer", "null"], "anyOf": [TEXT, INTEGER]}
+    stored = tool.model_copy(update={"input_schema": record(size=size)})
+    assert body_for(stored, {"size": None}) == {"size": None}
