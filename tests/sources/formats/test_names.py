@@ -39,6 +39,30 @@ def names(paths, **options):
         ("post /repos/{id}/fork", "repos", "repos/create-fork", "repos.create_fork"),
         ("get /goods/{id}", "商品", "查询", "goods.get"),
         ("get /", None, None, "api.get"),
+        ("get /pets/{id}", "pet-controller", "findPetUsingGET_1", "pet.find"),
+        ("get /pets/{id}", "pet-resource", "getPet_12", "pet.get"),
+        ("get /pets", "Pets", "PetsController_findAll", "pets.find_all"),
+        ("get /v1/pets/{id}", "PetService", "PetService_GetPet", "pet.get"),
+        ("post /v1/pets/{id}:feed", "ZooService", "zoo.v1.ZooService.FeedPet2", "zoo.feed_pet2"),
+        ("post /api/Pets", "Pets", "Pets_CreateAsync", "pets.create"),
+        ("post /pets/async", "Pets", "createPetAsync", "pets.create_async"),
+        ("delete /pets/{id}", "Pets", "9f86d081884c7d659a2feaa0c55ad015", "pets.delete"),
+        ("post /pets/{id}/feed", "Pets", "feedPet_a3f9c1d2", "pets.feed"),
+        ("get /api/v1/pets/{pet_id}", "pets", "get_pet_api_v1_pets__pet_id__get", "pets.get"),
+        ("delete /api/v1/pets/{id}/", "api", "api_v1_pets_destroy", "pets.delete"),
+        ("get /api/v1/pets/{id}/", "v1", "v1_pets_retrieve_2", "pets.get"),
+        ("patch /pets/toy/{id}/", "pets", "pets_toy_partial_update", "pets.patch_toy"),
+        ("delete /pets/", "pets", "pets_bulk_destroy", "pets.bulk_delete_pets"),
+        ("post /pets/{id}/feed/", "pets", "pets_feed_create", "pets.feed"),
+        ("get /api/pets", "Pet", "api_pets_get_collection", "pet.get"),
+        ("post /pets", "Pet", "pets.store", "pet.create"),
+        ("get /api/pets/{id}", "Endpoints", "getApiPetsId", "pets.get"),
+        ("get /api/v4/pets/{id}/toys", "pets", "getApiV4PetsIdToys", "pets.get_toys"),
+        ("delete /wp/v2/pets/{id}", "wp/v2", None, "pets.delete"),
+        ("delete /api/v3/petfood/{id}", "PetFood", None, "pet_food.delete"),
+        ("post /api-keys", "API Keys", "createApiKey", "api_keys.create"),
+        ("post /pets/update/{id}", None, None, "pets.update"),
+        ("post /pets/lists", "pets", "createWishList", "pets.create_wish_list"),
     ],
 )
 def test_names_are_readable(route, tag, operation_id, name):
@@ -73,6 +97,14 @@ def test_earlier_names_are_kept_and_never_handed_on():
     after = names({"/pets": same, "/pets/all": same, "/gone/": {"get": {}}}, given=before)
     assert after["GET /pets/all"] == before["GET /pets/all"] == "pets.find"
     assert len({*before.values(), *after.values()}) == 4
+
+
+def test_a_numbered_id_yields_to_the_plain_one_and_is_named_by_its_path():
+    paths = {
+        "/pets/toys": {"get": {"tags": ["pets"], "operationId": "findAll_1"}},
+        "/pets/by/age": {"get": {"tags": ["pets"], "operationId": "findAll"}},
+    }
+    assert names(paths) == {"GET /pets/toys": "pets.get_toys", "GET /pets/by/age": "pets.find_all"}
 
 
 def test_a_name_is_not_one_that_is_taken_once_dots_are_underscores():

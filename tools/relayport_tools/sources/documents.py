@@ -13,12 +13,12 @@ from relayport_tenants.conf import Setting
 from relayport_tools.sources.graphql import reading
 from relayport_tools.sources.idempotency_fields import hiding_keys
 from relayport_tools.sources.mcp.reading import read_listing
-from relayport_tools.sources.naming import name_operations
 from relayport_tools.sources.openapi.reading import read_openapi
 from relayport_tools.sources.operations import Document, DocumentError, GraphQLBinding, Operation
 from relayport_tools.sources.parsing import as_dict, as_list, parse_json, parse_yaml
 from relayport_tools.sources.reasons import quoted
 from relayport_tools.sources.record_ids import with_id_fields
+from relayport_tools.sources.wording.tools import word_operations
 
 # The largest API document that is read.
 MAX_DOCUMENT_BYTES: Setting[int] = Setting("RELAYPORT_MAX_DOCUMENT_BYTES", 50_000_000)
@@ -56,7 +56,7 @@ def read_document(
         document = read_openapi(parsed, url)
     if not document.operations and not document.skipped:
         raise DocumentError(_("The document describes no operations."))
-    named = name_operations(with_id_fields(document.operations), given or {}, taken)
+    named = word_operations(with_id_fields(document.operations), given or {}, taken)
     return document.model_copy(update={"operations": tuple(map(hiding_keys, named))})
 
 

@@ -20,7 +20,7 @@ def inferred(tool: SourceTool) -> dict[str, Any]:
     is_resent = key or any(each.is_always_sent for each in fields)
     key = key or ", ".join(".".join(filter(None, each.path)) for each in fields)
     says_read_only = getattr(operation.binding, "says_read_only", False)
-    only_reads = operation.looks_like_read or says_read_only or bool(operation.paging)
+    only_reads = operation.looks_like_read or says_read_only
     return {
         "access": operation.access,
         "proposed_as_read": operation.access == tool.imported.access == "write" and only_reads,

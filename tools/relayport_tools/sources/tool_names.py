@@ -12,9 +12,10 @@ from relayport_tools import contract
 from relayport_tools.sources.choices import EVERYTHING, Choices, ToolChoices, matches
 from relayport_tools.sources.continuity import Identities
 from relayport_tools.sources.models import SourceTool
-from relayport_tools.sources.naming import MAX_ACTION, name_operations
 from relayport_tools.sources.operations import Document, Operation
 from relayport_tools.sources.overrides import set_overrides
+from relayport_tools.sources.wording.names import MAX_ACTION
+from relayport_tools.sources.wording.tools import name_operations
 
 _VERSION = re.compile(r"_v(\d+)$")
 _LONGEST_ACTION = 40

@@ -27,7 +27,7 @@ from relayport_tools.sources.paging.objects import find_paging
 from relayport_tools.sources.schemas.inputs import MAX_LIMIT, Input, describe_inputs
 from relayport_tools.sources.schemas.outputs import page_schema, record_schema
 from relayport_tools.sources.schemas.references import References
-from relayport_tools.sources.schemas.summaries import description_of, title_of
+from relayport_tools.sources.schemas.summaries import description_of
 
 MAX_TOKENS = 1_000_000  # of a schema; the largest public ones have about a tenth of that
 MAX_SELECTION_TOKENS = 2000
@@ -233,15 +233,12 @@ class _Reader:
             variable_types[parameters[index].argument] = str(outer[level][1].args[key].type)
         output = _output(selection, paged=paged)
         groups = [group for group, _field in outer]
-        title = title_of("", name, name)
-        if groups:
-            title = f"{title} ({' '.join(words(' '.join(groups)))})"[:200]
         return Operation(
             identity=_identity(root, route),
             access="read" if root == "query" else "write",
-            title=title,
+            title="",
             # The fields are not named here, since an admin may choose others.
-            description=description_of(field.description or title, output=None, paged=paged),
+            description=description_of(field.description or "", output=None, paged=paged),
             deprecated=field.deprecation_reason is not None,
             tags=(groups[0] if groups else self._subject(name, root),),
             operation_id="_".join([*groups, name]),

@@ -85,7 +85,7 @@ def _operation(name: str, definition: dict[str, Any], subject: str) -> Operation
     is_open = whole.get("additionalProperties") not in (None, False)
     parameters, input_schema = describe_inputs(inputs, references, paged=False, open_ended=is_open)
     hints = as_dict(definition.get("annotations"))
-    title = title_of(as_text(definition.get("title") or hints.get("title")), name, name)
+    title = title_of(as_text(definition.get("title") or hints.get("title")))
     prefix, dot, _action = name.partition(".")
     return Operation(
         identity=name,

@@ -99,14 +99,12 @@ class _Reader:
         )
         summary = as_text(source.get("summary") or item.get("summary"))
         details = as_text(source.get("description"))
-        title = title_of(summary, operation_id, identity)
+        title = title_of(summary)
         return Operation(
             identity=identity,
             access="read" if method in paths.READING_METHODS else "write",
             title=title,
-            description=description_of(
-                summary, details or summary or title, output=output, paged=paged
-            ),
+            description=description_of(summary, details, output=output, paged=paged),
             deprecated=source.get("deprecated") is True,
             tags=tuple(filter(None, (prose(tag, 100) for tag in as_list(source.get("tags"))))),
             operation_id=operation_id,

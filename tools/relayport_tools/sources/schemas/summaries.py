@@ -1,15 +1,15 @@
 """What a tool says about itself."""
 
-from relayport_tools.sources.naming import prose, words
+from relayport_tools.sources.naming import prose
 from relayport_tools.sources.operations import Schema
 
 MAX_TITLE, MAX_DESCRIPTION = 80, 800
 _FIELDS_NAMED = 12
 
 
-def title_of(summary: str, operation_id: str, identity: str) -> str:
-    spelled_out = " ".join(words(operation_id)).capitalize()
-    return prose(summary, MAX_TITLE).rstrip(".") or prose(spelled_out or identity, MAX_TITLE)
+def title_of(summary: str) -> str:
+    """The document's own, which `wording.titles` replaces if it is missing or says nothing."""
+    return prose(summary, MAX_TITLE).rstrip(".")
 
 
 def description_of(*parts: str, output: Schema | None, paged: bool) -> str:

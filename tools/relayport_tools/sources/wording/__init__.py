@@ -1,0 +1,1 @@
+"""Says what each operation does: in its name, its title and the opening of its description."""
