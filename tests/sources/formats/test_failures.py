@@ -171,7 +171,7 @@ def test_text_is_read_by_its_label_or_not_at_all():
         labelled = {"Content-Type": f"application/json; charset={charset}"}
         return call(READ, {}, Reply(200, labelled, '{"name": "朱镕基"}'.encode("gbk")))[0].data
 
-    assert read("gb2312") == {"name": "朱镕基"}
-    for charset in ("utf-8", "klingon"):
+    assert read("GBK") == {"name": "朱镕基"}
+    for charset in ("gb2312", "utf-8", "klingon"):
         with pytest.raises(errors.UpstreamError, match=charset):
             read(charset)

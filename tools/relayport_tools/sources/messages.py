@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote_plus
 
-import webencodings
 from django.utils.translation import gettext as _
 
 from relayport_tenants.encoding import parse_fraction, parse_integer
@@ -71,12 +70,11 @@ class Reply:
             return {"file": {"media_type": media_type, "bytes": len(self.body)}}
         charset = declared.get_content_charset("utf-8")
         try:
-            # By the web's labels, under which `gb2312` means GBK.
-            text, _encoding = webencodings.decode(self.body, charset, "strict")
-        except (LookupError, UnicodeError):
+            text = self.body.decode(charset)
+        except (LookupError, ValueError):
             message = _("The upstream's reply cannot be read as %(charset)s text.")
             raise UpstreamError(message % {"charset": charset[:40]}) from None
-        text = text.replace("\0", "\ufffd")
+        text = text.removeprefix("\ufeff").replace("\0", "\ufffd")
         start = text.lstrip()[:14].lower()
         # Many upstreams send JSON under another media type.
         if "json" in media_type or start.startswith(("{", "[")):
