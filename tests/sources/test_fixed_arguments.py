@@ -1,6 +1,7 @@
 """What a connection fixes never falls open to the AI."""
 
 import io
+import json
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -9,7 +10,7 @@ from relayport_tools.sources.connections import enable_tools_of
 from relayport_tools.sources.exchanges import unused_fixed
 from tests.fixtures.calls import TESTER
 from tests.sources.formats.samples import TEXT, body, operation, parameter, record, returning
-from tests.sources.shop import WIDGET, connect, data, import_shop
+from tests.sources.shop import WIDGET, connect, data, import_shop, paths
 
 
 def test_a_name_must_match_all_the_way_down():
@@ -58,3 +59,12 @@ def test_a_reimport_that_renames_it_blocks_the_tool(acme, api, as_admin, receive
     assert fix(org="acct-77") == [old]
     assert fix(account="acct-77", org="acct-77") == []
     assert acme.call(new).outcome == "ok" and receiver.requests[-1].path.endswith("org=acct-77")
+
+
+def test_a_renamed_placeholder_stays_fixed(acme, upstream):
+    renamed = json.loads(json.dumps(paths()).replace("account", "org"))
+    import_shop(renamed)
+    upstream.default = data([])
+    assert acme.call("widgets.list", {"org": "another"}).code == "invalid_arguments"
+    assert acme.call("widgets.list").outcome == "ok"
+    assert [sent.path.partition("?")[0] for sent in upstream.requests] == ["/hook/acct-77/widgets"]
