@@ -16,6 +16,7 @@ from relayport_tools.functions import tool_from_function
 from relayport_tools.manifest import manifest_entry
 from relayport_tools.manifests.versioning import compare_tools
 from relayport_tools.portable import portable
+from relayport_tools.selftest import arguments, catalogue
 from tests.fixtures.portable_rules import faults_in
 
 
@@ -76,6 +77,12 @@ def test_the_diff_still_sees_a_described_choice_go():
     old, new = (portable(taking({"type": "integer", "enum": each})) for each in ([1, 2], [1]))
     assert changes(old, new) == ["a.b: argument a no longer accepts 2"]
     assert changes(new, old) == []
+
+
+def test_the_self_test_makes_up_arguments_from_described_choices():
+    schema = taking({"type": ["integer", "null"], "enum": [5, 6, None]}) | {"required": ["a"]}
+    entry = {"inputSchema": portable(schema)}
+    assert arguments.valid(catalogue.Tool("a.b", entry, {}, read_only=True), {}) == {"a": 5}
 
 
 def taking(schema):

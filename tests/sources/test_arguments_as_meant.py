@@ -38,6 +38,8 @@ def test_every_published_schema_is_portable(acme, tool):
     assert tool in [each["name"] for each in listed]
     for each in (*listed, *acme.manifest()["tools"]):
         assert faults_in(each["inputSchema"]) == []
+    post = acme.send("openapi.json", method="GET").json()["paths"][f"/tools/{tool}"]["post"]
+    assert faults_in(post["requestBody"]["content"]["application/json"]["schema"]) == []
     assert acme.call(tool, {"size": 3}, key="k").code == "invalid_arguments"
 
 
