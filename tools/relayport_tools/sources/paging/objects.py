@@ -8,6 +8,7 @@ from relayport_tools.sources.naming import folded
 from relayport_tools.sources.openapi.parameters import main_type
 from relayport_tools.sources.operations import (
     KeyPath,
+    Location,
     Operation,
     Paging,
     PagingParameter,
@@ -116,7 +117,7 @@ def _objects(
 
 
 def _fields(holder: Parameter, schema: Schema, references: References) -> list[Input]:
-    location = "field" if holder.location == "body" else holder.location
+    location: Location = "field" if holder.location == "body" else holder.location
     fields = references.writable_fields(schema)
     return [
         Input(

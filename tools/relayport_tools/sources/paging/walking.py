@@ -194,18 +194,20 @@ def with_paging_values(
     paging: Paging, here: Position, values: Mapping[Parameter, Any]
 ) -> dict[Parameter, Any]:
     """A call's values, with those of the paging parameters that ask for the page at `here`."""
-    paging, values = _in_use(paging, here), dict(values)
+    paging, sent = _in_use(paging, here), dict(values)
     for parameter, value in ((paging.start, here.start), (paging.size, here.size)):
         if parameter is None:
             continue
-        place = parameter.location, parameter.name
-        holder = next((each for each in values if (each.location, each.name) == place), parameter)
+        holder: Parameter = parameter
+        if parameter.inside:
+            place = parameter.location, parameter.name
+            given = (each for each in sent if (each.location, each.name) == place)
+            holder = next(given, parameter.whole())
+            sent.setdefault(holder, {})  # even if empty, as the upstream may insist on the object
         if value is not None:
             typed = str(value) if parameter.type == "string" else value
-            values[holder] = _with_field(values.get(holder), parameter.inside, typed)
-        elif parameter.inside:
-            values.setdefault(holder, {})  # the upstream may insist on the object
-    return values
+            sent[holder] = _with_field(sent.get(holder), parameter.inside, typed)
+    return sent
 
 
 def _with_field(holder: Any, path: KeyPath, value: Any) -> Any:
