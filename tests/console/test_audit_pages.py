@@ -16,6 +16,7 @@ from relayport_tools.jobs.models import Job
 from tests.console import records
 from tests.fixtures.calls import MANAGER
 from tests.fixtures.console import signed_in
+from tests.sources.shop import import_shop
 
 ORDER = {"customer": "Sample buyer", "lines": [{"sku": "TEST-1", "quantity": 1}]}
 HOSTILE = "<script>alert(1)</script>"
@@ -114,6 +115,9 @@ def test_the_home_page_counts_and_each_concern_leads_to_its_rows(as_admin, api, 
     acme.tenant.endpoints.create(url="https://a.example/", enabled=False, off_reason="gone")
     failing = acme.tenant.endpoints.create(url="https://b.example/", failing_since=timezone.now())
     failing.deliveries.create(event=acme.tenant.events.create(public_id="e"), status="failed")
+    acme.tenant.connections.create(
+        source=import_shop().source, status="needs_reconnect", blocked_tools=["widgets.list"]
+    )
     for connector in (acme, globex):
         seal_chain(connector.tenant.pk)
     type(chain := open_chain(acme.tenant)).objects.filter(pk=chain.pk).update(fault="Edited.")
