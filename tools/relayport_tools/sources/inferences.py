@@ -21,11 +21,12 @@ def inferred(tool: SourceTool) -> dict[str, Any]:
     key = key or ", ".join(".".join(filter(None, each.path)) for each in fields)
     says_read_only = getattr(operation.binding, "says_read_only", False)
     only_reads = operation.looks_like_read or says_read_only
+    plain_id = "id" if "id" in (operation.output_schema or {}).get("properties", ()) else ""
     return {
         "access": operation.access,
         "proposed_as_read": operation.access == tool.imported.access == "write" and only_reads,
         "paging": describe_paging(operation),
-        "record_id": (operation.record_id or operation.id_field) if is_write else "",
+        "record_id": (operation.record_id or operation.id_field or plain_id) if is_write else "",
         "sensitive": sensitive_fields(operation),
         "fails_when": operation.fails_when,
         "idempotency_key": key,
