@@ -191,3 +191,11 @@ def test_each_tenant_reaches_only_its_own_upstream(acme, globex, source, upstrea
         create(acme), create(globex)
     credentials = [[r.headers["authorization"] for r in s.requests] for s in (upstream, theirs)]
     assert credentials == [[f"Bearer {SECRET}"], ["Bearer globex-secret"]]
+
+
+def test_an_address_that_is_no_longer_allowed_is_no_5xx_and_frees_the_key(acme, upstream, settings):
+    upstream.default, allowed = data(WIDGET), settings.RELAYPORT_OUTBOUND_ALLOW
+    settings.RELAYPORT_OUTBOUND_ALLOW = []
+    assert (create(acme).code, upstream.requests) == ("conflict", [])
+    settings.RELAYPORT_OUTBOUND_ALLOW = allowed
+    assert create(acme)["ok"]

@@ -8,9 +8,15 @@ from relayport_tools.schemas import Schema
 ALL_TYPES = ("string", "number", "boolean", "object", "array", "null")
 COMBINATORS = ("allOf", "anyOf", "oneOf")
 
-_TYPE_OF = {
-    **{str: "string", bool: "boolean", dict: "object", list: "array", type(None): "null"},
-    **{int: "integer", float: "number", Decimal: "number"},
+_TYPE_OF: dict[type, str] = {
+    str: "string",
+    bool: "boolean",
+    dict: "object",
+    list: "array",
+    type(None): "null",
+    int: "integer",
+    float: "number",
+    Decimal: "number",
 }
 _NUMERIC = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _KEYWORDS = {

@@ -137,7 +137,7 @@ class _Filler:
             name: self.filled(
                 each,
                 shape.inside.get(f".{name}", shape.inside.get(_VALUES)),
-                (*path, spelled.get(name, name)),
+                (*path, spelled.get(name) or name),
             )
             for name, each in value.items()
         }

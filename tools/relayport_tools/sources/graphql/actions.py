@@ -103,12 +103,12 @@ class Actions:
             # `order(id)` picks an order, while `order(productId)` places one.
             keys = {*_KEYS, "slug", "key", "name", f"{folded(name)}id"}
             picks = is_namesake and not has_verb(name) and keys.issuperset(map(folded, field.args))
-            return picks and any(self._is_command(named, each) for each in named.fields)
+            return picks and any(self._is_command(named, each) for each in fields_of(named))
         if not field.args and not has_verb(name) and named.name.endswith(("Mutation", "Namespace")):
             return True
         found = self._holds_mutations(named, depth)
         if has_verb(name) or (field.args and not is_namesake):
-            return found * 2 > len(named.fields)
+            return found * 2 > len(fields_of(named))
         return found > 0
 
     def is_query_namespace(
@@ -120,7 +120,7 @@ class Actions:
         if _OF_QUERIES.search(_spelled(named)) or named in self._groups:
             return True
         found = self._holds_queries(named, depth)
-        return found > 0 if at_root and not field.args else found * 2 >= len(named.fields) > 0
+        return found > 0 if at_root and not field.args else found * 2 >= len(fields_of(named)) > 0
 
     def operations_in(self, namespace: Any, *, is_mutation: bool) -> list[str]:
         """The fields of a namespace that are worth a tool each. The rest are its own data."""

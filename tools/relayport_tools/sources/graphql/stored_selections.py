@@ -17,7 +17,7 @@ def remove_actions(operation: dict[str, Any], actions: Actions, *, is_default: b
     """Change `operation` in place. An admin's own selection stays, but not what we add to it."""
     binding, schema = operation["binding"], actions.schema
     is_mutation = binding["root"] == "mutation"
-    holder = schema.mutation_type if is_mutation else schema.query_type
+    holder: Any = schema.mutation_type if is_mutation else schema.query_type
     for name in (*(each["field"] for each in binding.get("namespaces", ())), binding["field"]):
         field = fields_of(holder).get(name)
         holder = field.type if field else None
@@ -72,7 +72,7 @@ def _written(chosen: graphql.SelectionSetNode, holder: Any, actions: Actions) ->
     # A default selection has no aliases, arguments or named fragments.
     kept = []
     for each in chosen.selections:
-        if isinstance(each, graphql.InlineFragmentNode):
+        if isinstance(each, graphql.InlineFragmentNode) and each.type_condition:
             name = each.type_condition.name.value
             label, inner_type = f"... on {name}", actions.schema.get_type(name)
         elif isinstance(each, graphql.FieldNode):

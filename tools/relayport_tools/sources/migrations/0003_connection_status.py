@@ -1,3 +1,5 @@
+from typing import Any
+
 import django.contrib.postgres.fields
 import django.db.models.deletion
 from django.db import migrations, models
@@ -5,7 +7,7 @@ from django.db import migrations, models
 import relayport_tenants.secrets
 
 
-def drop_leftover_key_names(apps, schema_editor):
+def drop_leftover_key_names(apps: Any, schema_editor: Any) -> None:
     """They meant nothing on an OAuth connection, where they would name the token's header."""
     connections = apps.get_model("relayport_sources", "Connection").objects
     oauth = connections.filter(auth__in=["client_credentials", "refresh_token"])

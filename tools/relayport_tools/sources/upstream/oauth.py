@@ -149,7 +149,7 @@ def _request_token(connection: Connection, refresh_token: str, seconds: float) -
 
     lifetime = _lifetime(answer)
     usable = timedelta(seconds=lifetime - min(RENEW_EARLY_SECONDS, lifetime / 2))
-    granted = {
+    granted: dict[str, Any] = {
         "encrypted_access_token": encrypt(token),
         "token_expires_at": timezone.now() + usable,
     }

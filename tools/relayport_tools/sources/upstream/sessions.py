@@ -16,7 +16,7 @@ from relayport_tenants.database import release_connection
 from relayport_tenants.errors import NotCarriedOut, ToolError, UpstreamError
 from relayport_tenants.secret_names import is_credential_header, is_secret_name
 from relayport_tools.pipeline.in_flight import InFlight
-from relayport_tools.pipeline.verdict import CredentialRefused
+from relayport_tools.pipeline.verdict import CredentialRefused, NeedsMending
 from relayport_tools.sources.messages import Reply, Request
 from relayport_tools.sources.models import Connection
 from relayport_tools.sources.parsing import as_text
@@ -134,9 +134,11 @@ class Session:
             raise self.unanswered(error) from None
         return self.reply(reply.status, reply.headers, reply.body)
 
-    def unanswered(self, error: outbound.OutboundError) -> UpstreamError:
+    def unanswered(self, error: outbound.OutboundError) -> ToolError:
         self.is_unreachable = True
-        kind = NotCarriedOut if error.never_sent else UpstreamError
+        kind: type[ToolError] = NotCarriedOut if error.never_sent else UpstreamError
+        if isinstance(error, outbound.Refused):
+            kind = NeedsMending
         return kind(_("The request to the upstream failed. %(cause)s") % {"cause": error.message})
 
 
