@@ -47,6 +47,12 @@ def test_another_start_gives_the_first_one_back():
     }
 
 
+def test_with_the_same_start_its_rivals_stay_hidden():
+    tool = with_paging(POSTS, {"max_size": 5})
+    assert list(tool.input_schema["properties"]) == ["cursor", "limit"]
+    assert tool.paging.max_size == 5
+
+
 def test_paging_that_no_name_gives_away():
     window = parameter("w", record(ab=INTEGER, anzahl=INTEGER), style="deepObject")
     plain = operation(parameters=[window, parameter("limit", TEXT | {"enum": ["gold"]})])

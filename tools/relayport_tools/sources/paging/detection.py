@@ -99,7 +99,8 @@ def detect_paging(
     counted = next((each for each in styles if each in _COUNTED), None)
     if style == "token" and counted and not starts[counted][0].parameter.required:
         counting = _paging(counted, starts[counted][0], [], items)
-        changes["counting"] = counting.model_copy(update={"size": paging.size})
+        shared = {"size": paging.size, "min_size": paging.min_size, "max_size": paging.max_size}
+        changes["counting"] = counting.model_copy(update=shared)
     return paging.model_copy(update=changes), [
         each for each in left if not any(each is other for other in unsent)
     ]

@@ -83,7 +83,7 @@ def _paging(operation: Operation, wanted: dict[str, Any]) -> Paging:
     if first is None and start and (style == "offset" or (style == "page" and start.required)):
         first = 0 if style == "offset" else 1
     before = operation.paging
-    return Paging(
+    paging = Paging(
         style=style,
         start=start,
         size=size,
@@ -93,6 +93,13 @@ def _paging(operation: Operation, wanted: dict[str, Any]) -> Paging:
         items=_items(wanted["items"]) if "items" in wanted else before and before.items,
         unsent=(),
     )
+    if before is None or start is None or before.start != start:
+        return paging
+    # The list is walked as before, so its other ways would still fight with ours.
+    unsent = tuple(each for each in before.unsent or () if each != size)
+    shared = {"size": size, "min_size": paging.min_size, "max_size": paging.max_size}
+    counting = before.counting and before.counting.model_copy(update=shared)
+    return paging.model_copy(update={"unsent": unsent, "counting": counting})
 
 
 def _number(wanted: dict[str, Any], key: str, least: int) -> int | None:
