@@ -144,6 +144,11 @@ def test_what_may_change_data_is_not_proposed(path, fields):
     assert not operation("post", path, **fields).looks_like_read
 
 
+def test_a_post_beside_put_and_patch_of_one_record_updates_it():
+    found = tools({"/settings": {"post": {}, "put": {}, "patch": {}}})
+    assert found["POST /settings"].title == "Update settings"
+
+
 def test_a_collection_that_is_called_search_is_no_lookup():
     found = tools({"/user/search": {"post": {}}, "/user/search/{id}": {"delete": {}}})
     made = found["POST /user/search"]

@@ -50,8 +50,9 @@ def _declared(operation: Operation, route: Route) -> list[str]:
         if subject(" ".join(function)):
             return function
     spoken = [word for word in subject(" ".join(declared)) if word != "id"]
+    spelled = [word for word in subject(route.path) if word != "id"]
     if spoken[:1] == [method] and (
-        spoken[1:] in (route.nouns, subject(route.path))
+        spoken[1:] in (route.nouns, spelled)
         or ("by" in spoken and "api" in declared and _spells(spoken[1:], route))
     ):
         return []
@@ -72,8 +73,11 @@ def _declared(operation: Operation, route: Route) -> list[str]:
         return [*spare, *action] if verbs.MANNERS & set(spare) else [*action, *spare]
     if nouns[0] in verbs.ALL:
         return declared
-    if operation.operation_id.endswith(f"_{method}") and method in ("get", "patch", "delete"):
-        return [method, *nouns]
+    if operation.operation_id.endswith(f"_{method}"):
+        if method in ("get", "patch", "delete"):
+            return [method, *nouns]
+        if method == "post" and nouns[-1:] == route.nouns[-1:]:  # not `like_post`
+            return by_route
     return [_PLAIN_VERBS[verb], *nouns] if verb in _PLAIN_VERBS else declared
 
 

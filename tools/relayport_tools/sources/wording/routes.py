@@ -84,6 +84,8 @@ def route_action(operation: Operation, route: Route) -> list[str]:
         "POST": "update" if route.on_one else "create",
         "PUT": "update",
     }.get(route.method, route.method.lower())
+    if verb == "create" and route.methods >= {"PUT", "PATCH"} and not route.record_methods:
+        verb = "update"  # WordPress takes all three for `/users/me`.
     if route.method in ("POST", "PUT"):
         verb = _corrected(verb, operation, route)
     nouns = route.nouns

@@ -59,7 +59,7 @@ def _says_what_it_does(operation: Operation, route: Route | None, title: str, te
         return bool(verb)
     if title:
         said = words(title)
-        has_unknown_verb = not verb and said[1:2] in (["a"], ["an"], ["the"])
+        has_unknown_verb = not verb and said[1:2] in (["a"], ["an"], ["the"], ["this"])
         return has_unknown_verb or any(verbs.stem(each) in _WRITING for each in said)
     return verb in (verbs.DELETING if route.method == "DELETE" else verbs.CHANGING)
 
