@@ -13,7 +13,7 @@ from tests.sources.formats.built import built
 from tests.sources.formats.samples import TEXT, array, body, operation, record
 from tests.sources.shop import connect, data, import_shop
 
-KEY = uuid.uuid4()
+KEY = uuid.UUID("700d4f6a-2ddf-4b30-b679-d08b53ab6df1")
 
 
 def needing(**fields):
