@@ -100,16 +100,20 @@ _REFUSING_STATUSES: dict[int, type[ToolError]] = {
 }
 # A 302 or 303 may follow a write that was made, and a proxy's 503 one that was cut off.
 _MOVED = (301, 307, 308)
-_NEVER_STARTED = (408, 421, 425, 501, 505)
+_NEVER_STARTED = (408, 421, 425)
+_UNSUPPORTED = (501, 505)
+# A proxy's or Google's word for a request that was broken off.
+_CANCELLED = 499
 
 # Matched against folded codes, then against the words. The first match wins.
 _KINDS: list[tuple[str, type[ToolError]]] = [
     (
-        r"^internal|internalerror|timeout$|timedout|servererror|serviceunavailable|^fatal"
-        r"|upstreamerror|systemfault|^5\d\d$",
+        r"^(internal|unexpected|5\d\d)$|internal(server|error|fail|exception)|^servererror|^fatal"
+        r"|^(?!invalid)\w{0,14}timeout$|timedout|serviceunavailable|upstreamerror|unknown?error"
+        r"|system(fault|error)|somethingwentwrong",
         UpstreamError,
     ),
-    ("throttl|ratelimit|toomanyrequests|^429$", RateLimited),
+    ("throttl|(rate|request|call)limit|toomanyrequests|^429$", RateLimited),
     (
         "unauthenticated|unauthorized|notauthed|invalidauth|jwt|expiredsignature|^401$",
         CredentialRefused,
@@ -140,7 +144,8 @@ def judge(evidence: Evidence, *, is_write: bool) -> ToolError:
 
     coded = _kind_among(evidence.codes)
     kind = coded or _kind_among([evidence.words])
-    if evidence.never_ran:
+    # Some servers answer a crash half way in the form of a request that never ran.
+    if evidence.never_ran and not (is_write and kind is UpstreamError):
         return _not_carried_out(kind or InvalidArguments, reason)
     if not is_write:
         return (kind or InvalidArguments)(reason)
@@ -161,13 +166,15 @@ def _by_status(evidence: Evidence, status: int) -> ToolError:
     if status in (401, 407):
         message = _("The upstream refused this tenant's credential (HTTP %(status)d).")
         return CredentialRefused(message % {"status": status})
-    if status in _MOVED:
+    if status in (*_MOVED, *_UNSUPPORTED):
         return NeedsMending(reason)
     if evidence.one_endpoint and status in (404, 405):
         message = _("The upstream answered HTTP %(status)d. Check the connection's base URL.")
         return NeedsMending(message % {"status": status})
     if status in _NEVER_STARTED:
         return NotCarriedOut(reason)
+    if status == _CANCELLED:
+        return UpstreamError(reason)
     if status in _REFUSING_STATUSES or 400 <= status < 500:
         return _REFUSING_STATUSES.get(status, InvalidArguments)(reason)
     return Redirected(reason) if 300 <= status < 400 else UpstreamError(reason)

@@ -20,6 +20,9 @@ _SENTENCES = (
     "errormessage",
     "errormsg",
     "errordescription",
+    "defaultmessage",
+    "submsg",
+    "errcodedes",
     "detail",
     "description",
     "reason",
@@ -43,11 +46,12 @@ _HOLDERS = (
     "details",
     "nonfielderrors",
     "issues",
+    "elements",
     "data",
     "params",
 )
 # When one of these is an object with no code of its own, its keys are the names of fields.
-_BY_FIELD = ("errors", "fielderrors", "validationerrors", "modelstate", "params")
+_BY_FIELD = ("errors", "fielderrors", "validationerrors", "modelstate", "params", "fields")
 _PLACES = (
     "field",
     "loc",
@@ -58,23 +62,38 @@ _PLACES = (
     "propertyname",
     "fieldname",
     "element",
+    "fields",
+    "attr",
+    "attribute",
+    "pointer",
+    "instancepath",
     "name",
 )
-_CODES = ("code", "errorcode", "errcode", "type", "errortype", "classification", "reason")
+_CODES = (
+    "subcode",
+    "code",
+    "errorcode",
+    "errcode",
+    "type",
+    "errortype",
+    "classification",
+    "reason",
+)
 
 _INTERNALS = re.compile(
     r"""
     (?-i:\bSELECT\s.+\sFROM\s | \bSELECT\s[*\d] | \bINSERT\sINTO\s | \bUPDATE\s\S+\sSET\s
         | \bDELETE\sFROM\s | \b(?:CREATE|ALTER|DROP)\sTABLE\s)
-    | \bselect\s(?:\*|["`]|\w+[.(_,]\S*).*\sfrom\s | \bselect\s\w+\sfrom\s\S+\swhere\s\S+\s*[=<>]
+    | \bselect\s(?:\*|["`]|[a-z\d]+[.(_,]).*\sfrom\s | \bselect\s\w+\sfrom\s\S+\swhere\s\S+\s*[=<>]
     | \binsert\sinto\s\S+\s*(?:\(|values|select) | \bupdate\s\S+\sset\s\S+\s*=
     | \bdelete\sfrom\s\S+\swhere\s | \bsqlstate | \bora-\d{5} | \bsql\s?(?:syntax|exception|:|\[)
     | \bviolates\s.{0,30}constraint | \bconstraint\sfailed | \brelation\s".+"\sdoes\snot
+    | \bunknown\scolumn\s'.+'\sin\s' | \bduplicate\sentry\s'.*'\sfor\skey | \bat\sor\snear\s"
+    | \bno\ssuch\s(?:table|column): | (?-i:\bE(?:NOENT|ACCES)\b) | \[errno\s\d
     | (?<![\w:/.}-])/(?:var|usr|home|srv|opt|etc|app|tmp|root|mnt|www|proc|(?-i:Users))/
-    | (?<![\w:/.-])\.{0,2}(?:/[\w.@-]+){2,}
-        \.(?:log|db|sqlite3?|conf|ini|env|pem|key|ya?ml|json|csv|txt)\b
-    | (?<![\w:/.-])[\w.@-]*(?:/[\w.@-]+)+\.(?:py|php|[mc]?js|ts|rb|java|kt|cs|go|rs|exs?)\b
-    | \b[a-z]:\\ | \\\\\w+\\ | \bfile:// | \btraceback\s\( | \bstack\s?trace
+    | (?<![\w:/.@-])\.{0,2}(?:/[\w.@-]+){2,}\.[a-z]\w{1,6}\b
+    | (?<![\w:/.@-])[\w.@-]*(?:/[\w.@-]+)+\.(?:py|php|[mc]?js|ts|rb|java|kt|cs|go|rs|exs?)\b
+    | \b[a-z]:(?:\\|/\w) | \\\\\w+\\ | \bfile:// | \btraceback\s\( | \bstack\s?trace
     | \bat\s[\w.$<>]+\s?\(.*:\d+
     """,
     re.X | re.I,
@@ -120,17 +139,21 @@ def _reasons_in_object(
 ) -> Iterator[tuple[str, str]]:
     fields = {folded(name): value for name, value in content.items()}
     sentences = [fields[name] for name in _SENTENCES if isinstance(fields.get(name), str)]
-    here = _place_of(fields, in_list=depth > 1) or place
+    # Otherwise `property` and its like are themselves the names of fields.
+    is_one_error = bool(sentences or codes_in(content))
+    here = (is_one_error and _place_of(fields, in_list=depth > 1)) or place
+    skipped = (*_PLACES[:-1], "path", "locations", "extensions") if is_one_error else ()
     found = [(here, text) for text in sentences if text.strip()]
     for name, value in content.items():
         key = folded(name)
         if isinstance(value, str):
             continue
+        is_holder = key in _HOLDERS or key.endswith("response")
         if key in _BY_FIELD and _is_by_field(value):
             found += _by_field(value, here, depth)
-        elif key in _HOLDERS and not (key == "data" and isinstance(value, list)):
+        elif is_holder and not (key == "data" and isinstance(value, list)):
             found += reasons_in(value, here, depth)
-        elif not sentences and key not in (*_PLACES[:-1], "path", "locations", "extensions"):
+        elif not sentences and key not in skipped:
             # As Django REST framework has it: {"name": ["This field is required."]}.
             found += _by_field({name: value}, here, depth)
     if not found:
@@ -154,6 +177,9 @@ def _by_field(fields: dict[str, Any], place: str, depth: int) -> Iterator[tuple[
 def _place_of(fields: dict[str, Any], *, in_list: bool) -> str:
     # At the top, `name` is as often the error's own.
     names = _PLACES if in_list and "reason" in fields else _PLACES[:-1]
+    # In a GraphQL error, which has neither of these, `path` leads into the result.
+    if in_list and fields.keys() & {"code", "msg"} and "locations" not in fields:
+        names = (*names, "path")
     for value in (*map(fields.get, names), as_dict(fields.get("source")).get("pointer")):
         if place := as_text(value) or ".".join(map(as_text, as_list(value))):
             return place
@@ -165,6 +191,7 @@ def codes_in(content: Any, depth: int = 0) -> list[str]:
     error = as_dict(next(iter(as_list(content)), content))
     fields = {folded(name): value for name, value in error.items()}
     inner = [fields.get(name) for name in ("extensions", "exception", "error", "errors", "fault")]
+    inner += [value for name, value in fields.items() if name.endswith("response")]
     codes = [code for each in inner if each and depth < 3 for code in codes_in(each, depth + 1)]
     own = [as_text(fields.get(name)) for name in (*_CODES, "error", "typename")]
     # A code is one word. `error` and `reason` are as often sentences.
