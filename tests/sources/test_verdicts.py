@@ -152,7 +152,7 @@ TABLE = [
     ("graphql", graphql_error("Mail provider: Unauthorized"), HELD, "conflict", "Mail"),
     ("graphql", graphql_error("Template not found"), HELD, "conflict", "Template"),
     ("graphql", graphql_error("No", "FORBIDDEN", ("gadgetCreate", "widget")), HELD, "conflict", ""),
-    ("graphql", graphql_error("Oops", "INTERNAL_SERVER_ERROR"), HELD, "upstream_error", "Oops"),
+    ("graphql", graphql_error("No stock", "INTERNAL_SERVER_ERROR"), HELD, "conflict", "No stock"),
     ("mcp", mcp_result('{"id": "m1"}'), DONE, None, ""),
     ("mcp", mcp_result(json.dumps(OUT_OF_STOCK)), REFUSED, "conflict", "Out of stock"),
     (
@@ -182,7 +182,7 @@ TABLE = [
     ("mcp", is_error(PY_INPUT.replace("add_memoArguments", "Mail")), HELD, "conflict", "Mail"),
     ("mcp", rpc_error(-32602, "Output validation error: id"), HELD, "conflict", "Output"),
     ("mcp", rpc_error(-32000, "Disk quota reached"), HELD, "conflict", "Disk quota reached"),
-    ("mcp", rpc_error(-32603, "Broke"), HELD, "upstream_error", "Broke"),
+    ("mcp", rpc_error(-32603, "Internal error"), HELD, "upstream_error", "Internal error"),
     ("mcp", hang_up, HELD, "upstream_error", ""),
 ]
 

@@ -142,15 +142,16 @@ def judge(evidence: Evidence, *, is_write: bool) -> ToolError:
             return UnknownButAnswering(reason)
         return _by_status(evidence, evidence.status)
 
-    coded = _kind_among(evidence.codes)
-    kind = coded or _kind_among([evidence.words])
+    coded, worded = _kind_among(evidence.codes), _kind_among([evidence.words])
+    kind = coded or worded
     # Some servers answer a crash half way in the form of a request that never ran.
     if evidence.never_ran and not (is_write and kind is UpstreamError):
         return _not_carried_out(kind or InvalidArguments, reason)
     if not is_write:
-        return (kind or InvalidArguments)(reason)
+        return ((kind is UpstreamError and worded) or kind or InvalidArguments)(reason)
     if kind is UpstreamError:
-        return OutcomeUnknown(reason) if coded else UnknownButAnswering(reason)
+        # Many servers give their code for a crash to any error that a tool's input provokes.
+        return OutcomeUnknown(reason) if coded is worded else UnknownButAnswering(reason)
     if evidence.flagged or (coded and coded is not RateLimited and not evidence.ran):
         kind = kind or InvalidArguments
         return kind(reason) if kind.final else Conflict(reason)

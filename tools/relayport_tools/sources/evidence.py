@@ -69,7 +69,7 @@ def check_success(operation: Operation, content: Any, values: Mapping[Parameter,
             sent |= as_dict(value)
         sign = sign_of_failure(content, sent, is_write=is_write)
     if sign:
-        facts = {"flagged": sign is Sign.REFUSAL, "ran": sign is Sign.FAILURE}
+        facts: dict[str, Any] = {"flagged": sign is Sign.REFUSAL, "ran": sign is Sign.FAILURE}
         raise judge(evidence_in(content, **facts), is_write=is_write)
 
 

@@ -11,7 +11,8 @@ from jmespath.visitor import TreeInterpreter
 
 from relayport_tools.sources.naming import prose
 
-Node = dict[str, Any]
+# JMESPath's tree is made of plain dicts.
+Node = Any
 
 # Only the first part of these reads the value itself. The others read what that part gives.
 _CHAINS = (

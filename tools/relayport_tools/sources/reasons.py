@@ -176,7 +176,7 @@ def _by_field(fields: dict[str, Any], place: str, depth: int) -> Iterator[tuple[
 
 def _place_of(fields: dict[str, Any], *, in_list: bool) -> str:
     # At the top, `name` is as often the error's own.
-    names = _PLACES if in_list and "reason" in fields else _PLACES[:-1]
+    names: tuple[str, ...] = _PLACES if in_list and "reason" in fields else _PLACES[:-1]
     # In a GraphQL error, which has neither of these, `path` leads into the result.
     if in_list and fields.keys() & {"code", "msg"} and "locations" not in fields:
         names = (*names, "path")

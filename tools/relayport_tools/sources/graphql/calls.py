@@ -142,5 +142,5 @@ class GraphQLCall:
         if as_text(payload.get("__typename")).endswith("Error"):
             raise self._error(payload, flagged=True)
 
-    def _error(self, reported: Any, **facts: bool) -> ToolError:
+    def _error(self, reported: Any, **facts: Any) -> ToolError:
         return judge(evidence_in(reported, **facts), is_write=self.operation.access == "write")

@@ -123,9 +123,9 @@ def _items(path: Any) -> KeyPath | None:
 def _parameter(operation: Operation, name: Any) -> PagingParameter | None:
     if name is None:
         return None
-    for each in _taken(operation.paging):
-        if each.dotted == name:
-            return each
+    for taken in _taken(operation.paging):
+        if taken.dotted == name:
+            return taken
     for each in operation.binding.parameters:
         if not each.argument or not isinstance(name, str):
             continue
@@ -180,7 +180,7 @@ def _rebuilt(operation: Operation, paging: Paging | None) -> Operation:
     binding = operation.binding.model_copy(
         update={"parameters": (*parameters, *operation.supplied)}
     )
-    changes = {"paging": paging, "input_schema": schema, "binding": binding}
+    changes: dict[str, Any] = {"paging": paging, "input_schema": schema, "binding": binding}
     if (paging is None) != (operation.paging is None):
         output = page_schema(None, References()) if paging else None
         returns = description_of(output=operation.output_schema, paged=paging is None)

@@ -69,7 +69,7 @@ class ImportForm(DocumentForm):
         validators=[validate_slug],
         help_text=_("A short name for the source, such as billing."),
     )
-    prefix = prefix_field()
+    prefix = prefix_field()  # type: ignore[assignment]
     field_order = ["name"]
 
     def clean_name(self) -> str:
