@@ -389,6 +389,7 @@ class RotatedToken(models.Model):
 
     class Meta:
         default_permissions = ()
+        verbose_name_plural = _("rotated refresh tokens")
 
     def __str__(self) -> str:
         return str(self.connection)

@@ -96,6 +96,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "default_permissions": (),
+                "verbose_name_plural": "rotated refresh tokens",
             },
         ),
         migrations.RunPython(drop_leftover_key_names, migrations.RunPython.noop),
