@@ -22,6 +22,12 @@ def marks(path):
     return path.read_text().split() if path.exists() else []
 
 
+def kill(pid):
+    """Until a killed web process has gone, its socket may still take a connection and reset it."""
+    os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not psutil.pid_exists(pid), 60)
+
+
 @contextmanager
 def postgres_stopped(deployment):
     # `up` is paused, or it would start Postgres again at once.
@@ -66,7 +72,7 @@ def test_a_server_killed_in_mid_write_and_a_retry_make_one_change(fragile, live,
     with ThreadPoolExecutor() as pool:
         first = pool.submit(live.call, "probes.change", arguments, key="killed")
         [pid] = wait_until(lambda: marks(mark), 30)
-        os.kill(int(pid), signal.SIGKILL)
+        kill(int(pid))
         with pytest.raises(httpx2.TransportError):
             first.result()
     fragile.wait_until_ready()
@@ -82,7 +88,7 @@ def test_an_external_write_cut_off_by_a_kill_is_never_made_again(fragile, live, 
     with ThreadPoolExecutor() as pool:
         pool.submit(live.call, "probes.send", arguments, key="cut-off")
         [pid] = wait_until(lambda: marks(mark), 30)
-        os.kill(int(pid), signal.SIGKILL)
+        kill(int(pid))
     fragile.sql(
         "UPDATE relayport_tools_idempotencykey SET lease_until = now() WHERE key = 'cut-off'"
     )
