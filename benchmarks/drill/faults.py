@@ -12,7 +12,7 @@ import redis
 from benchmarks.drill.cluster import CALL_SECONDS, DELIVERY_SECONDS, LEASE_SECONDS, Cluster
 from benchmarks.drill.signals import freeze, kill, thaw
 from benchmarks.drill.tripwire import Link, Trap
-from relayport_tenants.locks import FROZEN_AFTER
+from relayport_tenants.base.locks import FROZEN_AFTER
 
 Fault = Callable[[Cluster, Random], None]
 

@@ -12,8 +12,8 @@ from relayport_erp import sample_data
 from relayport_erp.models import Product
 from relayport_events.endpoints import create_endpoint
 from relayport_tenants.audit.changes import SYSTEM
+from relayport_tenants.credentials.tokens import issue_token
 from relayport_tenants.tenants import create_tenant
-from relayport_tenants.tokens import issue_token
 from relayport_tools import catalogue
 from relayport_tools.toggles import switch_tools
 

@@ -18,9 +18,9 @@ from relayport_events.switching import forget_failures, lock, switch_off, switch
 from relayport_events.types import filter_choices
 from relayport_tenants import outbound
 from relayport_tenants.audit.changes import Staff, apply_change, record_change, snapshot
+from relayport_tenants.credentials.tokens import DEFAULT_OVERLAP
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import encrypt
-from relayport_tenants.tokens import DEFAULT_OVERLAP
 
 EDITABLE = ("url", "description", "event_types")
 MAX_ENDPOINTS = 100

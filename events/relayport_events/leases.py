@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 
 from relayport_events.models import Endpoint, Lease
 from relayport_events.webhooks import TIMEOUT_SECONDS
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 # Threads of one delivery worker.
 THREADS: Setting[int] = Setting("RELAYPORT_DELIVERY_THREADS", 64)

@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from relayport_events.types import MAX_TYPE_LENGTH
-from relayport_tenants.encoding import decode
+from relayport_tenants.base.encoding import decode
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import CiphertextField, decrypt
 

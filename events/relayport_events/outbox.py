@@ -17,10 +17,10 @@ from django.utils.translation import gettext as _
 from relayport_events.models import MAX_ID_LENGTH
 from relayport_events.tasks import deliver
 from relayport_events.types import MAX_TYPE_LENGTH, declared_types
-from relayport_tenants.encoding import encode
-from relayport_tenants.errors import Conflict, InvalidArguments
+from relayport_tenants.base.encoding import encode
+from relayport_tenants.base.errors import Conflict, InvalidArguments
+from relayport_tenants.base.wakeups import wake
 from relayport_tenants.models import Tenant
-from relayport_tenants.wakeups import wake
 
 MAX_DATA_BYTES = 256 * 1024
 

@@ -7,9 +7,9 @@ from django.db.models.functions import Now
 from relayport_events.backlog import due_endpoints
 from relayport_events.models import Delivery, Endpoint, Event, Lease
 from relayport_events.outbox import wake_deliveries
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.sweeping import BATCH_SIZE, delete_batch, sweep
 from relayport_tenants.models import Tenant
-from relayport_tenants.sweeping import BATCH_SIZE, delete_batch, sweep
 
 # Days that an event, its deliveries and their attempts are kept. An undelivered one stays.
 RETENTION_DAYS: Setting[int] = Setting("RELAYPORT_EVENT_RETENTION_DAYS", 30)

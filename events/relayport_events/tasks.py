@@ -1,8 +1,8 @@
 from celery import shared_task
 
 from relayport_events.turns import take_turn
-from relayport_tenants.database_waits import bounded_waits
-from relayport_tenants.wakeups import wake
+from relayport_tenants.base.database_waits import bounded_waits
+from relayport_tenants.base.wakeups import wake
 
 QUEUE = "relayport.deliveries"
 

@@ -4,7 +4,7 @@ import re
 
 from django.core.exceptions import ImproperlyConfigured
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 # Types that no toolset declares, such as those that the vendor's other systems hand in.
 EXTRA_TYPES: Setting[list[str]] = Setting("RELAYPORT_EVENT_TYPES", [])

@@ -12,9 +12,10 @@ from django.utils.translation import gettext as _
 from standardwebhooks import Webhook
 
 from relayport_events.models import Endpoint, Event
-from relayport_tenants import outbound, tracing
-from relayport_tenants.conf import Setting
-from relayport_tenants.encoding import encode
+from relayport_tenants import outbound
+from relayport_tenants.base import tracing
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.encoding import encode
 
 logger = logging.getLogger(__name__)
 

@@ -21,16 +21,16 @@ from relayport.database.schema import pending_migrations
 from relayport.local.binaries import OLDEST_POSTGRES
 from relayport_events.backlog import oldest_waiting_age
 from relayport_events.tasks import QUEUE as DELIVERY_QUEUE
-from relayport_tenants import redis_client
 from relayport_tenants.audit.keys import trusted_keys
 from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import seal_lag
-from relayport_tenants.conf import PUBLIC_URL, REDIS_URL
-from relayport_tenants.rekeying import key_use
-from relayport_tenants.role_grants import roles_are_ready
-from relayport_tenants.roles import Roles
+from relayport_tenants.base import redis_client
+from relayport_tenants.base.conf import PUBLIC_URL, REDIS_URL
+from relayport_tenants.base.sweeping import APPLICATION_NAME
+from relayport_tenants.credentials.rekeying import key_use
+from relayport_tenants.isolation.role_grants import roles_are_ready
+from relayport_tenants.isolation.roles import Roles
 from relayport_tenants.secrets import encrypt
-from relayport_tenants.sweeping import APPLICATION_NAME
 from relayport_tenants.tasks import answer_probe
 from relayport_tools.jobs.queue import stuck_jobs
 from relayport_tools.jobs.tasks import QUEUE as JOB_QUEUE

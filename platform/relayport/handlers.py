@@ -20,8 +20,8 @@ from structlog.contextvars import bind_contextvars
 from whitenoise.middleware import WhiteNoiseFileResponse
 
 from relayport.request_bodies import BodyTooSlow, receive_body
-from relayport_tenants.database_waits import bounded_waits
-from relayport_tenants.errors import NotFound, ToolError, our_fault
+from relayport_tenants.base.database_waits import bounded_waits
+from relayport_tenants.base.errors import NotFound, ToolError, our_fault
 from relayport_tools.transports import urls as tenant_urls
 
 logger = logging.getLogger(__name__)

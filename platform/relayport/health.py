@@ -6,8 +6,8 @@ from django.db import Error, connection
 from django.http import HttpRequest, JsonResponse
 
 from relayport.database.schema import pending_migrations
-from relayport_tenants.database import on_live_connection
-from relayport_tenants.database_waits import bounded_waits
+from relayport_tenants.base.database import on_live_connection
+from relayport_tenants.base.database_waits import bounded_waits
 
 ANSWER_SECONDS = 1
 

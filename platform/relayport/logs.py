@@ -9,7 +9,7 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 from relayport.log_output import bounded, survive_unwritable_log
-from relayport_tenants.log_redaction import hide_by_shape, redact_event
+from relayport_tenants.base.redaction.logs import hide_by_shape, redact_event
 
 # These report every request, task or connection at INFO, some with URLs that may hold secrets.
 TALKATIVE_LOGGERS = ("celery", "httpcore2", "httpx", "httpx2", "kombu", "mcp", "psycopg")

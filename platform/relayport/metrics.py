@@ -16,7 +16,7 @@ from prometheus_client.registry import Collector
 from relayport_events.backlog import oldest_waiting_age, undelivered
 from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import seal_lag
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 from relayport_tools.jobs.queue import due_jobs, oldest_job_age
 from relayport_tools.pipeline.call_counts import CALL_COUNTS, FOLDER_VARIABLE
 from relayport_tools.unknown_writes import unknown_writes

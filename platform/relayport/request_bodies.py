@@ -16,8 +16,8 @@ from wsgiref.types import InputStream, WSGIEnvironment
 
 from django.utils.translation import gettext_lazy as _
 
-from relayport_tenants.conf import Setting
-from relayport_tenants.errors import BodyTooLarge, MalformedRequest, RateLimited
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.errors import BodyTooLarge, MalformedRequest, RateLimited
 from relayport_tools.contract import MAX_BODY_BYTES
 from relayport_tools.pipeline.in_flight import THREADS, InFlight
 

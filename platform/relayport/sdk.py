@@ -1,6 +1,6 @@
 """Everything that a toolset imports from Relayport."""
 
-from relayport_tenants.errors import (
+from relayport_tenants.base.errors import (
     Conflict,
     Forbidden,
     InvalidArguments,

@@ -6,7 +6,7 @@ from django.core import checks
 from django.db.models.signals import post_migrate, pre_migrate
 from django.utils.translation import gettext_lazy as _
 
-from relayport_tenants.tracing import check_tracing
+from relayport_tenants.base.tracing import check_tracing
 
 
 class TenantsConfig(AppConfig):

@@ -18,10 +18,10 @@ from psycopg import sql
 from psycopg.errors import UndefinedColumn, UndefinedTable
 
 from relayport_tenants.isolation.context import EXTERNAL_ID_SETTING, TENANT_ID_SETTING
+from relayport_tenants.isolation.role_grants import set_up_roles
+from relayport_tenants.isolation.roles import Roles
+from relayport_tenants.isolation.row_refusals import UNLINKED_SQLSTATE
 from relayport_tenants.models import Tenant
-from relayport_tenants.role_grants import set_up_roles
-from relayport_tenants.roles import Roles
-from relayport_tenants.row_refusals import UNLINKED_SQLSTATE
 
 MARKER_POLICY = "relayport_open"
 TENANT_POLICY = "relayport_own_rows"

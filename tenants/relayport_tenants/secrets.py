@@ -9,7 +9,7 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.core.exceptions import ImproperlyConfigured
 from django.db import models
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 # Fernet keys, newest first. The first encrypts; all of them decrypt.
 ENCRYPTION_KEYS: Setting[list[str]] = Setting("RELAYPORT_ENCRYPTION_KEYS", [])

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from relayport_tenants.locks import end_frozen_transactions
+from relayport_tenants.base.locks import end_frozen_transactions
+from relayport_tenants.base.sweeping import APPLICATION_NAME, delete_batch, sweep
 from relayport_tenants.models import Token
-from relayport_tenants.sweeping import APPLICATION_NAME, delete_batch, sweep
 
 
 @sweep(every=timedelta(seconds=5))

@@ -2,8 +2,8 @@
 
 from celery import shared_task
 
-from relayport_tenants import redis_client
-from relayport_tenants.conf import REDIS_URL
+from relayport_tenants.base import redis_client
+from relayport_tenants.base.conf import REDIS_URL
 
 ANSWER_KEPT_SECONDS = 60
 REDIS_TIMEOUT_SECONDS = 5

@@ -14,12 +14,12 @@ import pytest
 from django.core.exceptions import ValidationError
 from django.db import DatabaseError, connection, transaction
 
-from relayport_tenants import locks
 from relayport_tenants.audit import rollups, sealing
 from relayport_tenants.audit.models import HourlyCalls
+from relayport_tenants.base import locks
+from relayport_tenants.base.sweeping import APPLICATION_NAME, Sweep
 from relayport_tenants.management.commands import sweeper
 from relayport_tenants.models import Tenant
-from relayport_tenants.sweeping import APPLICATION_NAME, Sweep
 from relayport_tenants.sweeps import take_over_from_frozen_sweepers
 from tests.audit.logbook import exported, log_call, new_tenant, seal, verify
 from tests.fixtures.calls import in_thread

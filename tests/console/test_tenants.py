@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.errors import our_fault
+from relayport_tenants.base.errors import our_fault
 from relayport_tenants.models import Tenant
 from tests.console import records
 from tests.fixtures.calls import Connector

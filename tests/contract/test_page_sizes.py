@@ -9,8 +9,8 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from relayport_erp.models import Order, Product
-from relayport_tenants.oauth.clients import create_client
-from relayport_tenants.tokens import issue_token, rotate_token
+from relayport_tenants.credentials.clients import create_client
+from relayport_tenants.credentials.tokens import issue_token, rotate_token
 from relayport_tools.jobs.queue import claim_next
 from relayport_tools.jobs.working import work_on
 from relayport_tools.paging import sign_cursor

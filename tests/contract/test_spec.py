@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from relayport_erp.models import Order
 from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.credentials.tokens import revoke_token
 from relayport_tenants.models import Token
-from relayport_tenants.tokens import revoke_token
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.sweeps import expire_keys
 from tests.fixtures.calls import MANAGER, TESTER

@@ -15,9 +15,9 @@ from relayport_events.endpoints import create_endpoint
 from relayport_events.models import Delivery, Event
 from relayport_events.outbox import MAX_DATA_BYTES, emit, events_json, new_event
 from relayport_events.types import declare, declared_types
-from relayport_tenants import wakeups
 from relayport_tenants.audit.changes import SYSTEM
-from relayport_tenants.errors import InvalidArguments
+from relayport_tenants.base import wakeups
+from relayport_tenants.base.errors import InvalidArguments
 from relayport_tenants.models import Tenant
 from tests.fixtures.waiting import wait_until
 

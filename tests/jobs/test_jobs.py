@@ -7,7 +7,7 @@ from django.db.models import F, Sum
 from relayport_erp.models import Order
 from relayport_events.models import Event
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.blocking import block_actor
+from relayport_tenants.members.blocking import block_actor
 from relayport_tools.jobs.erasure import erase_jobs
 from relayport_tools.jobs.models import Job, ResultPage
 from relayport_tools.jobs.queue import claim_next, take_over_abandoned

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from relayport_tenants.encoding import decode, encode
+from relayport_tenants.base.encoding import decode, encode
 from relayport_tools.pipeline.fingerprints import fingerprint, matches
 from tests.numbers.wire import AMOUNT, NEIGHBOUR, SERIAL, exactly
 

@@ -7,8 +7,8 @@ import pytest
 from authlib.integrations.requests_client import OAuth2Session
 from django.utils import timezone
 
+from relayport_tenants.credentials import clients
 from relayport_tenants.models import OAuthClient, Token
-from relayport_tenants.oauth import clients
 from relayport_tenants.sweeps import expire_oauth_tokens
 from relayport_tenants.tenants import update_tenant
 from tests.fixtures.calls import TESTER

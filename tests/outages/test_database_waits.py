@@ -10,8 +10,8 @@ from django.db.utils import load_backend
 
 from relayport.local.processes import free_port
 from relayport.settings.services import database
-from relayport_tenants.database import is_connection_error
-from relayport_tenants.database_waits import bounded_waits
+from relayport_tenants.base.database import is_connection_error
+from relayport_tenants.base.database_waits import bounded_waits
 from tests.fixtures.relay import Relay
 from tests.fixtures.services import pgbouncer
 from tests.fixtures.waiting import wait_until

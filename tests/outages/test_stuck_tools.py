@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import httpx2
 import pytest
 
-from relayport_tenants.errors import RateLimited
+from relayport_tenants.base.errors import RateLimited
 from relayport_tools.pipeline.in_flight import THREADS, WAITING_DUPLICATES
 from tests.fixtures.waiting import wait_until
 

@@ -6,12 +6,12 @@ import pytest
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from relayport_tenants import rate_limits
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.blocking import block_actor, unblock_actor
+from relayport_tenants.base import rate_limits
+from relayport_tenants.credentials.tokens import revoke_token, rotate_token
+from relayport_tenants.members.blocking import block_actor, unblock_actor
 from relayport_tenants.models import Token
 from relayport_tenants.tenants import update_tenant
-from relayport_tenants.tokens import revoke_token, rotate_token
 from relayport_tools.pipeline import refusals
 from relayport_tools.toggles import switch_tools
 from tests.fixtures.calls import MANAGER, TESTER

@@ -7,7 +7,7 @@ import pytest
 from django.db.models import F
 
 from relayport.sdk import Forbidden
-from relayport_tenants.blocking import block_actor
+from relayport_tenants.members.blocking import block_actor
 from relayport_tenants.tenants import update_tenant
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.sweeps import expire_keys

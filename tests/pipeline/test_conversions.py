@@ -10,7 +10,7 @@ import pytest
 from pydantic import BaseModel
 
 from relayport.sdk import Call
-from relayport_tenants.errors import SchemaViolation
+from relayport_tenants.base.errors import SchemaViolation
 from relayport_tools.functions import tool_from_function
 from relayport_tools.validation import schema_validator
 

@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime
 import pytest
 from pydantic import BaseModel, TypeAdapter
 
-from relayport_tenants.errors import SchemaViolation
+from relayport_tenants.base.errors import SchemaViolation
 from relayport_tools.schemas import schema_of
 from relayport_tools.validation import model_validator
 

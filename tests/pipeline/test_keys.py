@@ -7,8 +7,8 @@ from django.db.models import F
 
 from relayport_events.models import Event
 from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.credentials.tokens import rotate_token
 from relayport_tenants.models import Token
-from relayport_tenants.tokens import rotate_token
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.sweeps import expire_keys
 from relayport_tools.toggles import switch_tools

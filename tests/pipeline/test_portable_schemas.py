@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
 from relayport.sdk import Call
-from relayport_tenants.errors import SchemaViolation
+from relayport_tenants.base.errors import SchemaViolation
 from relayport_tools.functions import tool_from_function
 from relayport_tools.manifest import manifest_entry
 from relayport_tools.manifests.versioning import compare_tools

@@ -14,11 +14,12 @@ from relayport.console.api import authentication
 from relayport.console.api_keys import issue_api_key, revoke_api_key
 from relayport.local.processes import free_port
 from relayport.local.redis import Redis
-from relayport_tenants import credential_checks, rate_limits, redis_client
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.client_address import client_network
-from relayport_tenants.errors import RateLimited
-from relayport_tenants.oauth.clients import create_client
+from relayport_tenants.base import rate_limits, redis_client
+from relayport_tenants.base.client_address import client_network
+from relayport_tenants.base.errors import RateLimited
+from relayport_tenants.credentials import lookups as credential_checks
+from relayport_tenants.credentials.clients import create_client
 from tests.fixtures.calls import TESTER
 from tests.fixtures.console import make_staff
 from tests.fixtures.services import running

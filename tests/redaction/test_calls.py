@@ -21,7 +21,7 @@ from relayport.console.pages import page_url
 from relayport_tenants.audit.changes import record_change
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.audit.sealing import seal_chain
-from relayport_tenants.redaction import HIDDEN
+from relayport_tenants.base.redaction.rule import HIDDEN
 from relayport_tenants.secrets import ENCRYPTED_PREFIX
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import claim_next

@@ -9,7 +9,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from relayport_tenants.redaction import HIDDEN, Rule, Secrets, is_secret_name
+from relayport_tenants.base.redaction.rule import HIDDEN, Rule, Secrets, is_secret_name
 from relayport_tenants.secrets import new_secret
 
 SECRET_NAMES = """

@@ -4,8 +4,8 @@ from django.core.management import CommandError, call_command
 
 from relayport.diagnosis import stored_secrets
 from relayport_events.models import Endpoint
-from relayport_tenants import rekeying
 from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.credentials import rekeying
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import decrypt, encrypt
 

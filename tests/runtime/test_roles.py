@@ -13,7 +13,7 @@ from relayport.local.data_dir import DataDir
 from relayport.management.commands import up
 from relayport.sdk import Tenant, tenant_scope
 from relayport.settings.services import database
-from relayport_tenants.role_grants import roles_are_ready
+from relayport_tenants.isolation.role_grants import roles_are_ready
 from tests.runtime.clusters import scratch_cluster
 from tests.sdk.desk.models import Company
 

@@ -23,7 +23,7 @@ from kombu.exceptions import OperationalError
 from relayport.local.binaries import redis_program
 from relayport.local.data_dir import new_secrets
 from relayport.local.processes import Child, free_port, port_is_free
-from relayport_tenants import redis_client
+from relayport_tenants.base import redis_client
 from tests.fixtures.deployment import CHECKOUT
 
 ADDRESSES = {

@@ -3,8 +3,8 @@ from threading import Event, Thread
 
 import pytest
 
+from relayport_tenants.base.sweeping import Sweep
 from relayport_tenants.management.commands.sweeper import repeat
-from relayport_tenants.sweeping import Sweep
 from tests.fixtures.waiting import wait_until
 
 

@@ -7,7 +7,7 @@ from uuid import UUID
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from relayport_tenants import tracing
+from relayport_tenants.base import tracing
 from tests.fixtures.calls import MANAGER, demo_connector
 from tests.fixtures.deployment import Deployment
 from tests.fixtures.receivers import Receiver, answer
@@ -132,7 +132,7 @@ def test_only_our_own_faults_mark_a_call_as_failed(traced, trace_of):
 
 @pytest.fixture
 def without_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "relayport_tenants.tracing.exporting", None)
+    monkeypatch.setitem(sys.modules, "relayport_tenants.base.tracing.exporting", None)
 
 
 def test_calls_need_no_opentelemetry_while_tracing_is_off(without_the_extra, connector):

@@ -9,7 +9,7 @@ from structlog.testing import capture_logs
 
 from relayport.embedding.table_checks import check_tables
 from relayport.sdk import Closed, Conflict, Shared, TenantOwned, ToolError, tenant_scope
-from relayport_tenants.roles import Roles
+from relayport_tenants.isolation.roles import Roles
 from relayport_tenants.row_security import restore_access
 from relayport_tools.adapters import models as model_tools
 from tests.sdk.desk import OURS

@@ -14,8 +14,8 @@ from relayport_events import outbox
 from relayport_events.outbox import PendingEvent, new_event
 from relayport_tenants.audit.changes import SYSTEM, Staff, change_entry
 from relayport_tenants.audit.models import OK, REPLAYED
-from relayport_tenants.conf import Setting
-from relayport_tenants.errors import InternalError, ToolError
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.errors import InternalError, ToolError
 from relayport_tenants.isolation.context import Scope
 from relayport_tenants.models import DEFAULT_PAGE_CHARACTERS, Tenant
 from relayport_tenants.scope import as_owner, scope_per_statement

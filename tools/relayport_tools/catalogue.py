@@ -9,7 +9,7 @@ from django.core.signals import setting_changed
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 from relayport_tools.definitions import DefinitionError, Tool, ToolGroup
 
 TOOLSETS: Setting[list[str]] = Setting("RELAYPORT_TOOLSETS", [])

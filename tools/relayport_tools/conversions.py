@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from relayport_tenants.encoding import decode, parse_fraction
+from relayport_tenants.base.encoding import decode, parse_fraction
 from relayport_tools.branches import branches_of
 from relayport_tools.contract import MAX_NESTING
 from relayport_tools.decimals import Path

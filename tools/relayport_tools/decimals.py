@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from relayport_tenants.encoding import LongFloat, as_decimal, number_text
+from relayport_tenants.base.encoding import LongFloat, as_decimal, number_text
 from relayport_tools.schemas import DECIMAL_KEYWORD, Schema, alternatives
 
 Path = tuple[str | int, ...]

@@ -9,8 +9,8 @@ from typing import Any, Literal
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext as _
 
-from relayport_tenants.redaction import DEFAULT_RULE, Rule
-from relayport_tenants.row_refusals import blame_external_id
+from relayport_tenants.base.redaction.rule import DEFAULT_RULE, Rule
+from relayport_tenants.isolation.row_refusals import blame_external_id
 from relayport_tools import contract
 from relayport_tools.calls import Call
 from relayport_tools.conversions import Shape, holds_json_text

@@ -8,8 +8,8 @@ import orjson
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
-from relayport_tenants.encoding import decode, encode
-from relayport_tenants.errors import MalformedRequest, SchemaViolation
+from relayport_tenants.base.encoding import decode, encode
+from relayport_tenants.base.errors import MalformedRequest, SchemaViolation
 from relayport_tools.contract import MAX_NESTING
 
 # Within this, a number is also a finite float, and Postgres holds it in a JSON column.

@@ -11,8 +11,8 @@ from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
 from relayport_events.types import declared_types
-from relayport_tenants.conf import Setting
-from relayport_tenants.errors import Conflict
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.errors import Conflict
 from relayport_tools import contract
 from relayport_tools.definitions import DefinitionError, Tool, text_fault
 

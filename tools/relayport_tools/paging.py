@@ -11,7 +11,7 @@ from django.db.models.query import ValuesIterable
 from django.utils.translation import gettext as _
 from pydantic import Field
 
-from relayport_tenants.errors import InvalidArguments
+from relayport_tenants.base.errors import InvalidArguments
 from relayport_tools.contract import MAX_PAGE_SIZE
 from relayport_tools.results import Page
 

@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from relayport_tenants.encoding import decode, encode
+from relayport_tenants.base.encoding import decode, encode
 from relayport_tools.branches import ALL_TYPES, COMBINATORS, RULES, branches_of
 from relayport_tools.durations import DURATION_FORMAT
 from relayport_tools.schemas import Schema

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from relayport_tenants.encoding import as_decimal
+from relayport_tenants.base.encoding import as_decimal
 
 Schema = dict[str, Any]
 Mode = Literal["validation", "serialization"]

@@ -7,9 +7,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from relayport_tenants.encoding import decode
-from relayport_tenants.log_redaction import Watch, current_watch
-from relayport_tenants.redaction import DEFAULT_RULE, Secrets
+from relayport_tenants.base.encoding import decode
+from relayport_tenants.base.redaction.logs import Watch, current_watch
+from relayport_tenants.base.redaction.rule import DEFAULT_RULE, Secrets
 from relayport_tenants.secrets import ENCRYPTED_PREFIX, decrypt, encrypt
 from relayport_tools.definitions import Tool
 from relayport_tools.schemas import SENSITIVE_KEYWORD, alternatives, has_sensitive_fields

@@ -6,8 +6,8 @@ from django.db.models import Q
 
 from relayport_tenants.audit.changes import Staff, apply_change, change_entry, snapshot
 from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.base.sweeping import BATCH_SIZE
 from relayport_tenants.models import Tenant
-from relayport_tenants.sweeping import BATCH_SIZE
 from relayport_tools import catalogue
 from relayport_tools.contract import MAX_TOOLS
 from relayport_tools.definitions import Tool

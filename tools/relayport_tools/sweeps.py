@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from django.db.models.functions import Now
 
-from relayport_tenants.conf import Setting
-from relayport_tenants.sweeping import delete_batch, sweep
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.sweeping import delete_batch, sweep
 from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline.keys import give_up_on

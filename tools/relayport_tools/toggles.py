@@ -18,8 +18,8 @@ from relayport_tenants.audit.changes import (
     snapshot,
 )
 from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.base.sweeping import BATCH_SIZE
 from relayport_tenants.models import Tenant
-from relayport_tenants.sweeping import BATCH_SIZE
 from relayport_tools import catalogue
 from relayport_tools.contract import MAX_TOOLS
 from relayport_tools.definitions import Tool

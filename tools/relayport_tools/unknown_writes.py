@@ -7,7 +7,7 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, change_entry
-from relayport_tenants.encoding import encode
+from relayport_tenants.base.encoding import encode
 from relayport_tools.jobs.ending import settle_as_done, settle_as_not_done
 from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey

@@ -10,8 +10,8 @@ import orjson
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError
 
-from relayport_tenants.encoding import encode
-from relayport_tenants.errors import SchemaViolation
+from relayport_tenants.base.encoding import encode
+from relayport_tenants.base.errors import SchemaViolation
 from relayport_tools import json_input
 from relayport_tools.contract import MAX_NESTING
 from relayport_tools.conversions import Shape, UnreadableJson, holds_blank, holds_json_text

@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from relayport.console.models import ApiKey
 from relayport_tenants.audit.changes import Staff, apply_change, record_change, snapshot
+from relayport_tenants.credentials.tokens import refuse_past_expiry
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import hash_secret, new_secret, secret_hint
-from relayport_tenants.tokens import refuse_past_expiry
 
 KEY_PREFIX = "rpk"
 

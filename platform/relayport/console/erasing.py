@@ -10,7 +10,7 @@ from relayport_events.erasure import erase_event_data
 from relayport_tenants.audit.changes import Staff
 from relayport_tenants.audit.erasure import erase_details
 from relayport_tenants.audit.models import Chain
-from relayport_tenants.encoding import decode, encode
+from relayport_tenants.base.encoding import decode, encode
 from relayport_tenants.models import Tenant
 from relayport_tools.jobs.erasure import erase_jobs
 from relayport_tools.models import IdempotencyKey

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
 from relayport.console.api import ApiViewSet
-from relayport_tenants.tokens import DEFAULT_OVERLAP
+from relayport_tenants.credentials.tokens import DEFAULT_OVERLAP
 
 HOUR = timedelta(hours=1)
 MAX_OVERLAP = timedelta(days=90)

@@ -10,7 +10,7 @@ from psycopg.adapt import AdaptersMap, Loader
 from psycopg.pq import TransactionStatus
 
 from relayport.database.pool import borrow, give_back
-from relayport_tenants.database_waits import watch
+from relayport_tenants.base.database_waits import watch
 
 # They notice a server that has vanished even where PgBouncer hides which session is ours.
 KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 4}

@@ -9,9 +9,9 @@ import psycopg
 from django.db import connection
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from relayport_tenants.conf import Setting
-from relayport_tenants.database import has_lost_its_session
-from relayport_tenants.database_waits import postgres_was_down
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.database import has_lost_its_session
+from relayport_tenants.base.database_waits import postgres_was_down
 
 # The connections to Postgres that one web or delivery process opens for work that is not slow.
 POOL_SIZE: Setting[int] = Setting("RELAYPORT_DATABASE_POOL_SIZE", 24)

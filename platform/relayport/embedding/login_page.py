@@ -3,7 +3,7 @@
 from django.conf import global_settings, settings
 from django.urls import NoReverseMatch, is_valid_path, reverse
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 # A URL or a route's name. By default the project's LOGIN_URL, or else its admin's sign-in page.
 LOGIN_URL: Setting[str] = Setting("RELAYPORT_LOGIN_URL", "")

@@ -17,9 +17,9 @@ from django.utils.translation import gettext as _
 from relayport import APPS, LIBRARY_APPS
 from relayport.embedding.login_page import login_url
 from relayport_tenants.audit.keys import AUDIT_KEY, trusted_keys
-from relayport_tenants.conf import REDIS_URL
+from relayport_tenants.base.conf import REDIS_URL
+from relayport_tenants.base.redis_client import connection_options
 from relayport_tenants.models import Tenant
-from relayport_tenants.redis_client import connection_options
 from relayport_tenants.secrets import ENCRYPTION_KEYS, encrypt
 from relayport_tools.adapters.models import reached_models
 from relayport_tools.catalogue import TOOLSETS

@@ -24,7 +24,7 @@ from relayport.local.environment import is_local_service, port_and_password
 from relayport.local.postgres import DATABASE, USER, Postgres
 from relayport.local.processes import LOOPBACK, free_port
 from relayport.local.supervisor import Supervisor
-from relayport_tenants.roles import SHARED_TOOL_ROLE, Roles
+from relayport_tenants.isolation.roles import SHARED_TOOL_ROLE, Roles
 from relayport_tools.restoring import RESTORED_MARK
 
 DUMP, SECRETS, DEMO = "database.dump", "secrets.json", "demo.json"

@@ -14,7 +14,7 @@ from pathlib import Path
 from django.core.management import CommandError
 from django.utils.translation import gettext as _
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 # Pass over the system's Postgres and Redis.
 PREFER_EMBEDDED: Setting[bool] = Setting("RELAYPORT_EMBEDDED", False)

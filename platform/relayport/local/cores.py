@@ -5,7 +5,7 @@ import socket
 import sys
 from contextlib import suppress
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 PIN_PROCESSES: Setting[bool] = Setting("RELAYPORT_PIN_WEB_PROCESSES", True)
 

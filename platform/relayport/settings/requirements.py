@@ -11,8 +11,8 @@ from django.core.exceptions import ImproperlyConfigured
 from environ import Env
 
 from relayport.settings.services import database
-from relayport_tenants.redis_client import connection_options
-from relayport_tenants.service_urls import split_service_url
+from relayport_tenants.base.redis_client import connection_options
+from relayport_tenants.base.service_urls import split_service_url
 
 REQUIRED = (
     "SECRET_KEY",

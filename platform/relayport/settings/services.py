@@ -8,8 +8,8 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from psycopg.pq import Conninfo
 
-from relayport_tenants.redis_client import connection_options
-from relayport_tenants.service_urls import split_service_url, unknown_option
+from relayport_tenants.base.redis_client import connection_options
+from relayport_tenants.base.service_urls import split_service_url, unknown_option
 
 CONNECT_SECONDS = 3
 MAX_NAME_LENGTH = 63

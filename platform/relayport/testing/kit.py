@@ -8,10 +8,10 @@ from django.db.models.functions import Now
 
 from relayport_events.models import Event
 from relayport_tenants.audit.changes import Staff
-from relayport_tenants.encoding import decode, encode
+from relayport_tenants.base.encoding import decode, encode
+from relayport_tenants.credentials.tokens import issue_token
 from relayport_tenants.models import MAX_RATE_PER_MINUTE, Tenant
 from relayport_tenants.tenants import create_tenant
-from relayport_tenants.tokens import issue_token
 from relayport_tools import catalogue
 from relayport_tools.calls import Actor, CallRequest
 from relayport_tools.jobs.models import Job

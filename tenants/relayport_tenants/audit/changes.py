@@ -9,8 +9,8 @@ import orjson
 from django.db.models import Model
 
 from relayport_tenants.audit.models import OK, AuditEntry
+from relayport_tenants.base.redaction.rule import Rule, Secrets
 from relayport_tenants.models import Tenant
-from relayport_tenants.redaction import Rule, Secrets
 
 
 @dataclass(frozen=True)

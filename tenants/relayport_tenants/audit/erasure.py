@@ -20,7 +20,7 @@ from relayport_tenants.audit.models import SEALED, AuditEntry, Chain, searchable
 from relayport_tenants.audit.sealing import into_chain, seal_chain, sealing_lock
 from relayport_tenants.audit.stored import as_records, checkpoint_of, entries_between
 from relayport_tenants.audit.verification import Fault
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 # Days for which entries are kept; 0 keeps them for ever.
 RETENTION_DAYS: Setting[int] = Setting("RELAYPORT_AUDIT_RETENTION_DAYS", 7 * 365)

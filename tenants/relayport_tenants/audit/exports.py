@@ -27,7 +27,7 @@ from relayport_tenants.audit.stored import (
     checkpoint_of,
     records_of,
 )
-from relayport_tenants.database import release_connection
+from relayport_tenants.base.database import release_connection
 from relayport_tenants.models import Tenant
 
 EXPORT = "audit.export"

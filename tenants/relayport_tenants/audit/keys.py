@@ -14,7 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.canonical import signed_bytes
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 # The Ed25519 seed that signs checkpoints: 32 bytes in URL-safe base64.
 AUDIT_KEY: Setting[str] = Setting("RELAYPORT_AUDIT_KEY", "")

@@ -8,8 +8,8 @@ from django.db.models.functions import Length, Now
 from django.db.models.lookups import LessThanOrEqual
 from django.utils.translation import gettext_lazy as _
 
-from relayport_tenants.encoding import decode
-from relayport_tenants.errors import ERRORS_BY_CODE
+from relayport_tenants.base.encoding import decode
+from relayport_tenants.base.errors import ERRORS_BY_CODE
 from relayport_tenants.models import Tenant
 
 OK = "ok"

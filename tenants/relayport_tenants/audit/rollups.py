@@ -7,7 +7,7 @@ from django.db import connection
 
 from relayport_tenants.audit.canonical import Record
 from relayport_tenants.audit.models import FAILURES, REFUSALS, AuditEntry, CallCounts, FailureRun
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 # Days for which call counts are kept.
 ROLLUP_DAYS: Setting[int] = Setting("RELAYPORT_ROLLUP_DAYS", 90)

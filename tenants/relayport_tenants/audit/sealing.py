@@ -24,7 +24,7 @@ from relayport_tenants.audit.canonical import (
 from relayport_tenants.audit.changes import SYSTEM, change_entry
 from relayport_tenants.audit.models import UNSEALED, AuditEntry, Chain
 from relayport_tenants.audit.stored import as_records, checkpoint_of
-from relayport_tenants.locks import AdvisoryLock, LockBusy
+from relayport_tenants.base.locks import AdvisoryLock, LockBusy
 from relayport_tenants.models import Tenant
 
 logger = logging.getLogger(__name__)

@@ -20,7 +20,7 @@ from relayport_tenants.audit.models import (
     searchable,
 )
 from relayport_tenants.audit.stored import DETAILS_SIZE, fitting
-from relayport_tenants.errors import InternalError
+from relayport_tenants.base.errors import InternalError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)

@@ -5,7 +5,7 @@ from django.utils import timezone
 from relayport_tenants.audit import erasure, inspection, sealing
 from relayport_tenants.audit.models import DailyToolCalls, HourlyCalls
 from relayport_tenants.audit.rollups import ROLLUP_DAYS
-from relayport_tenants.sweeping import delete_batch, sweep
+from relayport_tenants.base.sweeping import delete_batch, sweep
 
 
 # Each round signs once for every busy tenant, so sealing more often would cost more per call.

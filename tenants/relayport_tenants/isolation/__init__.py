@@ -1,0 +1,1 @@
+"""Keeps all that a tool sets in motion inside its tenant."""

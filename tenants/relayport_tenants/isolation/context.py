@@ -10,8 +10,8 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from psycopg.sql import quote
 
+from relayport_tenants.isolation.roles import TAKE_TOOL_ROLE
 from relayport_tenants.models import Tenant
-from relayport_tenants.roles import TAKE_TOOL_ROLE
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext as _
 
-from relayport_tenants.conf import REDIS_URL, Setting
+from relayport_tenants.base.conf import REDIS_URL, Setting
 from relayport_tenants.models import Tenant
 
 Address = IPv4Address | IPv6Address

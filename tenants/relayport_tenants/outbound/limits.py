@@ -7,7 +7,7 @@ from functools import cache
 
 import httpcore2
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 DEFAULT_SECONDS = 15.0
 DEFAULT_MAX_BYTES = 10 * 1024 * 1024

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relayport_tenants import errors
+from relayport_tenants.base import errors
 from relayport_tools.sources.evidence import error_for
 from relayport_tools.sources.messages import Reply
 from tests.sources.formats.samples import body, call, operation, record, reply

@@ -3,7 +3,7 @@ import json
 import graphql
 import pytest
 
-from relayport_tenants import errors
+from relayport_tenants.base import errors
 from relayport_tools.pipeline.verdict import NeverRan, UnknownButAnswering
 from relayport_tools.sources.documents import INTROSPECTION_REQUEST, Selections, read_document
 from relayport_tools.sources.operations import DocumentError

@@ -5,7 +5,7 @@ import json
 import graphql
 import pytest
 
-from relayport_tenants import errors
+from relayport_tenants.base import errors
 from relayport_tools.pipeline.verdict import UnknownButAnswering
 from relayport_tools.sources.documents import Selections, read_document
 from tests.sources.formats.samples import call, reply

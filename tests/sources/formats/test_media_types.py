@@ -1,6 +1,6 @@
 import pytest
 
-from relayport_tenants.errors import InvalidArguments
+from relayport_tenants.base.errors import InvalidArguments
 from relayport_tools.sources.documents import read_document
 from tests.sources.formats.samples import TEXT, body, openapi, operation, record, returning, sent
 

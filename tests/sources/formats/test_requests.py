@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from relayport_tenants import errors
+from relayport_tenants.base import errors
 from relayport_tools.sources.documents import read_document
 from relayport_tools.sources.exchanges import without_fixed
 from relayport_tools.sources.messages import Reply, Request, UnsuccessfulReply

@@ -16,10 +16,10 @@ from django.utils.translation import gettext_noop
 from pydantic import TypeAdapter
 from rest_framework.settings import api_settings
 
-from relayport_tenants.encoding import with_long_floats
-from relayport_tenants.errors import Forbidden, InvalidArguments
+from relayport_tenants.base.encoding import with_long_floats
+from relayport_tenants.base.errors import Forbidden, InvalidArguments
+from relayport_tenants.isolation.row_refusals import is_foreign_row
 from relayport_tenants.models import DJANGO_LANGUAGES
-from relayport_tenants.row_refusals import is_foreign_row
 from relayport_tools.adapters.records import is_currency_code
 from relayport_tools.calls import Call
 from relayport_tools.contract import DEFAULT_PAGE_SIZE

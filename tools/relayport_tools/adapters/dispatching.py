@@ -18,9 +18,9 @@ from rest_framework.exceptions import APIException, Throttled
 from rest_framework.parsers import JSONParser
 from rest_framework.response import Response
 
-from relayport_tenants import errors
-from relayport_tenants.conf import PUBLIC_URL
-from relayport_tenants.encoding import decode, encode, with_long_floats
+from relayport_tenants.base import errors
+from relayport_tenants.base.conf import PUBLIC_URL
+from relayport_tenants.base.encoding import decode, encode, with_long_floats
 from relayport_tenants.scope import as_owner
 from relayport_tools.adapters.assembly import invalid
 from relayport_tools.adapters.list_paging import page_of

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from rest_framework import serializers
 from rest_framework.fields import Field, empty
 
-from relayport_tenants.encoding import as_decimal
+from relayport_tenants.base.encoding import as_decimal
 from relayport_tools.durations import DURATION_FORMAT
 from relayport_tools.schemas import DECIMAL_KEYWORD, FORMAT_KEYWORD, SENSITIVE_KEYWORD, Schema
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import models
 from django.db.models.functions import Cast
 
-from relayport_tenants.encoding import LongFloat, decode, encode, with_long_floats
+from relayport_tenants.base.encoding import LongFloat, decode, encode, with_long_floats
 
 
 class JsonColumns:

@@ -12,7 +12,7 @@ from django.db.models.constants import LOOKUP_SEP
 from django.utils.translation import gettext as _
 from rest_framework import ISO_8601, serializers
 
-from relayport_tenants.errors import InvalidArguments, NotFound
+from relayport_tenants.base.errors import InvalidArguments, NotFound
 from relayport_tools.adapters.assembly import (
     AdapterOptions,
     Assembly,

@@ -7,8 +7,8 @@ from django.db import models
 from django.db.models.constants import LOOKUP_SEP
 from django.utils.translation import gettext as _
 
+from relayport_tenants.isolation.row_refusals import UnlinkedTenant
 from relayport_tenants.models import Tenant
-from relayport_tenants.row_refusals import UnlinkedTenant
 
 
 class TenantPath:

@@ -7,9 +7,9 @@ import structlog
 from django.core.exceptions import MultipleObjectsReturned, ObjectDoesNotExist, ValidationError
 from django.utils.translation import gettext as _
 
-from relayport_tenants.errors import Forbidden
+from relayport_tenants.base.errors import Forbidden
+from relayport_tenants.isolation.row_refusals import blame_external_id
 from relayport_tenants.models import Tenant
-from relayport_tenants.row_refusals import blame_external_id
 from relayport_tools.calls import Actor, Call
 
 log = structlog.get_logger("relayport.calls")

@@ -13,8 +13,8 @@ from relayport_events.outbox import PendingEvent, emit, new_event
 from relayport_events.types import declare
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.encoding import encode
-from relayport_tenants.errors import Conflict, NotCarriedOut, ToolError
+from relayport_tenants.base.encoding import encode
+from relayport_tenants.base.errors import Conflict, NotCarriedOut, ToolError
 from relayport_tools.calls import Actor, Call, Grant, Reply
 from relayport_tools.contract import MAX_RESULT_BYTES
 from relayport_tools.jobs.models import Job

@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from uuid import UUID
 
-from relayport_tenants.errors import Conflict
+from relayport_tenants.base.errors import Conflict
 from relayport_tools.jobs.ending import cancel
 from relayport_tools.jobs.models import Job, ResultPage
 

@@ -9,7 +9,7 @@ from typing import Any
 from django.db import DatabaseError, InterfaceError, connection
 from django.db.models.functions import Now
 
-from relayport_tenants.database_waits import bounded_waits
+from relayport_tenants.base.database_waits import bounded_waits
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import end_transaction, lease
 from relayport_tools.pipeline.audit_entries import UNSTORABLE

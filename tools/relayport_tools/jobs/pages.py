@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from relayport_tenants.encoding import decode, encode
+from relayport_tenants.base.encoding import decode, encode
 from relayport_tools.definitions import Tool
 from relayport_tools.jobs.models import Job, ResultPage
 from relayport_tools.page_sizes import characters, rows_that_fit

@@ -9,8 +9,8 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from psycopg import ClientCursor
 
-from relayport_tenants.conf import Setting
-from relayport_tenants.errors import InternalError, NotCarriedOut
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.errors import InternalError, NotCarriedOut
 from relayport_tenants.models import Tenant
 from relayport_tools.jobs.ending import fail
 from relayport_tools.jobs.models import Job

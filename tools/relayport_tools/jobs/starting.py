@@ -8,11 +8,11 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, TypeAdapter
 
-from relayport_tenants.conf import Setting
-from relayport_tenants.encoding import encode
-from relayport_tenants.errors import RateLimited
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.encoding import encode
+from relayport_tenants.base.errors import RateLimited
+from relayport_tenants.base.wakeups import wake
 from relayport_tenants.secrets import encrypt
-from relayport_tenants.wakeups import wake
 from relayport_tools.calls import Call
 from relayport_tools.definitions import JobWork, Runs, Tool
 from relayport_tools.jobs.models import Job

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from relayport_tenants.conf import Setting
-from relayport_tenants.sweeping import delete_batch, sweep
-from relayport_tenants.wakeups import wake
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.sweeping import delete_batch, sweep
+from relayport_tenants.base.wakeups import wake
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import give_up_waiting, has_claimable, take_over_abandoned
 from relayport_tools.jobs.tasks import run_next_job

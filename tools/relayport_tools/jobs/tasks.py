@@ -1,9 +1,9 @@
 from celery import shared_task
 from django.db import connection
 
-from relayport_tenants.database import on_live_connection
-from relayport_tenants.database_waits import bounded_waits
-from relayport_tenants.wakeups import wake
+from relayport_tenants.base.database import on_live_connection
+from relayport_tenants.base.database_waits import bounded_waits
+from relayport_tenants.base.wakeups import wake
 from relayport_tools.jobs.queue import claim_next, has_claimable
 from relayport_tools.jobs.working import work_on
 

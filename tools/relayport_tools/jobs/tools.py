@@ -6,8 +6,8 @@ from typing import Any, Literal
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, Field
 
-from relayport_tenants.encoding import decode, encode
-from relayport_tenants.errors import Forbidden, NotFound
+from relayport_tenants.base.encoding import decode, encode
+from relayport_tenants.base.errors import Forbidden, NotFound
 from relayport_tenants.secrets import decrypt
 from relayport_tools import availability
 from relayport_tools.availability import ToolState

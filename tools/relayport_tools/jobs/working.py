@@ -11,10 +11,10 @@ from django.db import DatabaseError, InterfaceError, connection
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from relayport_tenants import tracing
-from relayport_tenants.database import on_live_connection
-from relayport_tenants.encoding import decode
-from relayport_tenants.errors import Conflict, NotCarriedOut, RateLimited, ToolError
+from relayport_tenants.base import tracing
+from relayport_tenants.base.database import on_live_connection
+from relayport_tenants.base.encoding import decode
+from relayport_tenants.base.errors import Conflict, NotCarriedOut, RateLimited, ToolError
 from relayport_tenants.secrets import decrypt
 from relayport_tools import catalogue
 from relayport_tools.calls import CallRequest, DeadlinePassed, Reply

@@ -2,7 +2,7 @@
 
 from django.db import migrations, models
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 KEY_HOURS = max(Setting("RELAYPORT_KEY_RETENTION_HOURS", 72).value, 72)
 

@@ -3,8 +3,8 @@
 from contextlib import ExitStack
 from typing import Any
 
-from relayport_tenants import tracing
-from relayport_tenants.database_waits import bounded_waits, is_out_of_time
+from relayport_tenants.base import tracing
+from relayport_tenants.base.database_waits import bounded_waits, is_out_of_time
 from relayport_tools.calls import CallRequest, Reply
 from relayport_tools.definitions import Runs
 from relayport_tools.pipeline import external, keys, permissions, replays, telemetry

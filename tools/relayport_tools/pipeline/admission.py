@@ -8,10 +8,10 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff
-from relayport_tenants.database_waits import bounded_waits
-from relayport_tenants.errors import Unauthorized
+from relayport_tenants.base.database_waits import bounded_waits
+from relayport_tenants.base.errors import Unauthorized
+from relayport_tenants.base.rate_limits import take_permit
 from relayport_tenants.models import Scope, Tenant
-from relayport_tenants.rate_limits import take_permit
 from relayport_tools.calls import CallRequest, Grant, Reply
 from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.found import Found

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from relayport_tenants.encoding import decode, encode
-from relayport_tenants.errors import SchemaViolation
-from relayport_tenants.redaction import HIDDEN
+from relayport_tenants.base.encoding import decode, encode
+from relayport_tenants.base.errors import SchemaViolation
+from relayport_tenants.base.redaction.rule import HIDDEN
 from relayport_tools import json_input
 from relayport_tools.calls import Call, Reply
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH

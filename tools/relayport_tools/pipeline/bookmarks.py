@@ -7,8 +7,8 @@ have come and gone meanwhile, so the place is found by the rows around it, not b
 import hashlib
 from typing import Any, NamedTuple
 
-from relayport_tenants.encoding import encode
-from relayport_tenants.errors import InvalidArguments
+from relayport_tenants.base.encoding import encode
+from relayport_tenants.base.errors import InvalidArguments
 from relayport_tools.definitions import Tool
 from relayport_tools.paging import read_cursor, sign_cursor
 

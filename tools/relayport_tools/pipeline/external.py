@@ -7,7 +7,7 @@ tell what happened in between, the key says so, and a person settles it.
 from contextlib import nullcontext
 from typing import Any
 
-from relayport_tenants.database import release_connection
+from relayport_tenants.base.database import release_connection
 from relayport_tenants.isolation.context import setting
 from relayport_tenants.scope import scope_per_statement, wrapping_commit_hooks
 from relayport_tools.calls import Reply, running_call

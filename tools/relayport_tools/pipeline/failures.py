@@ -17,8 +17,9 @@ from django.http import Http404
 from django.utils.translation import gettext as _
 from psycopg_pool import PoolTimeout
 
-from relayport_tenants import errors, row_refusals
-from relayport_tenants.database import is_connection_error
+from relayport_tenants.base import errors
+from relayport_tenants.base.database import is_connection_error
+from relayport_tenants.isolation import row_refusals
 from relayport_tools.calls import DeadlinePassed, Reply
 from relayport_tools.sensitive import note_secrets_in_error
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from relayport_tenants.encoding import SHORT_INTEGERS, as_decimal, map_numbers
+from relayport_tenants.base.encoding import SHORT_INTEGERS, as_decimal, map_numbers
 
 _SHORT_INTEGER_DIGITS = len(str(SHORT_INTEGERS.stop))
 

@@ -12,7 +12,7 @@ to get one, and the first that works is taken:
 from collections.abc import Callable
 from typing import Any
 
-from relayport_tenants.encoding import encode
+from relayport_tenants.base.encoding import encode
 from relayport_tools.calls import Call, Reply
 from relayport_tools.definitions import MalformedResult, Runs, Tool
 from relayport_tools.page_sizes import fits, page_characters, rows_that_fit

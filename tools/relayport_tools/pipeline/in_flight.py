@@ -18,9 +18,9 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils.translation import gettext as _
 
-from relayport_tenants.conf import Setting
-from relayport_tenants.database import has_lost_its_session, release_connection
-from relayport_tenants.errors import RateLimited
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.database import has_lost_its_session, release_connection
+from relayport_tenants.base.errors import RateLimited
 
 T = TypeVar("T")
 

@@ -16,9 +16,9 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.conf import Setting
-from relayport_tenants.database import release_connection
-from relayport_tenants.errors import IdempotencyConflict, RateLimited
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.database import release_connection
+from relayport_tenants.base.errors import IdempotencyConflict, RateLimited
 from relayport_tenants.models import Scope
 from relayport_tools.calls import Reply
 from relayport_tools.models import IdempotencyKey

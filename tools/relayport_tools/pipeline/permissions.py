@@ -6,10 +6,10 @@ from typing import Any
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
-from relayport_tenants.conf import Setting
-from relayport_tenants.errors import Forbidden, UnknownTool
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.errors import Forbidden, UnknownTool
+from relayport_tenants.isolation.row_refusals import blame_external_id
 from relayport_tenants.models import Tenant
-from relayport_tenants.row_refusals import blame_external_id
 from relayport_tools import availability, catalogue
 from relayport_tools.calls import Actor, Call, Grant
 from relayport_tools.definitions import Tool

@@ -8,7 +8,7 @@ from typing import Protocol
 import structlog
 from django.db import DatabaseError, InterfaceError, transaction
 
-from relayport_tenants.database import on_live_connection
+from relayport_tenants.base.database import on_live_connection
 from relayport_tools.calls import Reply
 from relayport_tools.pipeline import keys
 from relayport_tools.pipeline.in_flight import EXTERNAL_CALLS, TENANT_CALLS

@@ -2,8 +2,8 @@
 
 from django.utils.translation import gettext as _
 
-from relayport_tenants.encoding import decode
-from relayport_tenants.errors import ERRORS_BY_CODE, Forbidden, ToolError
+from relayport_tenants.base.encoding import decode
+from relayport_tenants.base.errors import ERRORS_BY_CODE, Forbidden, ToolError
 from relayport_tools.calls import Reply
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline import permissions

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from relayport_tenants.errors import MAX_MESSAGE_LENGTH, InvalidArguments
+from relayport_tenants.base.errors import MAX_MESSAGE_LENGTH, InvalidArguments
 from relayport_tools.calls import Call, Reply
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH, MAX_JOB_RESULT_BYTES, MAX_RESULT_BYTES
 from relayport_tools.definitions import Tool

@@ -15,8 +15,8 @@ from django.utils.translation import gettext_lazy as _
 from relayport_events.outbox import PendingEvent
 from relayport_tenants.audit.changes import Staff
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.encoding import decode, encode
-from relayport_tenants.errors import SchemaViolation, ToolError
+from relayport_tenants.base.encoding import decode, encode
+from relayport_tenants.base.errors import SchemaViolation, ToolError
 from relayport_tenants.isolation.context import setting
 from relayport_tenants.models import Tenant
 from relayport_tenants.scope import run_in_scope, scope_per_statement, wrapping_commit_hooks

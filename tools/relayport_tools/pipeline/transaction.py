@@ -24,8 +24,8 @@ from django.utils.translation import gettext as _
 from psycopg.pq import TransactionStatus
 
 from relayport_events.outbox import PendingEvent, events_json, new_event_id, wake_deliveries
-from relayport_tenants.database import is_connection_error, on_live_connection
-from relayport_tenants.errors import UpstreamError
+from relayport_tenants.base.database import is_connection_error, on_live_connection
+from relayport_tenants.base.errors import UpstreamError
 from relayport_tenants.isolation.context import (
     READ_ONLY,
     Scope,
@@ -34,7 +34,7 @@ from relayport_tenants.isolation.context import (
     leaving_sql,
     setting,
 )
-from relayport_tenants.roles import TAKE_TOOL_ROLE
+from relayport_tenants.isolation.roles import TAKE_TOOL_ROLE
 from relayport_tenants.scope import transaction_in_scope, wrapping_commit_hooks
 from relayport_tenants.secrets import hash_secret
 from relayport_tools.calls import running_call

@@ -9,7 +9,7 @@ import time
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 TURNS_AT_ONCE: Setting[int] = Setting("RELAYPORT_TURNS_AT_ONCE", 2)
 # A call that lasts longer is waiting for something, not computing, and lets the next one start.

@@ -13,7 +13,7 @@ from enum import Enum, auto
 
 from django.utils.translation import gettext as _
 
-from relayport_tenants.errors import (
+from relayport_tenants.base.errors import (
     MAX_MESSAGE_LENGTH,
     Conflict,
     Forbidden,
@@ -24,7 +24,7 @@ from relayport_tenants.errors import (
     ToolError,
     UpstreamError,
 )
-from relayport_tenants.row_refusals import UnlinkedTenant
+from relayport_tenants.isolation.row_refusals import UnlinkedTenant
 
 
 class Verdict(Enum):

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants import outbound
 from relayport_tenants.audit.changes import Staff, record_change, snapshot
-from relayport_tenants.encoding import encode
+from relayport_tenants.base.encoding import encode
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import encrypt
 from relayport_tools.pipeline.state import UNSTORABLE

@@ -9,7 +9,7 @@ from typing import Any
 import graphql
 from django.utils.translation import gettext as _
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 from relayport_tools.sources.graphql import reading
 from relayport_tools.sources.idempotency_fields import hiding_keys
 from relayport_tools.sources.mcp.reading import read_listing

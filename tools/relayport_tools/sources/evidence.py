@@ -11,8 +11,9 @@ import httpx2
 import jmespath
 from django.utils.translation import gettext as _
 
-from relayport_tenants import errors, outbound
-from relayport_tenants.encoding import map_numbers
+from relayport_tenants import outbound
+from relayport_tenants.base import errors
+from relayport_tenants.base.encoding import map_numbers
 from relayport_tools.pipeline.verdict import Evidence, judge
 from relayport_tools.sources.failure_signs import Sign, sign_of_failure
 from relayport_tools.sources.messages import Reply

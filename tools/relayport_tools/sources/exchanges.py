@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from relayport_tenants.encoding import decode
+from relayport_tenants.base.encoding import decode
 from relayport_tools.sources.graphql.calls import GraphQLCall
 from relayport_tools.sources.messages import Result, Send
 from relayport_tools.sources.naming import folded

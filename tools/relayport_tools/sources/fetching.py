@@ -11,7 +11,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from relayport_tenants import outbound
-from relayport_tenants.errors import ToolError
+from relayport_tenants.base.errors import ToolError
 from relayport_tools.sources.documents import INTROSPECTION_REQUEST, MAX_DOCUMENT_BYTES
 from relayport_tools.sources.messages import Reply, Request
 from relayport_tools.sources.models import URL_LENGTH, Connection, Source

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, record_change, snapshot
-from relayport_tenants.sweeping import BATCH_SIZE
+from relayport_tenants.base.sweeping import BATCH_SIZE
 from relayport_tools import catalogue
 from relayport_tools.contract import MAX_TOOLS
 from relayport_tools.sources.choices import SETTINGS, Choices

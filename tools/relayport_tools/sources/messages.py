@@ -13,8 +13,8 @@ from urllib.parse import quote, unquote_plus
 
 from django.utils.translation import gettext as _
 
-from relayport_tenants.encoding import parse_fraction, parse_integer
-from relayport_tenants.errors import UpstreamError
+from relayport_tenants.base.encoding import parse_fraction, parse_integer
+from relayport_tenants.base.errors import UpstreamError
 
 _TEXTUAL = re.compile("^text/|json|xml|yaml|jwt|urlencoded")
 _ESCAPE = re.compile(

@@ -9,9 +9,9 @@ from django.db import models
 from django.db.models.functions import Replace
 from django.utils.translation import gettext_lazy as _
 
-from relayport_tenants.encoding import decode
+from relayport_tenants.base.encoding import decode
+from relayport_tenants.base.redaction.names import spelling_of
 from relayport_tenants.models import Tenant, validate_slug
-from relayport_tenants.secret_names import spelling_of
 from relayport_tenants.secrets import CiphertextField, decrypt
 from relayport_tools.models import TOOL_NAME_LENGTH
 from relayport_tools.sources.operations import Operation, SecurityScheme

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from relayport_tenants.errors import InvalidArguments
+from relayport_tenants.base.errors import InvalidArguments
 
 # Xero forgets an idempotency key after 6 minutes.
 DEFAULT_RESEND_SECONDS = 300

@@ -15,8 +15,8 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, record_change
-from relayport_tenants.errors import RateLimited, ToolError
-from relayport_tenants.secret_names import is_secret_name
+from relayport_tenants.base.errors import RateLimited, ToolError
+from relayport_tenants.base.redaction.names import is_secret_name
 from relayport_tools.pipeline.verdict import NeedsMending, judge
 from relayport_tools.sources.evidence import error_for, evidence_in
 from relayport_tools.sources.exchanges import without_fixed

@@ -8,7 +8,7 @@ from typing import Any
 
 import jmespath
 
-from relayport_tenants.encoding import map_numbers
+from relayport_tenants.base.encoding import map_numbers
 from relayport_tools.sources.naming import folded, singular, words
 from relayport_tools.sources.operations import HttpBinding, Operation, Parameter
 from relayport_tools.sources.parsing import as_dict

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from relayport_tenants.redaction import DEFAULT_RULE, Rule
-from relayport_tenants.secret_names import spelling_of
+from relayport_tenants.base.redaction.names import spelling_of
+from relayport_tenants.base.redaction.rule import DEFAULT_RULE, Rule
 from relayport_tools.schemas import SENSITIVE_KEYWORD, alternatives
 from relayport_tools.sources.operations import Operation
 

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from relayport_tenants.sweeping import delete_batch, sweep
+from relayport_tenants.base.sweeping import delete_batch, sweep
 from relayport_tools.sources.models import Draft
 
 DRAFT_LIFETIME = timedelta(days=1)

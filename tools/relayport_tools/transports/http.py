@@ -10,8 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.csrf import csrf_exempt
 
-from relayport_tenants.conf import PUBLIC_URL, Setting
-from relayport_tenants.errors import BodyTooLarge, MalformedRequest
+from relayport_tenants.base.conf import PUBLIC_URL, Setting
+from relayport_tenants.base.errors import BodyTooLarge, MalformedRequest
 from relayport_tools.contract import MAX_BODY_BYTES
 
 View = TypeVar("View", bound=Callable[..., Any])

@@ -7,10 +7,10 @@ import orjson
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
-from relayport_tenants.client_address import client_network
-from relayport_tenants.database import on_live_connection
-from relayport_tenants.errors import MalformedRequest
-from relayport_tenants.oauth.grant import token_response
+from relayport_tenants.base.client_address import client_network
+from relayport_tenants.base.database import on_live_connection
+from relayport_tenants.base.errors import MalformedRequest
+from relayport_tenants.credentials.client_credentials import token_response
 from relayport_tools.pipeline.failures import as_tool_error
 from relayport_tools.transports.http import json_response, read_body, tenant_view
 

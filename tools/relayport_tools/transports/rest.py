@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from ninja import NinjaAPI
 
 from relayport_events.outbox import emit
-from relayport_tenants.errors import (
+from relayport_tenants.base.errors import (
     Forbidden,
     MalformedRequest,
     NotFound,

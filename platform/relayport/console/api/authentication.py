@@ -10,11 +10,11 @@ from rest_framework.request import Request
 
 from relayport.console.api_keys import find_live_key
 from relayport.console.models import ApiKey
-from relayport_tenants.client_address import client_network
-from relayport_tenants.conf import Setting
-from relayport_tenants.credential_checks import check_credential
-from relayport_tenants.rate_limits import take_permit
-from relayport_tenants.tokens import TOKEN_PREFIX
+from relayport_tenants.base.client_address import client_network
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.rate_limits import take_permit
+from relayport_tenants.credentials.lookups import check_credential
+from relayport_tenants.credentials.tokens import TOKEN_PREFIX
 
 # Wrong keys from one address; more get 429.
 REFUSALS_PER_MINUTE: Setting[int] = Setting("RELAYPORT_API_REFUSALS_PER_MINUTE", 60)

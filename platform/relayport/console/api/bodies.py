@@ -9,7 +9,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import BaseParser
 
 from relayport.console.api.errors import BodyTooLarge
-from relayport_tenants.encoding import decode, with_long_floats
+from relayport_tenants.base.encoding import decode, with_long_floats
 
 
 class JsonParser(BaseParser):

@@ -15,8 +15,8 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 from rest_framework.views import set_rollback
 
-from relayport_tenants.database import is_connection_error
-from relayport_tenants.errors import RateLimited, our_fault
+from relayport_tenants.base.database import is_connection_error
+from relayport_tenants.base.errors import RateLimited, our_fault
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Any
 import orjson
 from rest_framework.renderers import JSONRenderer
 
-from relayport_tenants.encoding import encode, map_numbers
+from relayport_tenants.base.encoding import encode, map_numbers
 
 
 class ExactJsonRenderer(JSONRenderer):

@@ -21,7 +21,7 @@ from relayport.console.output_files import write_whole
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.audit.exports import export_tenant
 from relayport_tenants.audit.keys import public_keys_pem
-from relayport_tenants.database import release_connection
+from relayport_tenants.base.database import release_connection
 from relayport_tenants.models import Tenant
 from relayport_tenants.scope import tenant_scope
 from relayport_tools import catalogue

@@ -15,8 +15,8 @@ from django.db import connection
 from django.db.models import BooleanField, DateField, Expression, F, Field, Func, TextField
 
 from relayport.console.offboarding.holdings import Holding
-from relayport_tenants.conf import Setting
-from relayport_tenants.redaction import HIDDEN, is_secret_name
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.redaction.rule import HIDDEN, is_secret_name
 from relayport_tenants.secrets import ENCRYPTED_PREFIX, CiphertextField
 
 # More to leave out of exports, each as `app_label.model` or `app_label.model.field`.

@@ -23,9 +23,9 @@ from relayport.console.offboarding.staleness import (
 from relayport_tenants.audit.changes import Staff, record_change, snapshot
 from relayport_tenants.audit.models import Chain, DailyToolCalls, FailureRun, HourlyCalls
 from relayport_tenants.audit.sealing import open_chain, seal_chain
-from relayport_tenants.database import release_connection
+from relayport_tenants.base.database import release_connection
+from relayport_tenants.base.sweeping import BATCH_SIZE
 from relayport_tenants.models import Tenant
-from relayport_tenants.sweeping import BATCH_SIZE
 from relayport_tenants.tenants import EDITABLE
 from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey

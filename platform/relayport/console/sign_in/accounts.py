@@ -13,7 +13,7 @@ from relayport.console.access import access_of
 from relayport.console.sign_in import known_browsers
 from relayport.console.sign_in.second_factor import mark_passed
 from relayport_tenants.audit.changes import SYSTEM, Staff, record_change
-from relayport_tenants.client_address import client_address
+from relayport_tenants.base.client_address import client_address
 
 
 class StaffAdapter(DefaultAccountAdapter):

@@ -9,8 +9,9 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 
-from relayport_tenants import rekeying, secrets
-from relayport_tenants.conf import Setting
+from relayport_tenants import secrets
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.credentials import rekeying
 
 REQUIRED: Setting[bool] = Setting("RELAYPORT_REQUIRE_SECOND_FACTOR", False)
 

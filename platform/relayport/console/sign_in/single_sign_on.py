@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from relayport.console.access import access_of
 from relayport.console.staff import staff_users
 from relayport_tenants.audit.changes import Staff, record_change
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 ISSUER: Setting[str] = Setting("RELAYPORT_OIDC_ISSUER", "")
 CLIENT_ID: Setting[str] = Setting("RELAYPORT_OIDC_CLIENT_ID", "")

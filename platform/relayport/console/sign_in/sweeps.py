@@ -4,7 +4,7 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from relayport.console.sign_in.models import CacheEntry
-from relayport_tenants.sweeping import delete_batch, sweep
+from relayport_tenants.base.sweeping import delete_batch, sweep
 
 
 @sweep(every=timedelta(hours=1))

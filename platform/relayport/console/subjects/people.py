@@ -15,7 +15,7 @@ from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, resource
 from relayport.console.pages import ActionPage, FormPage, ListPage, field_of, page_url
 from relayport.console.subject import Link, Subject
-from relayport_tenants.blocking import block_actor, unblock_actor
+from relayport_tenants.members.blocking import block_actor, unblock_actor
 from relayport_tenants.models import BlockedActor
 
 BLOCKED = "tenants/<slug:slug>/blocked"

@@ -16,7 +16,7 @@ from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema, resource
 from relayport.console.pages import FormPage, ListPage, page_url
 from relayport.console.subject import Link, Subject
-from relayport_tenants.encoding import decode
+from relayport_tenants.base.encoding import decode
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.unknown_writes import settle_write, unknown_writes

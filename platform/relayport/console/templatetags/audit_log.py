@@ -5,7 +5,7 @@ from django.utils.html import format_html
 
 from relayport.console.moments import filtered_url
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.encoding import encode
+from relayport_tenants.base.encoding import encode
 
 register = template.Library()
 

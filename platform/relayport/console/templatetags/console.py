@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from relayport.console.navigation import page_url
 from relayport.console.site import site
-from relayport_tenants.encoding import decode, encode
+from relayport_tenants.base.encoding import decode, encode
 from relayport_tenants.models import DJANGO_LANGUAGES
 from relayport_tools.definitions import Text, in_language
 

@@ -16,8 +16,8 @@ from openpyxl.cell.cell import ERROR_CODES
 from relayport.console.tenant_import.sheets import HEADINGS, REQUIRED, Row, Sheet
 from relayport_tenants.audit.changes import Staff, change_entry, record_change, snapshot
 from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.base.sweeping import BATCH_SIZE
 from relayport_tenants.models import Tenant
-from relayport_tenants.sweeping import BATCH_SIZE
 from relayport_tenants.tenants import EDITABLE, update_tenant
 from relayport_tools.models import Plan, Subscription
 from relayport_tools.toggles import assign_plan

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from relayport.console.access import Access, Can
-from relayport_tenants.encoding import decode, encode
+from relayport_tenants.base.encoding import decode, encode
 from relayport_tenants.models import Tenant
 from relayport_tools.calls import Actor, CallRequest, Reply
 from relayport_tools.definitions import Tool

@@ -7,8 +7,8 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from relayport_tenants.encoding import parse_fraction
-from relayport_tenants.errors import MalformedRequest
+from relayport_tenants.base.encoding import parse_fraction
+from relayport_tenants.base.errors import MalformedRequest
 from relayport_tools import json_input
 from relayport_tools.decimals import MAX_DIGITS
 from relayport_tools.schemas import SENSITIVE_KEYWORD, Schema

@@ -14,8 +14,8 @@ from django.utils.translation import gettext as _
 
 from relayport.handlers import BareHandler
 from relayport_tenants.audit.changes import Staff, record_change
+from relayport_tenants.credentials.tokens import mint_token
 from relayport_tenants.models import Scope, Tenant
-from relayport_tenants.tokens import mint_token
 from relayport_tools.selftest.report import Report
 from relayport_tools.selftest.run import run_selftest
 from relayport_tools.selftest.wire import Limits

@@ -28,8 +28,8 @@ from relayport.local.processes import LOOPBACK, POLL_SECONDS, Child, refuse_busy
 from relayport.local.redis import Redis
 from relayport.local.supervisor import Interrupted, Supervisor, own_command
 from relayport.management.commands.worker import JOB_PROCESSES, worker_children
-from relayport_tenants.conf import PUBLIC_URL
-from relayport_tenants.role_grants import roles_are_ready
+from relayport_tenants.base.conf import PUBLIC_URL
+from relayport_tenants.isolation.role_grants import roles_are_ready
 
 # For the sweeper, commands and a person with psql.
 SPARE_CONNECTIONS = 100

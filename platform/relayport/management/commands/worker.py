@@ -12,7 +12,7 @@ from relayport.database.pool import use_connection_pool
 from relayport.local.processes import Child
 from relayport.local.supervisor import Interrupted, Supervisor, own_command
 from relayport_events.leases import THREADS as DELIVERY_THREADS
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 # Jobs that one worker runs at once, each in a process of its own.
 JOB_PROCESSES: Setting[int] = Setting("RELAYPORT_JOB_PROCESSES", 4)

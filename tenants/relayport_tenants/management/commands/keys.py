@@ -6,7 +6,7 @@ from django.core.management import BaseCommand, CommandError
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff
-from relayport_tenants.rekeying import key_use, rekey_secrets
+from relayport_tenants.credentials.rekeying import key_use, rekey_secrets
 from relayport_tenants.secrets import ENCRYPTION_KEYS
 
 NAMED_AT_MOST = 10

@@ -9,9 +9,9 @@ from typing import Any
 from django.core.management import BaseCommand
 from django.db import InterfaceError, OperationalError, connection, connections
 
-from relayport_tenants.database_waits import bounded_waits
-from relayport_tenants.locks import limit_idle_time
-from relayport_tenants.sweeping import APPLICATION_NAME, Sweep, all_sweeps
+from relayport_tenants.base.database_waits import bounded_waits
+from relayport_tenants.base.locks import limit_idle_time
+from relayport_tenants.base.sweeping import APPLICATION_NAME, Sweep, all_sweeps
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import re
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from relayport_tenants.errors import ERRORS_BY_CODE
+from relayport_tenants.base.errors import ERRORS_BY_CODE
 from relayport_tools.selftest.checks.rules import Findings, Rules, answer_to, fail, needed, warn
 from relayport_tools.selftest.clients import INVALID_PARAMS, OLD_PROTOCOL, Outcome
 from relayport_tools.selftest.survey import Evidence

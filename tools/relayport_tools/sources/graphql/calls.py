@@ -6,8 +6,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from relayport_tenants.encoding import encode
-from relayport_tenants.errors import NotFound, ToolError, UpstreamError
+from relayport_tenants.base.encoding import encode
+from relayport_tenants.base.errors import NotFound, ToolError, UpstreamError
 from relayport_tools.pipeline.verdict import NeedsMending, judge
 from relayport_tools.sources.evidence import check_success, evidence_in
 from relayport_tools.sources.messages import Request, Result, Send, UnsuccessfulReply

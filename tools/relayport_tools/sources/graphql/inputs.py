@@ -5,7 +5,7 @@ from typing import Any
 import graphql
 from django.utils.translation import gettext as _
 
-from relayport_tenants.redaction import is_secret_name
+from relayport_tenants.base.redaction.rule import is_secret_name
 from relayport_tools.sources.naming import words
 from relayport_tools.sources.operations import Parameter, Schema, Unusable
 from relayport_tools.sources.schemas.inputs import Input

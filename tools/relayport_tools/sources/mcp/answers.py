@@ -5,8 +5,8 @@ from typing import Any
 
 from mcp import types
 
-from relayport_tenants import errors
-from relayport_tenants.encoding import encode
+from relayport_tenants.base import errors
+from relayport_tenants.base.encoding import encode
 from relayport_tools.pipeline.verdict import judge
 from relayport_tools.sources.evidence import check_success, evidence_in
 from relayport_tools.sources.messages import Result

@@ -9,7 +9,8 @@ from django.utils.translation import gettext as _
 from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
-from relayport_tenants import errors, outbound
+from relayport_tenants import outbound
+from relayport_tenants.base import errors
 from relayport_tools.pipeline.verdict import NeedsMending, Verdict, verdict_of
 from relayport_tools.sources.evidence import error_for
 from relayport_tools.sources.exchanges import parameter_values

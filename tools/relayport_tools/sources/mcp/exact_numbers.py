@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx2
 
-from relayport_tenants.encoding import decode, encode
+from relayport_tenants.base.encoding import decode, encode
 from relayport_tools.sources.messages import load_json
 from relayport_tools.sources.parsing import as_dict
 

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from django.utils.translation import gettext as _
 
-from relayport_tenants.errors import UpstreamError
+from relayport_tenants.base.errors import UpstreamError
 from relayport_tools.sources.evidence import check_success
 from relayport_tools.sources.messages import (
     Reply,

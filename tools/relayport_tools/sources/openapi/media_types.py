@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 
 from django.utils.translation import gettext as _
 
-from relayport_tenants.errors import InvalidArguments
+from relayport_tenants.base.errors import InvalidArguments
 from relayport_tools.sources.operations import Unusable
 from relayport_tools.sources.parsing import as_text
 

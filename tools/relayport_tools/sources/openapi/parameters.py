@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from relayport_tenants.secret_names import is_api_key_name, is_credential_header
+from relayport_tenants.base.redaction.names import is_api_key_name, is_credential_header
 from relayport_tools.sources.naming import folded, words
 from relayport_tools.sources.openapi.requests import PLACEHOLDER
 from relayport_tools.sources.operations import Location, Parameter, Schema, SecurityScheme, Unusable

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 
 from django.utils.translation import gettext as _
 
-from relayport_tenants.errors import InvalidArguments, NotCarriedOut
+from relayport_tenants.base.errors import InvalidArguments, NotCarriedOut
 from relayport_tools.sources.messages import Request
 from relayport_tools.sources.naming import folded
 from relayport_tools.sources.openapi import styles

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
-from relayport_tenants.encoding import as_decimal, encode, number_text
+from relayport_tenants.base.encoding import as_decimal, encode, number_text
 from relayport_tools.sources.operations import Parameter
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}

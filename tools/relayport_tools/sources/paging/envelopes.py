@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from relayport_tenants.encoding import SHORT_INTEGERS
+from relayport_tenants.base.encoding import SHORT_INTEGERS
 from relayport_tools.sources.naming import folded, words
 from relayport_tools.sources.operations import KeyPath, Paging
 from relayport_tools.sources.parsing import as_dict

@@ -16,9 +16,9 @@ from django.db import DatabaseError, InterfaceError
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
-from relayport_tenants.database import on_live_connection
-from relayport_tenants.encoding import map_numbers
-from relayport_tenants.errors import NotCarriedOut, UpstreamError
+from relayport_tenants.base.database import on_live_connection
+from relayport_tenants.base.encoding import map_numbers
+from relayport_tenants.base.errors import NotCarriedOut, UpstreamError
 from relayport_tools import contract
 from relayport_tools.calls import Call
 from relayport_tools.definitions import Text, in_language

@@ -19,8 +19,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from relayport_tenants import outbound
-from relayport_tenants.database import on_live_connection, release_connection
-from relayport_tenants.errors import NotCarriedOut, RateLimited, ToolError
+from relayport_tenants.base.database import on_live_connection, release_connection
+from relayport_tenants.base.errors import NotCarriedOut, RateLimited, ToolError
 from relayport_tenants.secrets import encrypt
 from relayport_tools.pipeline.verdict import CredentialRefused
 from relayport_tools.sources.evidence import error_for

@@ -7,9 +7,9 @@ from typing import Any
 import orjson
 from django.utils.translation import gettext as _
 
-from relayport_tenants.encoding import encode
-from relayport_tenants.errors import UpstreamError
-from relayport_tenants.redaction import HIDDEN, spellings_of
+from relayport_tenants.base.encoding import encode
+from relayport_tenants.base.errors import UpstreamError
+from relayport_tenants.base.redaction.rule import HIDDEN, spellings_of
 
 # Anything shorter also turns up by chance, so it is hidden only in errors, as a whole word.
 DISTINCTIVE_LENGTH = 8

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from django import db
 from django.db import transaction
 
-from relayport_tenants.database import on_live_connection
+from relayport_tenants.base.database import on_live_connection
 from relayport_tenants.secrets import decrypt, hash_secret
 from relayport_tools.sources.models import Connection, RotatedToken
 

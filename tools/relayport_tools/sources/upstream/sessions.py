@@ -11,10 +11,10 @@ from django.db import DatabaseError, InterfaceError
 from django.utils.translation import gettext as _
 
 from relayport_tenants import outbound
-from relayport_tenants.conf import Setting
-from relayport_tenants.database import release_connection
-from relayport_tenants.errors import NotCarriedOut, ToolError, UpstreamError
-from relayport_tenants.secret_names import is_credential_header, is_secret_name
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.database import release_connection
+from relayport_tenants.base.errors import NotCarriedOut, ToolError, UpstreamError
+from relayport_tenants.base.redaction.names import is_credential_header, is_secret_name
 from relayport_tools.pipeline.in_flight import InFlight
 from relayport_tools.pipeline.verdict import CredentialRefused, NeedsMending
 from relayport_tools.sources.messages import Reply, Request

@@ -8,8 +8,8 @@ import orjson
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
-from relayport_tenants import errors
-from relayport_tenants.encoding import encode
+from relayport_tenants.base import errors
+from relayport_tenants.base.encoding import encode
 from relayport_tenants.models import Tenant
 from relayport_tools import contract, json_input
 from relayport_tools.calls import CALL_SECONDS, CallRequest, Grant

@@ -15,10 +15,10 @@ from relayport.console.models import Role, StaffMember
 from relayport.console.snippets import Connection
 from relayport.local.data_dir import read_json, write_json
 from relayport_tenants.audit.changes import Staff, record_change
+from relayport_tenants.credentials.tokens import issue_token
 from relayport_tenants.models import Scope, Tenant
 from relayport_tenants.secrets import hash_secret
 from relayport_tenants.tenants import create_tenant
-from relayport_tenants.tokens import issue_token
 from relayport_tools import catalogue
 from relayport_tools.models import Plan
 from relayport_tools.toggles import create_plan, switch_tools

@@ -12,9 +12,8 @@ from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.rotation import OverlapSerializer, overlap
 from relayport.console.token_states import TokenState, issued_tokens, tokens_in, validate_expiry
-from relayport_tenants import tokens
+from relayport_tenants.credentials import clients, tokens
 from relayport_tenants.models import Credential, OAuthClient, Token
-from relayport_tenants.oauth import clients
 
 SHARED_FIELDS = ("id", *Credential.TERMS, "created_at", "revoked_at")
 

@@ -11,14 +11,14 @@ from relayport.console.pages import ActionPage, FormPage, ListPage, page_url
 from relayport.console.rotation import RotationForm
 from relayport.console.snippets import Connection
 from relayport.console.subjects.credentials.forms import TermsForm
-from relayport_tenants.models import OAuthClient
-from relayport_tenants.oauth.clients import (
+from relayport_tenants.credentials.clients import (
     IssuedClient,
     create_client,
     revoke_client,
     rotate_client_secret,
     update_client,
 )
+from relayport_tenants.models import OAuthClient
 from relayport_tools.transports.http import absolute_url
 
 

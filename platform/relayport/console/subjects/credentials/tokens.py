@@ -11,14 +11,14 @@ from relayport.console.rotation import RotationForm
 from relayport.console.snippets import Connection
 from relayport.console.subjects.credentials.forms import TokenForm
 from relayport.console.token_states import TokenState, issued_tokens, live_tokens, tokens_in
-from relayport_tenants.models import Tenant
-from relayport_tenants.tokens import (
+from relayport_tenants.credentials.tokens import (
     IssuedToken,
     issue_token,
     revoke_token,
     rotate_token,
     update_token,
 )
+from relayport_tenants.models import Tenant
 
 IN_PANEL = 5
 

@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.api.errors import Conflict
-from relayport_tenants.encoding import encode
+from relayport_tenants.base.encoding import encode
 from relayport_tools.manifest import manifest_entry
 from relayport_tools.sources import fetching
 from relayport_tools.sources.building import build_tool

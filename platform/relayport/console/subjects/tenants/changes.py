@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 from relayport.console.access import Access
 from relayport_events.endpoints import create_endpoint
 from relayport_tenants.audit.changes import Staff
+from relayport_tenants.credentials.tokens import issue_token
 from relayport_tenants.models import Scope, Tenant
 from relayport_tenants.tenants import create_tenant, update_tenant
-from relayport_tenants.tokens import issue_token
 from relayport_tools.models import Plan
 from relayport_tools.toggles import assign_plan
 

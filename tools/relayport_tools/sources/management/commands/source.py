@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff
-from relayport_tenants.errors import ToolError
+from relayport_tenants.base.errors import ToolError
 from relayport_tenants.models import Tenant
 from relayport_tools import catalogue
 from relayport_tools.sources import connections, fetching

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from django.utils.translation import gettext as _
 
-from relayport_tenants.database import release_connection
-from relayport_tenants.errors import RateLimited
+from relayport_tenants.base.database import release_connection
+from relayport_tenants.base.errors import RateLimited
 from relayport_tenants.secrets import hash_secret
 
 T = TypeVar("T")

@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Model, QuerySet
 
 from relayport_tenants.audit.changes import Staff, record_change
+from relayport_tenants.base.sweeping import BATCH_SIZE
 from relayport_tenants.secrets import (
     ENCRYPTED_PREFIX,
     ENCRYPTION_KEYS,
@@ -18,7 +19,6 @@ from relayport_tenants.secrets import (
     decrypt,
     encrypt,
 )
-from relayport_tenants.sweeping import BATCH_SIZE
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from django.db import OperationalError, connection, transaction
 from psycopg.errors import LockNotAvailable
 from psycopg.pq import TransactionStatus
 
-from relayport_tenants.database import release_connection
+from relayport_tenants.base.database import release_connection
 
 logger = logging.getLogger(__name__)
 

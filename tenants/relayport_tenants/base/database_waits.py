@@ -24,7 +24,7 @@ from django.db.backends.signals import connection_created
 from django.dispatch import receiver
 from psycopg.abc import PQGen
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 logger = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, apply_change, record_change, snapshot
+from relayport_tenants.credentials.tokens import DEFAULT_OVERLAP
 from relayport_tenants.models import OAuthClient, Tenant
 from relayport_tenants.secrets import hash_secret, new_secret
-from relayport_tenants.tokens import DEFAULT_OVERLAP
 
 CLIENT_ID_PREFIX = "rpc"
 SECRET_PREFIX = "rps"

@@ -13,9 +13,9 @@ from limits import RateLimitItemPerMinute
 from limits.storage import RedisStorage
 from redis import RedisError, ResponseError
 
-from relayport_tenants import redis_client
-from relayport_tenants.conf import REDIS_URL
-from relayport_tenants.errors import RateLimited
+from relayport_tenants.base import redis_client
+from relayport_tenants.base.conf import REDIS_URL
+from relayport_tenants.base.errors import RateLimited
 
 log = structlog.get_logger("relayport.rate_limits")
 

@@ -9,7 +9,7 @@ from django.db import InterfaceError, OperationalError, connection
 from psycopg.pq import TransactionStatus
 from psycopg_pool import PoolTimeout
 
-from relayport_tenants.database_waits import is_out_of_time, postgres_was_down
+from relayport_tenants.base.database_waits import is_out_of_time, postgres_was_down
 
 T = TypeVar("T")
 

@@ -14,12 +14,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from oauthlib import oauth2
 
-from relayport_tenants.conf import Setting
-from relayport_tenants.credential_checks import check_credential
+from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.rate_limits import take_permit
+from relayport_tenants.credentials.lookups import check_credential
+from relayport_tenants.credentials.tokens import mint_token
 from relayport_tenants.models import OAuthClient, Tenant
-from relayport_tenants.rate_limits import take_permit
 from relayport_tenants.secrets import hash_secret
-from relayport_tenants.tokens import mint_token
 
 TOKEN_SECONDS: Setting[int] = Setting("RELAYPORT_OAUTH_TOKEN_SECONDS", 900)
 # For each client id and address: this many with the right secret, and as many with wrong ones.

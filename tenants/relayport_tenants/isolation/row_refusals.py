@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from relayport_tenants.errors import Conflict
+from relayport_tenants.base.errors import Conflict
 
 # Raised by the policy of a table that is keyed by external id.
 UNLINKED_SQLSTATE = "RP001"

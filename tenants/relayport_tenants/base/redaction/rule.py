@@ -19,13 +19,13 @@ from urllib.parse import quote, quote_plus
 
 from pydantic import BaseModel
 
-from relayport_tenants.secret_names import (
+from relayport_tenants.base.redaction.names import (
     is_fact_name,
     is_identifier_name,
     is_secret_name,
     spelling_of,
 )
-from relayport_tenants.secret_shapes import Span, card_numbers_in, credentials_in
+from relayport_tenants.base.redaction.shapes import Span, card_numbers_in, credentials_in
 
 __all__ = ["DEFAULT_RULE", "HIDDEN", "Rule", "Secrets", "is_secret_name", "spellings_of"]
 

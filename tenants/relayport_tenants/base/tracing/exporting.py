@@ -16,7 +16,7 @@ from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from relayport_tenants.tracing import Stage
+from relayport_tenants.base.tracing import Stage
 
 KINDS = {
     "call": trace.SpanKind.SERVER,

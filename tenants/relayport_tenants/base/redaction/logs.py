@@ -13,7 +13,7 @@ from typing import Any
 import structlog
 from structlog.typing import EventDict
 
-from relayport_tenants.redaction import HIDDEN, Secrets
+from relayport_tenants.base.redaction.rule import HIDDEN, Secrets
 
 # Where a library quotes data that it refused, often cut short and so not to be recognised.
 _QUOTED_INPUT = re.compile(

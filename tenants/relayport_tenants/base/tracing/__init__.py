@@ -13,7 +13,7 @@ from uuid import UUID
 from django.core import checks
 from django.utils.translation import gettext as _
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 # The share of calls that are traced. At 0, OpenTelemetry's SDK is not even imported.
 TRACE_RATIO: Setting[float] = Setting("RELAYPORT_TRACE_RATIO", 0.0)
@@ -44,7 +44,7 @@ def span(
 
 
 def _exporting() -> ModuleType:
-    return import_module("relayport_tenants.tracing.exporting")
+    return import_module("relayport_tenants.base.tracing.exporting")
 
 
 def check_tracing(**kwargs: Any) -> list[checks.CheckMessage]:

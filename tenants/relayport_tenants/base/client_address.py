@@ -5,7 +5,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from django.http import HttpRequest
 
-from relayport_tenants.conf import Setting
+from relayport_tenants.base.conf import Setting
 
 # How many proxies in front of us each add an address to X-Forwarded-For.
 TRUSTED_PROXIES: Setting[int] = Setting("RELAYPORT_TRUSTED_PROXIES", 0)

@@ -13,7 +13,7 @@ from django.db import ProgrammingError, connection
 from django.db.backends.utils import CursorWrapper
 from django.utils.translation import gettext as _
 
-from relayport_tenants.roles import ANY_ROLE, Roles
+from relayport_tenants.isolation.roles import ANY_ROLE, Roles
 
 _GRANTS = """
     SELECT prefix, privilege_type || columns || ' ON ' || target, pg_get_userbyid(grantee),

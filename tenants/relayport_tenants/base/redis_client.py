@@ -12,7 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from relayport_tenants.service_urls import split_service_url, unknown_option
+from relayport_tenants.base.service_urls import split_service_url, unknown_option
 
 DEFAULT_PORT = 6379
 # More than a process has threads: past this number the library fails rather than waits.

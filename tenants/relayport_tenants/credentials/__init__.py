@@ -1,0 +1,1 @@
+"""Tokens, OAuth clients and the keys that protect them."""
