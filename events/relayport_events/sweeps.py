@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Now
 
-from relayport_events.backlog import due_endpoints
+from relayport_events.delivery.backlog import due_endpoints
 from relayport_events.models import Delivery, Endpoint, Event, Lease
 from relayport_events.outbox import wake_deliveries
 from relayport_tenants.base.conf import Setting

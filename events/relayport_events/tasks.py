@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from relayport_events.turns import take_turn
+from relayport_events.delivery.turns import take_turn
 from relayport_tenants.base.database_waits import bounded_waits
 from relayport_tenants.base.wakeups import wake
 

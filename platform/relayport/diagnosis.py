@@ -19,7 +19,7 @@ from django.utils.translation import gettext_lazy
 
 from relayport.database.schema import pending_migrations
 from relayport.local.binaries import OLDEST_POSTGRES
-from relayport_events.backlog import oldest_waiting_age
+from relayport_events.delivery.backlog import oldest_waiting_age
 from relayport_events.tasks import QUEUE as DELIVERY_QUEUE
 from relayport_tenants.audit.keys import trusted_keys
 from relayport_tenants.audit.models import Chain

@@ -13,7 +13,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from relayport_events.backlog import oldest_waiting_age, undelivered
+from relayport_events.delivery.backlog import oldest_waiting_age, undelivered
 from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import seal_lag
 from relayport_tenants.base.conf import Setting

@@ -2,10 +2,10 @@ import pytest
 from django.db.models.functions import Now
 
 from relayport_events import types
-from relayport_events.backlog import due_endpoints
+from relayport_events.delivery.backlog import due_endpoints
+from relayport_events.delivery.turns import take_turn
 from relayport_events.endpoints import create_endpoint
 from relayport_events.models import Delivery
-from relayport_events.turns import take_turn
 from relayport_tenants.audit.changes import SYSTEM
 from relayport_tenants.models import Tenant
 

@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relayport_events import sweeps
-from relayport_events.backlog import oldest_waiting_age
-from relayport_events.batches import claim, record
+from relayport_events.delivery.backlog import oldest_waiting_age
+from relayport_events.delivery.batches import claim, record
+from relayport_events.delivery.leases import has_room
+from relayport_events.delivery.retries import SCHEDULE, SWITCH_OFF_AFTER, retry_delay
+from relayport_events.delivery.turns import take_turn
 from relayport_events.endpoints import create_endpoint, update_endpoint
-from relayport_events.leases import has_room
 from relayport_events.models import Attempt, Delivery, Endpoint, Lease
 from relayport_events.outbox import emit
-from relayport_events.retries import SCHEDULE, SWITCH_OFF_AFTER, retry_delay
-from relayport_events.turns import take_turn
 from relayport_events.webhooks import Outcome
 from relayport_tenants.audit.changes import SYSTEM
 from relayport_tenants.audit.models import AuditEntry
@@ -225,7 +225,7 @@ def test_a_lost_workers_claim_is_taken_over_and_its_late_word_ignored(shop, hook
 
 
 def test_a_turn_ends_and_a_waiting_sibling_goes_first(shop, hook, receiver, monkeypatch):
-    monkeypatch.setattr("relayport_events.turns.TURN_SECONDS", 0.05)
+    monkeypatch.setattr("relayport_events.delivery.turns.TURN_SECONDS", 0.05)
     sibling = create_endpoint(SYSTEM, shop, url=receiver.url).endpoint
     receiver.default = after(0.06, answer())
     for _ in range(5):

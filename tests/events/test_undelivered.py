@@ -6,11 +6,11 @@ import pytest
 from django.db.models.functions import Now
 
 from relayport_events import sweeps
-from relayport_events.backlog import undelivered
+from relayport_events.delivery.backlog import undelivered
+from relayport_events.delivery.retries import SCHEDULE
 from relayport_events.endpoints import update_endpoint
 from relayport_events.models import Delivery, Event
 from relayport_events.outbox import emit
-from relayport_events.retries import SCHEDULE
 from relayport_tenants.audit.changes import SYSTEM
 from relayport_tenants.audit.models import AuditEntry
 from tests.fixtures.receivers import answer

@@ -11,7 +11,7 @@ from relayport.celery import app
 from relayport.database.pool import use_connection_pool
 from relayport.local.processes import Child
 from relayport.local.supervisor import Interrupted, Supervisor, own_command
-from relayport_events.leases import THREADS as DELIVERY_THREADS
+from relayport_events.delivery.leases import THREADS as DELIVERY_THREADS
 from relayport_tenants.base.conf import Setting
 
 # Jobs that one worker runs at once, each in a process of its own.

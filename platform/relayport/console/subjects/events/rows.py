@@ -2,7 +2,7 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from relayport_events.backlog import undelivered
+from relayport_events.delivery.backlog import undelivered
 from relayport_events.models import Delivery, Endpoint, Event
 
 _UNDECIDED = Exists(Delivery.objects.filter(endpoint=OuterRef("pk"), status__in=Delivery.UNDECIDED))

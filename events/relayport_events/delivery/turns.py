@@ -6,9 +6,9 @@ from uuid import UUID
 from django.db import connection
 from django.db.models import Exists, OuterRef, Q
 
-from relayport_events.backlog import due_endpoints
-from relayport_events.batches import Claim, asks_to_stop, claim, record
-from relayport_events.leases import is_surely_full, lease_on, live_leases
+from relayport_events.delivery.backlog import due_endpoints
+from relayport_events.delivery.batches import Claim, asks_to_stop, claim, record
+from relayport_events.delivery.leases import is_surely_full, lease_on, live_leases
 from relayport_events.models import Endpoint
 from relayport_events.webhooks import Sender
 

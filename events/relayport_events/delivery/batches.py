@@ -11,9 +11,9 @@ from django.db import connection, transaction
 from django.db.models import Value
 from django.db.models.functions import Coalesce, Greatest, Now
 
-from relayport_events.leases import lease_time
+from relayport_events.delivery.leases import lease_time
+from relayport_events.delivery.retries import SWITCH_OFF_AFTER, asked_wait, retry_delay
 from relayport_events.models import Delivery, Endpoint, Event
-from relayport_events.retries import SWITCH_OFF_AFTER, asked_wait, retry_delay
 from relayport_events.switching import give_up_on
 from relayport_events.webhooks import Outcome
 

@@ -1,0 +1,1 @@
+"""Gets stored events to their endpoints."""
