@@ -4,7 +4,7 @@ from django.db import connection
 
 from benchmarks.calls import statements
 from benchmarks.console.seed import TENANTS, seed_log
-from relayport_tools import catalogue
+from relayport_tools.catalogue import registry as catalogue
 
 TOOLS_ON = 100
 USED = ["bench.orders", "bench.adjust", "bench.hang", "orders.search", "inventory.adjust"]

@@ -14,8 +14,8 @@ from relayport_events.endpoints import create_endpoint
 from relayport_tenants.audit.changes import SYSTEM
 from relayport_tenants.credentials.tokens import issue_token
 from relayport_tenants.tenants import create_tenant
-from relayport_tools import catalogue
-from relayport_tools.toggles import switch_tools
+from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue.switches import switch_tools
 
 
 def run(function: str, arguments: tuple[Any, ...]) -> None:

@@ -34,7 +34,7 @@ from relayport_tenants.secrets import encrypt
 from relayport_tenants.tasks import answer_probe
 from relayport_tools.jobs.queue import stuck_jobs
 from relayport_tools.jobs.tasks import QUEUE as JOB_QUEUE
-from relayport_tools.unknown_writes import unknown_writes
+from relayport_tools.recovery.unknown_writes import unknown_writes
 
 QUEUES = (DELIVERY_QUEUE, JOB_QUEUE)
 PATIENCE_SECONDS = 5

@@ -19,7 +19,7 @@ from relayport_tenants.audit.sealing import seal_lag
 from relayport_tenants.base.conf import Setting
 from relayport_tools.jobs.queue import due_jobs, oldest_job_age
 from relayport_tools.pipeline.call_counts import CALL_COUNTS, FOLDER_VARIABLE
-from relayport_tools.unknown_writes import unknown_writes
+from relayport_tools.recovery.unknown_writes import unknown_writes
 
 logger = logging.getLogger(__name__)
 

@@ -13,13 +13,13 @@ from relayport_tenants.base.errors import (
 from relayport_tenants.models import Tenant
 from relayport_tenants.row_security import Closed, Shared, TenantOwned
 from relayport_tenants.scope import TenantOwnedModel, current_tenant_id, tenant_scope
-from relayport_tools.adapters.users import acting_as
-from relayport_tools.calls import Actor, Call
-from relayport_tools.emitting import emit
-from relayport_tools.paging import Cursor, Limit, paginate
-from relayport_tools.results import Money, Page, WriteResult
-from relayport_tools.schemas import Sensitive
-from relayport_tools.toolset import Toolset
+from relayport_tools.authoring.adapters.users import acting_as
+from relayport_tools.authoring.calls import Actor, Call
+from relayport_tools.authoring.emitting import emit
+from relayport_tools.authoring.paging import Cursor, Limit, paginate
+from relayport_tools.authoring.results import Money, Page, WriteResult
+from relayport_tools.authoring.schemas import Sensitive
+from relayport_tools.authoring.toolset import Toolset
 
 __all__ = [
     "Actor",

@@ -12,8 +12,8 @@ OLDEST_NODE = 22
 
 # The deployment's other toolsets fail on purpose, and run any SQL that they are given.
 ADD_TENANT = """
-from relayport_tools import catalogue
-from relayport_tools.toggles import switch_tools
+from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue.switches import switch_tools
 from tests.fixtures.calls import TESTER, make_connector
 
 added = make_connector("clients", timezone="Asia/Shanghai")

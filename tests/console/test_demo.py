@@ -9,8 +9,8 @@ from django.core.management import CommandError, call_command
 from relayport.console.api_keys import find_live_key
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.models import Tenant
-from relayport_tools import catalogue
-from relayport_tools.toggles import switch_tools
+from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue.switches import switch_tools
 from tests.fixtures.calls import TESTER, Connector
 
 URL = "http://127.0.0.1:8787"

@@ -19,7 +19,7 @@ from relayport_tenants.tenants import update_tenant
 from relayport_tools.jobs.ending import cancel
 from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.unknown_writes import settle_write
+from relayport_tools.recovery.unknown_writes import settle_write
 from tests.audit import logbook
 from tests.fixtures.calls import TESTER, in_thread
 from tests.fixtures.waiting import wait_until

@@ -9,8 +9,8 @@ from relayport.console.subjects.try_it import pages
 from relayport.console.try_it.schema_form import ArgumentsForm
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.tenants import update_tenant
-from relayport_tools import catalogue
-from relayport_tools.toggles import switch_tools
+from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue.switches import switch_tools
 from tests.fixtures.calls import TESTER
 from tests.fixtures.console import api_client
 

@@ -11,9 +11,9 @@ from django.core.exceptions import ValidationError
 from relayport_erp.models import Order, Product
 from relayport_tenants.credentials.clients import create_client
 from relayport_tenants.credentials.tokens import issue_token, rotate_token
+from relayport_tools.authoring.paging import sign_cursor
 from relayport_tools.jobs.queue import claim_next
 from relayport_tools.jobs.working import work_on
-from relayport_tools.paging import sign_cursor
 from tests.fixtures.calls import TESTER, make_connector
 from tests.toolsets.lists import ROWS, RUNS
 

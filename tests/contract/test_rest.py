@@ -3,7 +3,7 @@ from openapi_spec_validator import validate
 
 from relayport import sdk
 from relayport_events.models import Event
-from relayport_tools.toggles import switch_tools
+from relayport_tools.catalogue.switches import switch_tools
 from tests.fixtures.calls import TESTER
 
 EVENT = {"type": "orders.created", "data": {"order_no": "SO-1"}}

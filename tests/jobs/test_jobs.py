@@ -8,13 +8,13 @@ from relayport_erp.models import Order
 from relayport_events.models import Event
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.members.blocking import block_actor
+from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.jobs.erasure import erase_jobs
 from relayport_tools.jobs.models import Job, ResultPage
 from relayport_tools.jobs.queue import claim_next, take_over_abandoned
 from relayport_tools.jobs.sweeps import expire_jobs
 from relayport_tools.jobs.working import work_on
-from relayport_tools.toggles import switch_tools
-from relayport_tools.unknown_writes import unknown_writes
+from relayport_tools.recovery.unknown_writes import unknown_writes
 from tests.fixtures.calls import MANAGER, TESTER
 
 

@@ -9,14 +9,14 @@ from django.db.models import F
 from relayport.testing.kit import Kit
 from relayport_events.models import Event
 from relayport_tenants.tenants import update_tenant
+from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import claim_next, stuck_jobs
 from relayport_tools.jobs.sweeps import expire_jobs, wake_due_jobs
 from relayport_tools.jobs.working import work_on
 from relayport_tools.models import IdempotencyKey
+from relayport_tools.recovery.unknown_writes import settle_write, unknown_writes
 from relayport_tools.sweeps import expire_keys
-from relayport_tools.toggles import switch_tools
-from relayport_tools.unknown_writes import settle_write, unknown_writes
 from tests.fixtures.calls import TESTER
 
 run_jobs = Kit().run_jobs

@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 from relayport.sdk import InvalidArguments
-from relayport_tools import catalogue
-from relayport_tools.toggles import switch_tools
+from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue.switches import switch_tools
 from tests.fixtures.calls import TESTER, Connector
 from tests.numbers.wire import AMOUNT, NEIGHBOUR, SERIAL, call
 from tests.sdk.desk import OURS

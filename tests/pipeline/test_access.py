@@ -12,8 +12,8 @@ from relayport_tenants.credentials.tokens import revoke_token, rotate_token
 from relayport_tenants.members.blocking import block_actor, unblock_actor
 from relayport_tenants.models import Token
 from relayport_tenants.tenants import update_tenant
+from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.pipeline import refusals
-from relayport_tools.toggles import switch_tools
 from tests.fixtures.calls import MANAGER, TESTER
 from tests.fixtures.waiting import wait_until
 

@@ -9,10 +9,10 @@ from django.db.models import F
 from relayport.sdk import Forbidden
 from relayport_tenants.members.blocking import block_actor
 from relayport_tenants.tenants import update_tenant
+from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.models import IdempotencyKey
+from relayport_tools.recovery.unknown_writes import settle_write, unknown_writes
 from relayport_tools.sweeps import expire_keys
-from relayport_tools.toggles import switch_tools
-from relayport_tools.unknown_writes import settle_write, unknown_writes
 from tests.fixtures.calls import MANAGER, TESTER, in_thread
 
 ADJUST = {"sku": "TEST-1", "delta": 1, "reason": "count"}

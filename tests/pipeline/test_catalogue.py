@@ -9,10 +9,10 @@ from pydantic import BaseModel
 
 from relayport.sdk import Call, Toolset
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tools import toggles
-from relayport_tools.availability import tool_states
-from relayport_tools.checks import check_definitions
-from relayport_tools.definitions import DefinitionError
+from relayport_tools.authoring.definitions import DefinitionError
+from relayport_tools.catalogue import switches as toggles
+from relayport_tools.catalogue.availability import tool_states
+from relayport_tools.catalogue.checks import check_definitions
 from relayport_tools.models import ToolSwitch
 from tests.fixtures.calls import TESTER
 

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from relayport.sdk import Call
 from relayport_tenants.base.errors import SchemaViolation
-from relayport_tools.functions import tool_from_function
-from relayport_tools.validation import schema_validator
+from relayport_tools.authoring.arguments.validation import schema_validator
+from relayport_tools.authoring.functions import tool_from_function
 
 LONG = 1234567890123456789
 

@@ -4,8 +4,8 @@ import pytest
 from pydantic import BaseModel, TypeAdapter
 
 from relayport_tenants.base.errors import SchemaViolation
-from relayport_tools.schemas import schema_of
-from relayport_tools.validation import model_validator
+from relayport_tools.authoring.arguments.validation import model_validator
+from relayport_tools.authoring.schemas import schema_of
 
 
 class Visit(BaseModel):

@@ -7,8 +7,8 @@ from django.utils import timezone
 from relayport_events.models import Event
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tools.models import IdempotencyKey
+from relayport_tools.recovery.unknown_writes import settle_write, unknown_writes
 from relayport_tools.sweeps import give_up_on_abandoned_writes
-from relayport_tools.unknown_writes import settle_write, unknown_writes
 from tests.fixtures.calls import TESTER
 
 

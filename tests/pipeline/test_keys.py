@@ -9,9 +9,9 @@ from relayport_events.models import Event
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.credentials.tokens import rotate_token
 from relayport_tenants.models import Token
+from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.sweeps import expire_keys
-from relayport_tools.toggles import switch_tools
 from tests.fixtures.calls import TESTER, in_thread
 from tests.fixtures.waiting import wait_until
 

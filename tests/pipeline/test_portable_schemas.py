@@ -12,10 +12,10 @@ from pydantic import BaseModel, Field
 
 from relayport.sdk import Call
 from relayport_tenants.base.errors import SchemaViolation
-from relayport_tools.functions import tool_from_function
-from relayport_tools.manifest import manifest_entry
+from relayport_tools.authoring.functions import tool_from_function
+from relayport_tools.authoring.portable import portable
+from relayport_tools.catalogue.manifest import manifest_entry
 from relayport_tools.manifests.versioning import compare_tools
-from relayport_tools.portable import portable
 from relayport_tools.selftest import arguments, catalogue
 from tests.fixtures.portable_rules import faults_in
 

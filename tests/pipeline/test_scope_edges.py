@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from relayport.sdk import tenant_scope
 from relayport_erp.models import Product
 from relayport_tenants.isolation.context import setting
-from relayport_tools.calls import Call, running_call
+from relayport_tools.authoring.calls import Call, running_call
 
 
 def test_a_validator_that_queries_spoils_neither_the_write_nor_its_replay(acme, settings):

@@ -265,7 +265,7 @@ import logging, sys
 import django
 django.setup()
 from relayport import logs
-from relayport_tools.sensitive import hiding_secrets
+from relayport_tools.pipeline.sensitive import hiding_secrets
 from tests.redaction.vault import log, misbehave
 for format in ("json", "text"):
     logs.configure({"level": "INFO", "format": format})

@@ -5,7 +5,7 @@ import pytest
 from django.contrib.auth.models import Group, Permission, User
 
 from relayport.testing.kit import Caller
-from relayport_tools import catalogue
+from relayport_tools.catalogue import registry as catalogue
 from tests.sdk.desk import OURS, THEIRS
 from tests.sdk.desk.models import Company, Label, Ticket
 

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import Count, F, FloatField
 from django.db.models.functions import Cast, Lower
 
-from relayport_tools.adapters.list_paging import page_of
+from relayport_tools.authoring.adapters.list_paging import page_of
 from tests.sdk.desk.models import Ticket
 
 

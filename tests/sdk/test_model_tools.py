@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from relayport.sdk import InvalidArguments, NotFound, ToolError, Toolset
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tools import catalogue
-from relayport_tools.definitions import DefinitionError
+from relayport_tools.authoring.definitions import DefinitionError
+from relayport_tools.catalogue import registry as catalogue
 from tests.sdk.desk import OURS, THEIRS
 from tests.sdk.desk.models import Comment, Company, Ticket
 

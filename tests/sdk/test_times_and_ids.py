@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from relayport.sdk import InvalidArguments
-from relayport_tools import catalogue
+from relayport_tools.catalogue import registry as catalogue
 from tests.fixtures.portable_rules import faults_in
 from tests.sdk.desk.models import Label, Ticket
 

@@ -14,8 +14,8 @@ from relayport.sdk import (
     ToolError,
     Toolset,
 )
-from relayport_tools import catalogue
-from relayport_tools.definitions import DefinitionError
+from relayport_tools.authoring.definitions import DefinitionError
+from relayport_tools.catalogue import registry as catalogue
 from tests.sdk.desk import OURS, THEIRS
 from tests.sdk.desk.api import TicketViewSet
 from tests.sdk.desk.models import Ticket

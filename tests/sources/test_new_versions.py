@@ -1,15 +1,15 @@
 """Who gets a tool's `_v2`."""
 
 from relayport_tenants.models import Tenant
-from relayport_tools import successors
-from relayport_tools.models import ToolSwitch, WithdrawnTool
-from relayport_tools.toggles import (
+from relayport_tools.catalogue import successors
+from relayport_tools.catalogue.switches import (
     assign_plan,
     create_plan,
     switch_tools,
     tools_by_tenant,
     withdraw_tool,
 )
+from relayport_tools.models import ToolSwitch, WithdrawnTool
 from tests.fixtures.calls import TESTER
 from tests.sources.test_reimporting import with_filter
 

@@ -8,11 +8,11 @@ import pytest
 from django.db.models import F
 
 from relayport_tools.models import IdempotencyKey
+from relayport_tools.recovery.unknown_writes import unknown_writes
 from relayport_tools.sources.choices import Choices
 from relayport_tools.sources.editing import update_source
 from relayport_tools.sources.fetching import Fetched
 from relayport_tools.sources.importing import import_source
-from relayport_tools.unknown_writes import unknown_writes
 from tests.fixtures.calls import TESTER
 from tests.fixtures.receivers import answer, hang_up
 from tests.sources.shop import connect, data

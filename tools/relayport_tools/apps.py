@@ -15,4 +15,4 @@ class ToolsConfig(AppConfig):
         import_module("relayport_tenants.isolation.threads").carry_scope_into_threads()
         # Loading toolsets declares their event types, which every kind of process needs.
         # A fault is left for the same check to report when a command starts.
-        import_module("relayport_tools.checks").check_definitions()
+        import_module("relayport_tools.catalogue.checks").check_definitions()

@@ -14,7 +14,7 @@ from relayport_tenants.base.encoding import decode, encode
 from relayport_tenants.models import Tenant
 from relayport_tools.jobs.erasure import erase_jobs
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.sensitive import from_storage, stored_like
+from relayport_tools.pipeline.sensitive import from_storage, stored_like
 
 KEYS_AT_ONCE = 100
 

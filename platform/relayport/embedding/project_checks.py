@@ -21,8 +21,8 @@ from relayport_tenants.base.conf import REDIS_URL
 from relayport_tenants.base.redis_client import connection_options
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import ENCRYPTION_KEYS, encrypt
-from relayport_tools.adapters.models import reached_models
-from relayport_tools.catalogue import TOOLSETS
+from relayport_tools.authoring.adapters.models import reached_models
+from relayport_tools.catalogue.registry import TOOLSETS
 from relayport_tools.pipeline.permissions import PERMISSION_HOOK
 
 Findings = Iterator[CheckMessage]

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.row_security import Closed, Opening
 from relayport_tenants.scope import TenantOwnedModel
-from relayport_tools.adapters.models import reached_models
+from relayport_tools.authoring.adapters.models import reached_models
 
 
 @checks.register("relayport")

@@ -25,7 +25,7 @@ from relayport.local.postgres import DATABASE, USER, Postgres
 from relayport.local.processes import LOOPBACK, free_port
 from relayport.local.supervisor import Supervisor
 from relayport_tenants.isolation.roles import SHARED_TOOL_ROLE, Roles
-from relayport_tools.restoring import RESTORED_MARK
+from relayport_tools.recovery.restoring import RESTORED_MARK
 
 DUMP, SECRETS, DEMO = "database.dump", "secrets.json", "demo.json"
 # These may have come from the environment, or be missing from the generated ones.

@@ -12,13 +12,13 @@ from relayport_tenants.base.encoding import decode, encode
 from relayport_tenants.credentials.tokens import issue_token
 from relayport_tenants.models import MAX_RATE_PER_MINUTE, Tenant
 from relayport_tenants.tenants import create_tenant
-from relayport_tools import catalogue
-from relayport_tools.calls import Actor, CallRequest
+from relayport_tools.authoring.calls import Actor, CallRequest
+from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import claim_next
 from relayport_tools.jobs.working import work_on
 from relayport_tools.pipeline import call_tool
-from relayport_tools.toggles import switch_tools
 
 TRANSPORT = "test"
 _TESTER = Staff("test", "system")

@@ -15,7 +15,7 @@ from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.base.encoding import encode
 from relayport_tenants.base.errors import Conflict, NotCarriedOut, ToolError
-from relayport_tools.calls import Actor, Call, Grant, Reply
+from relayport_tools.authoring.calls import Actor, Call, Grant, Reply
 from relayport_tools.contract import MAX_RESULT_BYTES
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.pages import store_pages
@@ -24,10 +24,10 @@ from relayport_tools.pipeline import keys
 from relayport_tools.pipeline.audit_entries import UNSTORABLE, entry_for
 from relayport_tools.pipeline.failures import failure
 from relayport_tools.pipeline.running import summary
+from relayport_tools.pipeline.sensitive import for_storage, secrets_of
 from relayport_tools.pipeline.state import CallState, key_for_call
 from relayport_tools.pipeline.transaction import store, store_after_effect
 from relayport_tools.pipeline.verdict import OutcomeUnknown
-from relayport_tools.sensitive import for_storage, secrets_of
 
 SUCCEEDED_EVENT, FAILED_EVENT = "jobs.succeeded", "jobs.failed"
 declare(SUCCEEDED_EVENT, FAILED_EVENT)

@@ -13,8 +13,8 @@ from relayport_tenants.base.database_waits import bounded_waits
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import end_transaction, lease
 from relayport_tools.pipeline.audit_entries import UNSTORABLE
+from relayport_tools.pipeline.sensitive import secrets_of
 from relayport_tools.pipeline.state import CallState
-from relayport_tools.sensitive import secrets_of
 
 BEAT_SECONDS = 0.5
 MAX_PROGRESS_MESSAGE_LENGTH = 300

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import CiphertextField, SometimesEncryptedField
-from relayport_tools.sensitive import for_staff, from_storage
+from relayport_tools.pipeline.sensitive import for_staff, from_storage
 
 
 def new_job_id() -> str:

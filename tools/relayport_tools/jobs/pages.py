@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import orjson
 
 from relayport_tenants.base.encoding import decode, encode
-from relayport_tools.definitions import Tool
+from relayport_tools.authoring.definitions import Tool
+from relayport_tools.authoring.page_sizes import characters, rows_that_fit
 from relayport_tools.jobs.models import Job, ResultPage
-from relayport_tools.page_sizes import characters, rows_that_fit
-from relayport_tools.sensitive import encrypted, from_storage, holds_secret
+from relayport_tools.pipeline.sensitive import encrypted, from_storage, holds_secret
 
 # Leaves room, within the contract's 100 KB, for the job's own fields.
 PAGE_BYTES = 90_000

@@ -13,12 +13,12 @@ from relayport_tenants.base.encoding import encode
 from relayport_tenants.base.errors import RateLimited
 from relayport_tenants.base.wakeups import wake
 from relayport_tenants.secrets import encrypt
-from relayport_tools.calls import Call
-from relayport_tools.definitions import JobWork, Runs, Tool
+from relayport_tools.authoring.calls import Call
+from relayport_tools.authoring.definitions import JobWork, Runs, Tool
+from relayport_tools.authoring.results import WriteResult
+from relayport_tools.authoring.schemas import schema_of
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.tasks import run_next_job
-from relayport_tools.results import WriteResult
-from relayport_tools.schemas import schema_of
 
 DEFAULT_TIME_LIMIT = timedelta(minutes=10)
 MAX_QUEUED: Setting[int] = Setting("RELAYPORT_TENANT_JOBS_QUEUED", 1000)

@@ -8,7 +8,7 @@ from relayport_tenants.base.wakeups import wake
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import give_up_waiting, has_claimable, take_over_abandoned
 from relayport_tools.jobs.tasks import run_next_job
-from relayport_tools.unknown_writes import unknown_writes
+from relayport_tools.recovery.unknown_writes import unknown_writes
 
 JOB_RETENTION_DAYS: Setting[int] = Setting("RELAYPORT_JOB_RETENTION_DAYS", 7)
 

@@ -9,20 +9,20 @@ from pydantic import BaseModel, Field
 from relayport_tenants.base.encoding import decode, encode
 from relayport_tenants.base.errors import Forbidden, NotFound
 from relayport_tenants.secrets import decrypt
-from relayport_tools import availability
-from relayport_tools.availability import ToolState
-from relayport_tools.calls import Call
+from relayport_tools.authoring.calls import Call
+from relayport_tools.authoring.definitions import Runs, ToolGroup
+from relayport_tools.authoring.functions import tool_from_function
+from relayport_tools.authoring.page_sizes import characters, page_characters
+from relayport_tools.authoring.paging import Cursor, Limit, paginate, read_cursor, sign_cursor
+from relayport_tools.authoring.results import Page, WriteResult
+from relayport_tools.catalogue import availability
+from relayport_tools.catalogue.availability import ToolState
 from relayport_tools.contract import DEFAULT_PAGE_SIZE, MAX_JOB_RESULT_BYTES
-from relayport_tools.definitions import Runs, ToolGroup
-from relayport_tools.functions import tool_from_function
 from relayport_tools.jobs import ending
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.pages import PAGE_BYTES, Place, read_page
-from relayport_tools.page_sizes import characters, page_characters
-from relayport_tools.paging import Cursor, Limit, paginate, read_cursor, sign_cursor
 from relayport_tools.pipeline import permissions
-from relayport_tools.results import Page, WriteResult
-from relayport_tools.sensitive import from_storage
+from relayport_tools.pipeline.sensitive import from_storage
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 

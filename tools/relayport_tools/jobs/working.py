@@ -16,9 +16,9 @@ from relayport_tenants.base.database import on_live_connection
 from relayport_tenants.base.encoding import decode
 from relayport_tenants.base.errors import Conflict, NotCarriedOut, RateLimited, ToolError
 from relayport_tenants.secrets import decrypt
-from relayport_tools import catalogue
-from relayport_tools.calls import CallRequest, DeadlinePassed, Reply
-from relayport_tools.definitions import JobWork, Runs
+from relayport_tools.authoring.calls import CallRequest, DeadlinePassed, Reply
+from relayport_tools.authoring.definitions import JobWork, Runs
+from relayport_tools.catalogue import registry as catalogue
 from relayport_tools.jobs.ending import Superseded, fail, grant_of, succeed
 from relayport_tools.jobs.heartbeat import Heartbeat, Stopped
 from relayport_tools.jobs.models import Job

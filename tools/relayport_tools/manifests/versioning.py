@@ -7,8 +7,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from relayport_tools.authoring.portable import as_enforced
 from relayport_tools.manifests.narrowing import narrowings
-from relayport_tools.portable import as_enforced
 
 Entry = Mapping[str, Any]
 

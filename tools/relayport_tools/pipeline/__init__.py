@@ -5,8 +5,8 @@ from typing import Any
 
 from relayport_tenants.base import tracing
 from relayport_tenants.base.database_waits import bounded_waits, is_out_of_time
-from relayport_tools.calls import CallRequest, Reply
-from relayport_tools.definitions import Runs
+from relayport_tools.authoring.calls import CallRequest, Reply
+from relayport_tools.authoring.definitions import Runs
 from relayport_tools.pipeline import external, keys, permissions, replays, telemetry
 from relayport_tools.pipeline.admission import admit
 from relayport_tools.pipeline.failures import as_tool_error, failure

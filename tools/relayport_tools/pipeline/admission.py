@@ -12,7 +12,7 @@ from relayport_tenants.base.database_waits import bounded_waits
 from relayport_tenants.base.errors import Unauthorized
 from relayport_tenants.base.rate_limits import take_permit
 from relayport_tenants.models import Scope, Tenant
-from relayport_tools.calls import CallRequest, Grant, Reply
+from relayport_tools.authoring.calls import CallRequest, Grant, Reply
 from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.found import Found
 from relayport_tools.pipeline.permissions import require_active

@@ -6,12 +6,12 @@ from typing import Any
 from relayport_tenants.base.encoding import decode, encode
 from relayport_tenants.base.errors import SchemaViolation
 from relayport_tenants.base.redaction.rule import HIDDEN
-from relayport_tools import json_input
-from relayport_tools.calls import Call, Reply
+from relayport_tools.authoring.arguments import json_input
+from relayport_tools.authoring.calls import Call, Reply
+from relayport_tools.authoring.definitions import Tool
+from relayport_tools.authoring.schemas import without_sensitive
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
-from relayport_tools.definitions import Tool
-from relayport_tools.schemas import without_sensitive
-from relayport_tools.sensitive import has_read_a_secret_answer, secrets_of
+from relayport_tools.pipeline.sensitive import has_read_a_secret_answer, secrets_of
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 

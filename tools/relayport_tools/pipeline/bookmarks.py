@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from relayport_tenants.base.encoding import encode
 from relayport_tenants.base.errors import InvalidArguments
-from relayport_tools.definitions import Tool
-from relayport_tools.paging import read_cursor, sign_cursor
+from relayport_tools.authoring.definitions import Tool
+from relayport_tools.authoring.paging import read_cursor, sign_cursor
 
 _PREFIX = "within."
 

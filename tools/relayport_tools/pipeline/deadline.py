@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from relayport_tools.calls import Call
+from relayport_tools.authoring.calls import Call
 
 # How far `statement_timeout` may lag behind the deadline before it is worth a trip to lower it.
 SLACK_SECONDS = 0.5

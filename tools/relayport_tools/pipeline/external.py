@@ -10,8 +10,8 @@ from typing import Any
 from relayport_tenants.base.database import release_connection
 from relayport_tenants.isolation.context import setting
 from relayport_tenants.scope import scope_per_statement, wrapping_commit_hooks
-from relayport_tools.calls import Reply, running_call
-from relayport_tools.definitions import MalformedResult
+from relayport_tools.authoring.calls import Reply, running_call
+from relayport_tools.authoring.definitions import MalformedResult
 from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.recording import Recorder
 from relayport_tools.pipeline.running import run_tool, summary

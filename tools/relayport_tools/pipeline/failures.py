@@ -20,8 +20,8 @@ from psycopg_pool import PoolTimeout
 from relayport_tenants.base import errors
 from relayport_tenants.base.database import is_connection_error
 from relayport_tenants.isolation import row_refusals
-from relayport_tools.calls import DeadlinePassed, Reply
-from relayport_tools.sensitive import note_secrets_in_error
+from relayport_tools.authoring.calls import DeadlinePassed, Reply
+from relayport_tools.pipeline.sensitive import note_secrets_in_error
 
 log = structlog.get_logger("relayport.calls")
 

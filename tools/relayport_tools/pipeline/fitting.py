@@ -13,10 +13,10 @@ from collections.abc import Callable
 from typing import Any
 
 from relayport_tenants.base.encoding import encode
-from relayport_tools.calls import Call, Reply
-from relayport_tools.definitions import MalformedResult, Runs, Tool
-from relayport_tools.page_sizes import fits, page_characters, rows_that_fit
-from relayport_tools.paging import CuttablePage
+from relayport_tools.authoring.calls import Call, Reply
+from relayport_tools.authoring.definitions import MalformedResult, Runs, Tool
+from relayport_tools.authoring.page_sizes import fits, page_characters, rows_that_fit
+from relayport_tools.authoring.paging import CuttablePage
 from relayport_tools.pipeline.bookmarks import Bookmark
 
 Result = dict[str, Any]

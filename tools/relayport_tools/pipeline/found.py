@@ -7,7 +7,7 @@ import orjson
 from django.db import DEFAULT_DB_ALIAS
 
 from relayport_tenants.models import Tenant
-from relayport_tools.calls import Grant
+from relayport_tools.authoring.calls import Grant
 from relayport_tools.models import IdempotencyKey
 
 Status = IdempotencyKey.Status

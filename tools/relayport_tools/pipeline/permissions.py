@@ -10,9 +10,10 @@ from relayport_tenants.base.conf import Setting
 from relayport_tenants.base.errors import Forbidden, UnknownTool
 from relayport_tenants.isolation.row_refusals import blame_external_id
 from relayport_tenants.models import Tenant
-from relayport_tools import availability, catalogue
-from relayport_tools.calls import Actor, Call, Grant
-from relayport_tools.definitions import Tool
+from relayport_tools.authoring.calls import Actor, Call, Grant
+from relayport_tools.authoring.definitions import Tool
+from relayport_tools.catalogue import availability
+from relayport_tools.catalogue import registry as catalogue
 from relayport_tools.pipeline.found import Found
 from relayport_tools.pipeline.state import CallState
 

@@ -9,7 +9,7 @@ import structlog
 from django.db import DatabaseError, InterfaceError, transaction
 
 from relayport_tenants.base.database import on_live_connection
-from relayport_tools.calls import Reply
+from relayport_tools.authoring.calls import Reply
 from relayport_tools.pipeline import keys
 from relayport_tools.pipeline.in_flight import EXTERNAL_CALLS, TENANT_CALLS
 from relayport_tools.pipeline.refusals import has_entry

@@ -15,7 +15,7 @@ from relayport_tenants.audit.models import SEALED, UNSEALED, AuditEntry
 from relayport_tenants.base.database import on_live_connection, release_connection
 from relayport_tenants.base.database_waits import bounded_waits, is_out_of_time
 from relayport_tenants.base.errors import RateLimited, UpstreamError
-from relayport_tools.calls import Reply
+from relayport_tools.authoring.calls import Reply
 from relayport_tools.pipeline.in_flight import SLOWED_REFUSALS
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import store

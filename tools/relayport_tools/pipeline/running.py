@@ -5,11 +5,11 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from relayport_tenants.base.errors import MAX_MESSAGE_LENGTH, InvalidArguments
-from relayport_tools.calls import Call, Reply
+from relayport_tools.authoring.calls import Call, Reply
+from relayport_tools.authoring.definitions import Tool
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH, MAX_JOB_RESULT_BYTES, MAX_RESULT_BYTES
-from relayport_tools.definitions import Tool
 from relayport_tools.pipeline.fitting import read, success
-from relayport_tools.sensitive import note_secrets_in_result
+from relayport_tools.pipeline.sensitive import note_secrets_in_result
 
 
 def run_tool(tool: Tool, call: Call, arguments: dict[str, Any]) -> Reply:

@@ -20,12 +20,21 @@ from relayport_tenants.base.errors import SchemaViolation, ToolError
 from relayport_tenants.isolation.context import setting
 from relayport_tenants.models import Tenant
 from relayport_tenants.scope import run_in_scope, scope_per_statement, wrapping_commit_hooks
-from relayport_tools import catalogue, json_input
-from relayport_tools.calls import CALL_SECONDS, Actor, Call, CallRequest, Grant, Reply, running_call
+from relayport_tools.authoring.arguments import json_input
+from relayport_tools.authoring.calls import (
+    CALL_SECONDS,
+    Actor,
+    Call,
+    CallRequest,
+    Grant,
+    Reply,
+    running_call,
+)
+from relayport_tools.authoring.definitions import Tool
+from relayport_tools.catalogue import registry as catalogue
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
-from relayport_tools.definitions import Tool
 from relayport_tools.pipeline.audit_entries import UNSTORABLE, entry_for
-from relayport_tools.sensitive import hiding_secrets, secrets_of
+from relayport_tools.pipeline.sensitive import hiding_secrets, secrets_of
 
 log = structlog.get_logger("relayport.calls")
 

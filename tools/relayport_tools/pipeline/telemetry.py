@@ -3,7 +3,7 @@
 import structlog
 
 from relayport_tenants.base.tracing import Span
-from relayport_tools.calls import Reply
+from relayport_tools.authoring.calls import Reply
 from relayport_tools.pipeline.call_counts import CALL_COUNTS
 from relayport_tools.pipeline.state import CallState
 

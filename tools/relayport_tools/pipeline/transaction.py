@@ -37,8 +37,8 @@ from relayport_tenants.isolation.context import (
 from relayport_tenants.isolation.roles import TAKE_TOOL_ROLE
 from relayport_tenants.scope import transaction_in_scope, wrapping_commit_hooks
 from relayport_tenants.secrets import hash_secret
-from relayport_tools.calls import running_call
-from relayport_tools.definitions import Runs, Tool
+from relayport_tools.authoring.calls import running_call
+from relayport_tools.authoring.definitions import Runs, Tool
 from relayport_tools.pipeline.audit_entries import UNSTORABLE
 from relayport_tools.pipeline.deadline import DeadlineKeeper, milliseconds_until
 from relayport_tools.pipeline.found import Found

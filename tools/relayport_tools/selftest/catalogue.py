@@ -6,9 +6,9 @@ from typing import Any
 
 import jsonschema_rs
 
+from relayport_tools.authoring.portable import as_enforced
 from relayport_tools.contract import TOOL_NAME
 from relayport_tools.manifests.schemas import compile_schema
-from relayport_tools.portable import as_enforced
 from relayport_tools.selftest.wire import as_list, as_object
 
 

@@ -10,5 +10,5 @@ class SourcesConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        add_provider = import_string("relayport_tools.catalogue.add_provider")
+        add_provider = import_string("relayport_tools.catalogue.registry.add_provider")
         add_provider(import_string("relayport_tools.sources.provider.SourceProvider")())

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from functools import cache, partial
 from typing import Any
 
-from relayport_tools.definitions import Runs, Tool
+from relayport_tools.authoring.arguments.validation import Validator, schema_validator
+from relayport_tools.authoring.definitions import Runs, Tool
 from relayport_tools.jobs.starting import as_job
 from relayport_tools.sources.adjusting import adjusted
 from relayport_tools.sources.exchanges import without_fixed
@@ -17,7 +18,6 @@ from relayport_tools.sources.schemas.summaries import description_of
 from relayport_tools.sources.secret_fields import rule_for, without_cleared_marks
 from relayport_tools.sources.tags import with_tags
 from relayport_tools.sources.upstream.calling import UpstreamCall
-from relayport_tools.validation import Validator, schema_validator
 
 
 def build_tool(source: Source, stored: SourceTool, fixed: Collection[str] = ()) -> Tool:

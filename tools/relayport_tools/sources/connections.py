@@ -12,12 +12,12 @@ from relayport_tenants.audit.changes import Staff, record_change, snapshot
 from relayport_tenants.base.encoding import encode
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import encrypt
+from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.pipeline.state import UNSTORABLE
 from relayport_tools.sources.fixed_arguments import accept_fixed
 from relayport_tools.sources.models import Connection, Source, SourceTool
 from relayport_tools.sources.upstream.oauth import OWN_PARAMETERS
 from relayport_tools.sources.upstream.sessions import origin_of
-from relayport_tools.toggles import switch_tools
 
 Auth = Connection.Auth
 

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants import outbound
 from relayport_tenants.audit.changes import Staff, apply_change, record_change, snapshot
-from relayport_tools.manifest import manifest_entry
+from relayport_tools.catalogue.manifest import manifest_entry
 from relayport_tools.manifests.versioning import breaking_changes
 from relayport_tools.models import Plan, ToolSwitch, WithdrawnTool
 from relayport_tools.sources.building import build_tool

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from relayport_tools.definitions import text_fault
+from relayport_tools.authoring.definitions import text_fault
 from relayport_tools.pipeline.state import UNSTORABLE
 from relayport_tools.sources.documents import Selections
 from relayport_tools.sources.models import SourceTool

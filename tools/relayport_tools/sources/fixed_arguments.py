@@ -7,7 +7,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from relayport_tools.schemas import alternatives
+from relayport_tools.authoring.schemas import alternatives
 from relayport_tools.sources.exchanges import unused_fixed, without_fixed
 from relayport_tools.sources.models import Connection, Source, SourceTool
 from relayport_tools.sources.operations import Operation

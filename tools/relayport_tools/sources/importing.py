@@ -10,7 +10,8 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, record_change, snapshot
 from relayport_tenants.base.sweeping import BATCH_SIZE
-from relayport_tools import catalogue
+from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue.successors import pass_on
 from relayport_tools.contract import MAX_TOOLS
 from relayport_tools.sources.choices import SETTINGS, Choices
 from relayport_tools.sources.editing import check_base_url, discard_tools
@@ -20,7 +21,6 @@ from relayport_tools.sources.fixed_arguments import guarding_fixed_arguments
 from relayport_tools.sources.models import Source, SourceTool
 from relayport_tools.sources.operations import McpBinding, Operation
 from relayport_tools.sources.previews import Preview, Step, Verdict, preview_import
-from relayport_tools.successors import pass_on
 
 Status = SourceTool.Status
 _REWRITTEN = ("identity", "imported_json", "selected_json", "status", "successor", "retired_at")

@@ -13,7 +13,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
 
-from relayport_tools.manifest import manifest_entry
+from relayport_tools.catalogue.manifest import manifest_entry
 from relayport_tools.manifests.versioning import breaking_changes
 from relayport_tools.sources.building import build_tool
 from relayport_tools.sources.choices import Choices, ToolChoices

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
-from relayport_tools.definitions import Tool
+from relayport_tools.authoring.definitions import Tool
 from relayport_tools.sources.building import build_tool
 from relayport_tools.sources.models import Connection, Source
 

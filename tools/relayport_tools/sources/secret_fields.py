@@ -5,7 +5,7 @@ from typing import Any
 
 from relayport_tenants.base.redaction.names import spelling_of
 from relayport_tenants.base.redaction.rule import DEFAULT_RULE, Rule
-from relayport_tools.schemas import SENSITIVE_KEYWORD, alternatives
+from relayport_tools.authoring.schemas import SENSITIVE_KEYWORD, alternatives
 from relayport_tools.sources.operations import Operation
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from relayport_tools.authoring.arguments.validation import violation
 from relayport_tools.sources.merge_patches import is_merge_patch
 from relayport_tools.sources.naming import folded
 from relayport_tools.sources.operations import Operation, Schema, Shape, Unusable, Variant
 from relayport_tools.sources.parsing import as_dict
 from relayport_tools.sources.schemas.references import References
 from relayport_tools.sources.schemas.subtypes import NAME
-from relayport_tools.validation import violation
 
 MAX_SHAPES = 300  # objects and lists looked at in one body, level by level
 # Steps into a list's items and a map's values. A field's step is its name after a dot.

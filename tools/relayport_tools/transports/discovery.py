@@ -6,12 +6,12 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from relayport_tenants.models import OAuthClient, Scope, Tenant
-from relayport_tools.availability import enabled_tools
-from relayport_tools.calls import Grant
-from relayport_tools.definitions import Tool
-from relayport_tools.manifest import build_manifest
+from relayport_tools.authoring.calls import Grant
+from relayport_tools.authoring.definitions import Tool
+from relayport_tools.authoring.schemas import Schema
+from relayport_tools.catalogue.availability import enabled_tools
+from relayport_tools.catalogue.manifest import build_manifest
 from relayport_tools.pipeline.permissions import require_scope
-from relayport_tools.schemas import Schema
 from relayport_tools.transports.http import absolute_url
 
 _SUMMARY_SCHEMA: Schema = {

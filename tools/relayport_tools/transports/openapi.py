@@ -3,9 +3,9 @@
 from typing import Any
 
 from relayport_tools import contract
-from relayport_tools.definitions import Tool, in_language
-from relayport_tools.manifest import connector_details
-from relayport_tools.schemas import ERROR_SCHEMA, Schema
+from relayport_tools.authoring.definitions import Tool, in_language
+from relayport_tools.authoring.schemas import ERROR_SCHEMA, Schema
+from relayport_tools.catalogue.manifest import connector_details
 from relayport_tools.transports.discovery import success_schemas
 
 _ERRORS = {

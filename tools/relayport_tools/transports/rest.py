@@ -21,8 +21,9 @@ from relayport_tenants.base.errors import (
     ToolError,
 )
 from relayport_tenants.models import Scope, Tenant
-from relayport_tools import contract, json_input
-from relayport_tools.calls import CallRequest, Grant, Reply
+from relayport_tools import contract
+from relayport_tools.authoring.arguments import json_input
+from relayport_tools.authoring.calls import CallRequest, Grant, Reply
 from relayport_tools.pipeline import call_tool
 from relayport_tools.pipeline.admission import answer_request
 from relayport_tools.pipeline.failures import failure

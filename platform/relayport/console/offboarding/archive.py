@@ -24,7 +24,7 @@ from relayport_tenants.audit.keys import public_keys_pem
 from relayport_tenants.base.database import release_connection
 from relayport_tenants.models import Tenant
 from relayport_tenants.scope import tenant_scope
-from relayport_tools import catalogue
+from relayport_tools.catalogue import registry as catalogue
 from relayport_tools.jobs.models import ResultPage
 
 FORMAT = "relayport-tenant-export/1"

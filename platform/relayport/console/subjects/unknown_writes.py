@@ -19,7 +19,7 @@ from relayport.console.subject import Link, Subject
 from relayport_tenants.base.encoding import decode
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.unknown_writes import settle_write, unknown_writes
+from relayport_tools.recovery.unknown_writes import settle_write, unknown_writes
 
 MAX_NOTE_LENGTH = 500
 WRITES = unknown_writes().select_related("tenant").order_by("-pk")

@@ -13,7 +13,7 @@ from relayport.console.navigation import page_url
 from relayport.console.site import site
 from relayport_tenants.base.encoding import decode, encode
 from relayport_tenants.models import DJANGO_LANGUAGES
-from relayport_tools.definitions import Text, in_language
+from relayport_tools.authoring.definitions import Text, in_language
 
 register = template.Library()
 

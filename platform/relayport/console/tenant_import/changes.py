@@ -19,8 +19,8 @@ from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.base.sweeping import BATCH_SIZE
 from relayport_tenants.models import Tenant
 from relayport_tenants.tenants import EDITABLE, update_tenant
+from relayport_tools.catalogue.switches import assign_plan
 from relayport_tools.models import Plan, Subscription
-from relayport_tools.toggles import assign_plan
 
 ROUNDED_BY_EXCEL = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 CONTROL_CHARACTER = re.compile("[\0-\x1f\x7f-\x9f\ufffd]")

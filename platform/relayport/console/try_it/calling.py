@@ -9,10 +9,10 @@ from django.utils.translation import gettext as _
 from relayport.console.access import Access, Can
 from relayport_tenants.base.encoding import decode, encode
 from relayport_tenants.models import Tenant
-from relayport_tools.calls import Actor, CallRequest, Reply
-from relayport_tools.definitions import Tool
+from relayport_tools.authoring.calls import Actor, CallRequest, Reply
+from relayport_tools.authoring.definitions import Tool
+from relayport_tools.authoring.schemas import without_sensitive
 from relayport_tools.pipeline import call_tool
-from relayport_tools.schemas import without_sensitive
 
 # Keeps staff's keys apart from the customer's, so that neither replays the other's write.
 KEY_PREFIX = "try-it:"

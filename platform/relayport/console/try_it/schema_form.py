@@ -9,10 +9,10 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport_tenants.base.encoding import parse_fraction
 from relayport_tenants.base.errors import MalformedRequest
-from relayport_tools import json_input
-from relayport_tools.decimals import MAX_DIGITS
-from relayport_tools.schemas import SENSITIVE_KEYWORD, Schema
-from relayport_tools.validation import types_of
+from relayport_tools.authoring.arguments import json_input
+from relayport_tools.authoring.arguments.decimals import MAX_DIGITS
+from relayport_tools.authoring.arguments.validation import types_of
+from relayport_tools.authoring.schemas import SENSITIVE_KEYWORD, Schema
 
 LONG_TEXT_FROM = 300
 OUTLINE_DEPTH = 4

@@ -10,7 +10,7 @@ from django.db import connections
 from django.utils.translation import gettext as _
 
 from relayport.database.schema import pending_migrations
-from relayport_tools.restoring import is_newly_restored
+from relayport_tools.recovery.restoring import is_newly_restored
 
 POLL_SECONDS = 0.2
 _TRY_LOCK = "SELECT pg_try_advisory_xact_lock(hashtext('relayport migrate'), 0)"

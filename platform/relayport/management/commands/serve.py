@@ -19,7 +19,7 @@ from relayport.local.stalled_clients import StalledClients
 from relayport.local.web_process import load_in_worker
 from relayport.request_bodies import SLOW_CLIENT_SECONDS
 from relayport_tenants.base.conf import Setting
-from relayport_tools.calls import CALL_SECONDS
+from relayport_tools.authoring.calls import CALL_SECONDS
 from relayport_tools.pipeline.in_flight import THREADS
 
 APPLICATION = "relayport.wsgi.application"

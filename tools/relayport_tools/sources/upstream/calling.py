@@ -20,11 +20,11 @@ from relayport_tenants.base.database import on_live_connection
 from relayport_tenants.base.encoding import map_numbers
 from relayport_tenants.base.errors import NotCarriedOut, UpstreamError
 from relayport_tools import contract
-from relayport_tools.calls import Call
-from relayport_tools.definitions import Text, in_language
-from relayport_tools.paging import read_cursor, sign_cursor
+from relayport_tools.authoring.calls import Call
+from relayport_tools.authoring.definitions import Text, in_language
+from relayport_tools.authoring.paging import read_cursor, sign_cursor
+from relayport_tools.pipeline.sensitive import note_secrets_in_result
 from relayport_tools.pipeline.verdict import NeedsMending
-from relayport_tools.sensitive import note_secrets_in_result
 from relayport_tools.sources.evidence import error_for
 from relayport_tools.sources.exchanges import carry_out
 from relayport_tools.sources.idempotency_fields import KeyField, with_keys

@@ -11,8 +11,9 @@ from django.utils.translation import gettext as _
 from relayport_tenants.base import errors
 from relayport_tenants.base.encoding import encode
 from relayport_tenants.models import Tenant
-from relayport_tools import contract, json_input
-from relayport_tools.calls import CALL_SECONDS, CallRequest, Grant
+from relayport_tools import contract
+from relayport_tools.authoring.arguments import json_input
+from relayport_tools.authoring.calls import CALL_SECONDS, CallRequest, Grant
 from relayport_tools.pipeline import call_tool
 from relayport_tools.pipeline.admission import answer_request
 from relayport_tools.transports.http import (

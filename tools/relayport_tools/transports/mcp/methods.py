@@ -9,11 +9,11 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from relayport_tenants.models import Tenant
-from relayport_tools.calls import Grant
+from relayport_tools.authoring.calls import Grant
+from relayport_tools.authoring.definitions import Tool, in_language
+from relayport_tools.authoring.schemas import ERROR_SCHEMA
+from relayport_tools.catalogue.manifest import connector_details
 from relayport_tools.contract import MANIFEST_URI
-from relayport_tools.definitions import Tool, in_language
-from relayport_tools.manifest import connector_details
-from relayport_tools.schemas import ERROR_SCHEMA
 from relayport_tools.transports.discovery import listed_tools, manifest_for, success_schemas
 from relayport_tools.transports.mcp import protocol
 from relayport_tools.transports.mcp.protocol import STATELESS, ProtocolError, Request

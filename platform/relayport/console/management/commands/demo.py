@@ -19,9 +19,9 @@ from relayport_tenants.credentials.tokens import issue_token
 from relayport_tenants.models import Scope, Tenant
 from relayport_tenants.secrets import hash_secret
 from relayport_tenants.tenants import create_tenant
-from relayport_tools import catalogue
+from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue.switches import create_plan, switch_tools
 from relayport_tools.models import Plan
-from relayport_tools.toggles import create_plan, switch_tools
 
 DEMO = Staff("demo", "cli")
 USERNAME = "demo"

@@ -16,8 +16,8 @@ from relayport_events.models import Endpoint
 from relayport_tenants.audit import usage
 from relayport_tenants.audit.models import Chain
 from relayport_tools.jobs.queue import stuck_jobs
+from relayport_tools.recovery.unknown_writes import unknown_writes
 from relayport_tools.sources.models import Connection
-from relayport_tools.unknown_writes import unknown_writes
 
 NAMED_TENANTS = 5
 

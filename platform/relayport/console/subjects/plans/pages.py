@@ -10,9 +10,9 @@ from relayport.console.access import Can
 from relayport.console.pages import ActionPage, FormPage, ListPage, field_of, page_url
 from relayport.console.subjects.tools.forms import ToolsField, by_domain
 from relayport_tenants.audit.changes import snapshot
-from relayport_tools import catalogue
+from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue.switches import PLAN_FIELDS, create_plan, delete_plan, update_plan
 from relayport_tools.models import Plan
-from relayport_tools.toggles import PLAN_FIELDS, create_plan, delete_plan, update_plan
 
 
 class PlanList(ListPage):

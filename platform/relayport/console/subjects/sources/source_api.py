@@ -15,7 +15,7 @@ from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.api.errors import Conflict
 from relayport_tenants.base.encoding import encode
-from relayport_tools.manifest import manifest_entry
+from relayport_tools.catalogue.manifest import manifest_entry
 from relayport_tools.sources import fetching
 from relayport_tools.sources.building import build_tool
 from relayport_tools.sources.choices import EVERYTHING, SETTINGS, Choices, choices_of, explained

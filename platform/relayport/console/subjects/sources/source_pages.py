@@ -12,7 +12,7 @@ from relayport.console.pages import ActionPage, FormPage, ListPage, Page
 from relayport.console.subjects.sources.override_fields import override_fields, prefix_field
 from relayport_tenants.audit.changes import snapshot
 from relayport_tenants.models import Tenant
-from relayport_tools.manifest import manifest_entry
+from relayport_tools.catalogue.manifest import manifest_entry
 from relayport_tools.sources.building import build_tool
 from relayport_tools.sources.choices import SETTINGS, choices_text
 from relayport_tools.sources.editing import delete_source, edit_tool, remove_tool, update_source

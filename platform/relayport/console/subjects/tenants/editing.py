@@ -24,9 +24,9 @@ from relayport.console.subjects.tenants.changes import PLATFORM_FIELDS, change_t
 from relayport_tenants.audit.changes import snapshot
 from relayport_tenants.models import Scope, Tenant
 from relayport_tenants.tenants import EDITABLE
-from relayport_tools.availability import enabled_tools
+from relayport_tools.catalogue.availability import enabled_tools
+from relayport_tools.catalogue.switches import assign_plan
 from relayport_tools.models import Plan
-from relayport_tools.toggles import assign_plan
 
 
 @cache

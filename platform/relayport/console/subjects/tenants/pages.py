@@ -12,7 +12,7 @@ from relayport.console.snippets import Connection
 from relayport.console.subject import offered
 from relayport.console.subjects.tenants.editing import plan_field
 from relayport_tenants.models import Tenant, Token
-from relayport_tools.availability import enabled_tools
+from relayport_tools.catalogue.availability import enabled_tools
 from relayport_tools.models import ToolSwitch
 
 SUGGESTIONS = 20

@@ -12,8 +12,9 @@ from relayport.console.access import Can
 from relayport.console.api import ApiView, ApiViewSet, extend_schema
 from relayport.console.api.paging import ListPages
 from relayport.console.subjects.tools import reach
-from relayport_tools import catalogue, toggles
-from relayport_tools.availability import Reason, tool_states
+from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import switches as toggles
+from relayport_tools.catalogue.availability import Reason, tool_states
 
 
 def words(**options: Any) -> serializers.ListField:

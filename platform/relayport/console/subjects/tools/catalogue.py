@@ -14,7 +14,8 @@ from relayport.console.pages import ActionPage, FormPage, ListPage, TenantsField
 from relayport.console.subjects.tools import reach
 from relayport.console.subjects.tools.forms import ToolFilters, by_domain, matches
 from relayport.console.subjects.tools.grid import SwitchForm, TickedForm
-from relayport_tools import catalogue, toggles
+from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import switches as toggles
 from relayport_tools.models import Plan
 
 

@@ -6,8 +6,8 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from relayport_tools import catalogue
-from relayport_tools.definitions import Tool
+from relayport_tools.authoring.definitions import Tool
+from relayport_tools.catalogue import registry as catalogue
 
 SWITCH_POSITIONS = {"on": True, "off": False, "plan": None}
 

@@ -13,8 +13,8 @@ from relayport.console.pages import ActionPage, FormPage, ListPage, WordsField, 
 from relayport.console.subjects.tools.forms import SwitchField, ToolFilters, ToolsField, matches
 from relayport.console.subjects.tools.reach import tool_named
 from relayport_tenants.models import Tenant
-from relayport_tools.availability import tool_states
-from relayport_tools.toggles import switch_tools
+from relayport_tools.catalogue.availability import tool_states
+from relayport_tools.catalogue.switches import switch_tools
 
 DOMAINS_IN_PANEL = 24
 

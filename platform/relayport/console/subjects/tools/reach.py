@@ -14,8 +14,8 @@ from django.utils.translation import gettext as _
 
 from relayport.console.access import Access
 from relayport_tenants.audit.usage import callers_of
-from relayport_tools import catalogue
-from relayport_tools.definitions import Tool
+from relayport_tools.authoring.definitions import Tool
+from relayport_tools.catalogue import registry as catalogue
 from relayport_tools.models import Plan, Subscription, ToolSwitch, WithdrawnTool
 
 CALLERS_WITHIN = timedelta(days=30)

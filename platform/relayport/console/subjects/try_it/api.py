@@ -10,7 +10,7 @@ from relayport.console.access import Can
 from relayport.console.api import ApiView, extend_schema
 from relayport.console.try_it.calling import MAX_KEY_LENGTH, try_tool
 from relayport.console.try_it.self_test import run_self_test
-from relayport_tools import catalogue
+from relayport_tools.catalogue import registry as catalogue
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 
 

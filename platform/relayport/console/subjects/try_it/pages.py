@@ -17,9 +17,9 @@ from relayport.console.try_it.calling import is_live_write, try_tool
 from relayport.console.try_it.schema_form import ArgumentsForm, RawArgumentsForm
 from relayport.console.try_it.self_test import run_self_test
 from relayport_tenants.models import DJANGO_LANGUAGES
-from relayport_tools.availability import ToolState, enabled_tools, tool_states
+from relayport_tools.authoring.definitions import Tool, in_language
+from relayport_tools.catalogue.availability import ToolState, enabled_tools, tool_states
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
-from relayport_tools.definitions import Tool, in_language
 from relayport_tools.selftest.report import Report
 
 # Shorter than the life of an idempotency key, so that no reload outlives its key.

@@ -4,7 +4,7 @@ from django.core.management import BaseCommand, CommandError
 from django.utils.translation import gettext as _
 
 from relayport.database.schema import pending_migrations
-from relayport_tools.restoring import hold_unfinished_writes
+from relayport_tools.recovery.restoring import hold_unfinished_writes
 
 
 class Command(BaseCommand):

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from relayport_tenants.audit.changes import Staff
 from relayport_tenants.base.errors import ToolError
 from relayport_tenants.models import Tenant
-from relayport_tools import catalogue
+from relayport_tools.catalogue import registry as catalogue
 from relayport_tools.sources import connections, fetching
 from relayport_tools.sources.choices import EVERYTHING, Choices, choices_text, read_choices
 from relayport_tools.sources.importing import (

@@ -1,0 +1,47 @@
+"""The host project's user as whom a call acts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import structlog
+from django.core.exceptions import MultipleObjectsReturned, ObjectDoesNotExist, ValidationError
+from django.utils.translation import gettext as _
+
+from relayport_tenants.base.errors import Forbidden
+from relayport_tenants.isolation.row_refusals import blame_external_id
+from relayport_tenants.models import Tenant
+from relayport_tools.authoring.calls import Actor, Call
+
+log = structlog.get_logger("relayport.calls")
+
+
+def acting_as(
+    user: Callable[[Tenant, Actor], Any], without_actor: Callable[[Tenant], Any] | None = None
+) -> Callable[[Call], None]:
+    """A `prepare` function that sets `call.user`, and refuses the call if there is none."""
+
+    def find(call: Call) -> Any:
+        if call.actor and call.actor.id:
+            return user(call.tenant, call.actor)
+        if without_actor:
+            return without_actor(call.tenant)
+        raise Forbidden(_("This tool acts as a person, so the call must say who is asking."))
+
+    def prepare(call: Call) -> None:
+        try:
+            found = find(call)
+        except ObjectDoesNotExist:
+            found = None
+        except (MultipleObjectsReturned, ValueError, ValidationError) as error:
+            if isinstance(error, ValueError):
+                blame_external_id(error, call.tenant.external_id)
+            # An actor's id is the caller's text, and may be nothing like the host's ids.
+            log.warning("no user for the actor", reference=str(call.id), exc_info=error)
+            found = None
+        if found is None or not getattr(found, "is_active", True):
+            raise Forbidden(_("The person asking has no active account in this system."))
+        if hasattr(found, "get_all_permissions"):
+            found.get_all_permissions()  # Cached on the user, for tenant scope cannot read them.
+        call.user = found
+
+    return prepare

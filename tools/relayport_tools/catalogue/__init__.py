@@ -1,0 +1,1 @@
+"""The tools that exist, and which tenant has which."""

@@ -1,0 +1,104 @@
+"""The one catalogue of tools that all tenants draw on."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from typing import Any, Protocol
+
+from django.core.signals import setting_changed
+from django.dispatch import receiver
+from django.utils.translation import gettext as _
+
+from relayport_tenants.base.conf import Setting
+from relayport_tools.authoring.definitions import DefinitionError, Tool, ToolGroup
+
+TOOLSETS: Setting[list[str]] = Setting("RELAYPORT_TOOLSETS", [])
+BUILT_IN_TOOLSETS = ["relayport_tools.jobs.tools"]
+
+
+class Provider(Protocol):
+    """Tools that are defined in the database, and so can change while we run."""
+
+    def tools(self) -> Mapping[str, Tool]:
+        """Every tool, as it is right now."""
+
+    def find(self, name: str) -> Tool | None:
+        """By dotted or underscore name, as it is right now."""
+
+    def offers(self, tenant_id: int) -> Mapping[str, Tool | str]:
+        """Each tool in the shape that this tenant gets, or why no switch can give it the tool."""
+
+    def offer(self, tool: Tool, tenant_id: int) -> Tool | None:
+        """One tool in the shape that this tenant gets, if it can have it."""
+
+
+_providers: list[Provider] = []
+
+
+def add_provider(provider: Provider) -> None:
+    _providers.append(provider)
+
+
+@cache
+def python_tools() -> dict[str, Tool]:
+    by_alias: dict[str, Tool] = {}
+    for module in (*TOOLSETS.value, *BUILT_IN_TOOLSETS):
+        for tool in _tools_in(module):
+            if by_alias.setdefault(tool.underscore_name, tool) is not tool:
+                raise DefinitionError(
+                    _("%(name)s: this name is taken by %(other)s.")
+                    % {"name": tool.name, "other": by_alias[tool.underscore_name].name}
+                )
+    return {tool.name: tool for tool in by_alias.values()}
+
+
+def _tools_in(module_name: str) -> list[Tool]:
+    names = {"setting": TOOLSETS.name, "module": module_name}
+    try:
+        module = import_module(module_name)
+    except ModuleNotFoundError as error:
+        raise DefinitionError(
+            _("%(setting)s names %(module)s, which cannot be imported: %(error)s.")
+            % {**names, "error": error}
+        ) from error
+    toolsets = [value for value in vars(module).values() if isinstance(value, ToolGroup)]
+    if not toolsets:
+        raise DefinitionError(_("%(setting)s names %(module)s, which holds no Toolset.") % names)
+    return [tool for toolset in toolsets for tool in toolset.tools]
+
+
+@cache
+def _python_tools_by_either_name() -> dict[str, Tool]:
+    return python_tools() | {tool.underscore_name: tool for tool in python_tools().values()}
+
+
+@receiver(setting_changed)
+def _forget_tools(setting: str, **kwargs: Any) -> None:
+    if setting == TOOLSETS.name:
+        python_tools.cache_clear()
+        _python_tools_by_either_name.cache_clear()
+
+
+def all_tools() -> dict[str, Tool]:
+    """In order of name."""
+    tools: dict[str, Tool] = {}
+    for provider in _providers:
+        tools.update(provider.tools())
+    return dict(sorted((tools | python_tools()).items()))
+
+
+def find(name: str) -> Tool | None:
+    """By dotted or underscore name. A Python tool is found without a query."""
+    if tool := _python_tools_by_either_name().get(name):
+        return tool
+    return next(filter(None, (provider.find(name) for provider in _providers)), None)
+
+
+def offers(tenant_id: int) -> dict[str, Tool | str]:
+    return {k: v for provider in _providers for k, v in provider.offers(tenant_id).items()}
+
+
+def offer(tool: Tool, tenant_id: int) -> Tool | None:
+    if not tool.source:
+        return tool
+    return next(filter(None, (provider.offer(tool, tenant_id) for provider in _providers)), None)

@@ -1,0 +1,40 @@
+"""What a restored database must not do.
+
+The original ran on after the backup was taken. It may have sent any write to another system that
+the backup shows as unfinished, so the copy sends none of them and a person settles each.
+"""
+
+from django.db import connection, transaction
+from django.db.models.functions import Now
+from django.utils import translation
+
+from relayport_tools.jobs.ending import fail
+from relayport_tools.jobs.models import Job
+from relayport_tools.models import IdempotencyKey
+from relayport_tools.pipeline.keys import give_up_on
+from relayport_tools.pipeline.verdict import OutcomeUnknown
+from relayport_tools.recovery.unknown_writes import unknown_writes
+
+# An empty table that `relayport restore` leaves, until the writes have been held.
+RESTORED_MARK = "relayport_restored"
+
+
+def is_newly_restored() -> bool:
+    return RESTORED_MARK in connection.introspection.table_names()
+
+
+@transaction.atomic
+def hold_unfinished_writes() -> int:
+    """Returns how many writes wait to be settled, those held before the backup included."""
+    jobs = Job.objects.filter(is_external_write=True, status__in=Job.UNFINISHED)
+    for job in jobs.select_related("tenant").select_for_update(of=["self"], no_key=True):
+        with translation.override(job.tenant.django_language):
+            fail(job, OutcomeUnknown())
+    running = IdempotencyKey.objects.filter(status=IdempotencyKey.Status.RUNNING)
+    running.update(lease_until=Now())
+    give_up_on(running)
+    # The original may have resent one, and the other system forgets its keys after a while.
+    held = unknown_writes().update(may_resend=False)
+    with connection.cursor() as cursor:
+        cursor.execute(f"DROP TABLE IF EXISTS {RESTORED_MARK}")
+    return held
