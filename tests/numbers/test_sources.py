@@ -3,10 +3,10 @@ from decimal import Decimal
 
 import pytest
 
-from relayport_tools.sources.choices import Choices
-from relayport_tools.sources.editing import edit_tool
-from relayport_tools.sources.fetching import Fetched
-from relayport_tools.sources.importing import import_source
+from relayport_tools.sources.importing.changes import edit_tool
+from relayport_tools.sources.importing.choices import Choices
+from relayport_tools.sources.importing.fetching import Fetched
+from relayport_tools.sources.importing.imports import import_source
 from tests.fixtures.calls import TESTER
 from tests.fixtures.receivers import answer
 from tests.numbers.wire import AMOUNT, SERIAL, call, exactly

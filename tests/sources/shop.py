@@ -2,10 +2,10 @@
 
 import json
 
-from relayport_tools.sources.choices import Choices
-from relayport_tools.sources.connections import create_connection
-from relayport_tools.sources.fetching import Fetched
-from relayport_tools.sources.importing import import_source
+from relayport_tools.sources.connections.changes import create_connection
+from relayport_tools.sources.importing.choices import Choices
+from relayport_tools.sources.importing.fetching import Fetched
+from relayport_tools.sources.importing.imports import import_source
 from tests.fixtures.calls import TESTER
 from tests.fixtures.receivers import answer
 from tests.sources.formats.samples import (

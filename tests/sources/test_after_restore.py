@@ -11,7 +11,7 @@ from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import claim_next
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.recovery.unknown_writes import settle_write, unknown_writes
-from relayport_tools.sources.editing import edit_tool, update_source
+from relayport_tools.sources.importing.changes import edit_tool, update_source
 from tests.fixtures.calls import TESTER
 from tests.fixtures.receivers import hang_up
 from tests.sources.shop import data

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tools.sources.choices import Choices
-from relayport_tools.sources.fetching import Fetched
-from relayport_tools.sources.importing import import_source
+from relayport_tools.sources.importing.choices import Choices
+from relayport_tools.sources.importing.fetching import Fetched
+from relayport_tools.sources.importing.imports import import_source
 from tests.fixtures.calls import TESTER
 from tests.fixtures.portable_rules import faults_in
 from tests.sources.formats.samples import INTEGER, TEXT, array, body, openapi, record

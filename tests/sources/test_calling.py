@@ -10,8 +10,8 @@ from relayport.local.processes import free_port
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.recovery.unknown_writes import unknown_writes
-from relayport_tools.sources.connections import update_connection
-from relayport_tools.sources.editing import edit_tool, update_source
+from relayport_tools.sources.connections.changes import update_connection
+from relayport_tools.sources.importing.changes import edit_tool, update_source
 from tests.fixtures.calls import MANAGER, TESTER
 from tests.fixtures.receivers import Receiver, answer, hang, hang_up, stream
 from tests.sources.shop import SECRET, connect, data

@@ -6,8 +6,8 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from relayport_tools.sources.connections import enable_tools_of
-from relayport_tools.sources.exchanges import unused_fixed
+from relayport_tools.sources.calling.exchanges import unused_fixed
+from relayport_tools.sources.connections.changes import enable_tools_of
 from tests.fixtures.calls import TESTER
 from tests.sources.formats.samples import TEXT, body, operation, parameter, record, returning
 from tests.sources.shop import WIDGET, connect, data, import_shop, paths

@@ -3,9 +3,9 @@ import uuid
 
 import pytest
 
-from relayport_tools.sources.editing import update_source
-from relayport_tools.sources.idempotency_fields import with_keys
-from relayport_tools.sources.inferences import inferred
+from relayport_tools.sources.calling.idempotency_fields import with_keys
+from relayport_tools.sources.importing.changes import update_source
+from relayport_tools.sources.importing.inferences import inferred
 from relayport_tools.sources.models import SourceTool
 from tests.fixtures.calls import TESTER
 from tests.fixtures.receivers import hang_up

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from relayport_tools.sources.choices import Choices
-from relayport_tools.sources.documents import read_document
-from relayport_tools.sources.fetching import from_url
-from relayport_tools.sources.importing import import_source
+from relayport_tools.sources.importing.choices import Choices
+from relayport_tools.sources.importing.documents import read_document
+from relayport_tools.sources.importing.fetching import from_url
+from relayport_tools.sources.importing.imports import import_source
 from relayport_tools.sources.mcp.reading import digest_of
 from relayport_tools.sources.operations import DocumentError
 from tests.fixtures.calls import TESTER

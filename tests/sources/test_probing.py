@@ -6,11 +6,11 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from relayport_tools.sources.choices import Choices
-from relayport_tools.sources.fetching import Fetched
-from relayport_tools.sources.importing import import_source
+from relayport_tools.sources.connections.probing import probe_connection
+from relayport_tools.sources.importing.choices import Choices
+from relayport_tools.sources.importing.fetching import Fetched
+from relayport_tools.sources.importing.imports import import_source
 from relayport_tools.sources.models import Connection
-from relayport_tools.sources.probing import probe_connection
 from tests.fixtures.calls import TESTER
 from tests.fixtures.receivers import answer
 from tests.sources.shop import connect, data

@@ -3,7 +3,7 @@
 import pytest
 
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tools.sources.secret_fields import sensitive_fields
+from relayport_tools.sources.calling.secret_fields import sensitive_fields
 from tests.sources.formats.samples import TEXT, body, operation, record, returning
 from tests.sources.shop import connect, data, import_shop
 

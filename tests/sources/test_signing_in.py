@@ -12,10 +12,10 @@ from django.db import connection, connections, transaction
 from django.utils import timezone
 
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tools.sources.connections import update_connection
+from relayport_tools.sources.calling import oauth
+from relayport_tools.sources.connections.changes import update_connection
+from relayport_tools.sources.connections.probing import probe_connection
 from relayport_tools.sources.models import Connection, RotatedToken
-from relayport_tools.sources.probing import probe_connection
-from relayport_tools.sources.upstream import oauth
 from tests.fixtures.calls import TESTER
 from tests.fixtures.receivers import Receiver, after, answer
 from tests.sources.shop import SECRET, connect, data

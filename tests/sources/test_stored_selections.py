@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from relayport_tools.sources.editing import edit_tool
+from relayport_tools.sources.importing.changes import edit_tool
 from relayport_tools.sources.models import Source
 from tests.fixtures.calls import TESTER
 from tests.sources.shop import connect, data

@@ -9,10 +9,10 @@ from django.db.models import F
 
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.recovery.unknown_writes import unknown_writes
-from relayport_tools.sources.choices import Choices
-from relayport_tools.sources.editing import update_source
-from relayport_tools.sources.fetching import Fetched
-from relayport_tools.sources.importing import import_source
+from relayport_tools.sources.importing.changes import update_source
+from relayport_tools.sources.importing.choices import Choices
+from relayport_tools.sources.importing.fetching import Fetched
+from relayport_tools.sources.importing.imports import import_source
 from tests.fixtures.calls import TESTER
 from tests.fixtures.receivers import answer, hang_up
 from tests.sources.shop import connect, data

@@ -1,5 +1,5 @@
 from relayport.local.processes import free_port
-from relayport_tools.sources.connections import create_connection
+from relayport_tools.sources.connections.changes import create_connection
 from relayport_tools.sources.models import Draft
 from tests.console.routes import ADMINS, EVERYONE, FULL_ADMIN, FULL_READERS, OPERATORS, api, page
 from tests.fixtures.calls import TESTER

@@ -2,8 +2,8 @@
 
 import json
 
-from relayport_tools.sources.building import build_tool
-from relayport_tools.sources.exchanges import carry_out
+from relayport_tools.sources.calling.exchanges import carry_out
+from relayport_tools.sources.calling.tools import build_tool
 from relayport_tools.sources.models import Source, SourceTool
 from tests.sources.formats.samples import BASE, reply
 

@@ -5,8 +5,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import jsonschema_rs
 
-from relayport_tools.sources.documents import read_document
-from relayport_tools.sources.exchanges import carry_out
+from relayport_tools.sources.calling.exchanges import carry_out
+from relayport_tools.sources.importing.documents import read_document
 from relayport_tools.sources.messages import Reply
 
 BASE = "https://api.example/v1"

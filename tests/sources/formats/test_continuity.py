@@ -3,12 +3,12 @@
 import pytest
 from django.core.exceptions import ValidationError
 
-from relayport_tools.sources.choices import Choices
-from relayport_tools.sources.expressions import fields_read
-from relayport_tools.sources.fetching import Fetched
+from relayport_tools.sources.importing.choices import Choices
+from relayport_tools.sources.importing.expressions import fields_read
+from relayport_tools.sources.importing.fetching import Fetched
+from relayport_tools.sources.importing.previews import Verdict, preview_import
+from relayport_tools.sources.importing.reports import report_lines
 from relayport_tools.sources.models import Source
-from relayport_tools.sources.previews import Verdict, preview_import
-from relayport_tools.sources.reports import report_lines
 from tests.sources.formats.samples import (
     INTEGER,
     TEXT,

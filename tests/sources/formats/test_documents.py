@@ -8,9 +8,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from relayport_tools.sources.documents import read_document
+from relayport_tools.sources.importing.documents import read_document
 from relayport_tools.sources.operations import Document, DocumentError
-from relayport_tools.sources.parsing import parse_yaml
+from relayport_tools.sources.reading.parsing import parse_yaml
 from tests.sources.formats.samples import (
     INTEGER,
     TEXT,

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relayport_tenants.base import errors
-from relayport_tools.sources.evidence import error_for
 from relayport_tools.sources.messages import Reply
+from relayport_tools.sources.replies.evidence import error_for
 from tests.sources.formats.samples import body, call, operation, record, reply
 
 READ = operation()

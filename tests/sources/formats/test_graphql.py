@@ -5,7 +5,11 @@ import pytest
 
 from relayport_tenants.base import errors
 from relayport_tools.pipeline.verdict import NeverRan, UnknownButAnswering
-from relayport_tools.sources.documents import INTROSPECTION_REQUEST, Selections, read_document
+from relayport_tools.sources.importing.documents import (
+    INTROSPECTION_REQUEST,
+    Selections,
+    read_document,
+)
 from relayport_tools.sources.operations import DocumentError
 from tests.sources.formats.samples import accepts, call, reply
 

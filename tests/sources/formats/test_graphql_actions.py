@@ -7,7 +7,7 @@ import pytest
 
 from relayport_tenants.base import errors
 from relayport_tools.pipeline.verdict import UnknownButAnswering
-from relayport_tools.sources.documents import Selections, read_document
+from relayport_tools.sources.importing.documents import Selections, read_document
 from tests.sources.formats.samples import call, reply
 
 SDL = """

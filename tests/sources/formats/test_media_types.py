@@ -1,7 +1,7 @@
 import pytest
 
 from relayport_tenants.base.errors import InvalidArguments
-from relayport_tools.sources.documents import read_document
+from relayport_tools.sources.importing.documents import read_document
 from tests.sources.formats.samples import TEXT, body, openapi, operation, record, returning, sent
 
 FORM = "application/x-www-form-urlencoded"

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relayport_tools.sources.documents import read_document
+from relayport_tools.sources.importing.documents import read_document
 from tests.sources.formats.samples import (
     TEXT,
     array,

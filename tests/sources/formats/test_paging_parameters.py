@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from relayport_tools.sources.documents import read_document
+from relayport_tools.sources.importing.documents import read_document
 from relayport_tools.sources.operations import Operation
 from tests.sources.formats.samples import (
     BASE,

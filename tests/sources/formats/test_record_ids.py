@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from relayport_tools.sources.documents import read_document
+from relayport_tools.sources.importing.documents import read_document
 from relayport_tools.sources.messages import Reply
-from relayport_tools.sources.record_ids import written_id
+from relayport_tools.sources.replies.record_ids import written_id
 from tests.sources.formats.samples import TEXT, body, call, openapi, record, reply, returning
 
 ISSUE = {"id": 1, "number": 128, "iid": 7, "slug": "a-b", "key": "K-1", "parent_id": 3}

@@ -8,8 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from relayport_tenants.base import errors
-from relayport_tools.sources.documents import read_document
-from relayport_tools.sources.exchanges import without_fixed
+from relayport_tools.sources.calling.exchanges import without_fixed
+from relayport_tools.sources.importing.documents import read_document
 from relayport_tools.sources.messages import Reply, Request, UnsuccessfulReply
 from tests.sources.formats.samples import (
     BASE,

@@ -1,6 +1,6 @@
 import pytest
 
-from relayport_tools.sources.documents import read_document
+from relayport_tools.sources.importing.documents import read_document
 from tests.sources.formats.built import request_for
 from tests.sources.formats.samples import openapi
 

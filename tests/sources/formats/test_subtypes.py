@@ -3,7 +3,7 @@ import json
 import pytest
 
 from relayport_tenants.base.errors import InvalidArguments
-from relayport_tools.sources.documents import read_document
+from relayport_tools.sources.importing.documents import read_document
 from tests.sources.formats.built import body_for, built
 from tests.sources.formats.samples import INTEGER, TEXT, array, body, operation, record, ref
 

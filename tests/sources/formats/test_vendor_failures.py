@@ -4,7 +4,7 @@ import pytest
 
 from relayport_tenants.base import errors
 from relayport_tools.pipeline.verdict import Verdict, judge, verdict_of
-from relayport_tools.sources.evidence import error_for, evidence_in
+from relayport_tools.sources.replies.evidence import error_for, evidence_in
 from tests.sources.formats.samples import call, operation, reply
 
 READ, WRITE = operation(), operation("post")

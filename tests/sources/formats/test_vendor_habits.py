@@ -2,7 +2,7 @@
 
 import pytest
 
-from relayport_tools.sources.evidence import error_for
+from relayport_tools.sources.replies.evidence import error_for
 from tests.sources.formats.samples import (
     BASE,
     INTEGER,

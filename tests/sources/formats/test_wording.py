@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from relayport_tools.sources.documents import read_document
+from relayport_tools.sources.importing.documents import read_document
 from tests.sources.formats.samples import TEXT, body, openapi, operation, record
 
 

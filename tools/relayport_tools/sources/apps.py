@@ -11,4 +11,4 @@ class SourcesConfig(AppConfig):
 
     def ready(self) -> None:
         add_provider = import_string("relayport_tools.catalogue.registry.add_provider")
-        add_provider(import_string("relayport_tools.sources.provider.SourceProvider")())
+        add_provider(import_string("relayport_tools.sources.calling.provider.SourceProvider")())

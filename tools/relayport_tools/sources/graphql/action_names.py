@@ -2,7 +2,7 @@
 
 import re
 
-from relayport_tools.sources.naming import words
+from relayport_tools.sources.reading.naming import words
 
 
 def _set(text: str) -> frozenset[str]:

@@ -12,7 +12,7 @@ from typing import Any
 import graphql
 
 from relayport_tools.sources.graphql.action_names import has_verb, is_command
-from relayport_tools.sources.naming import folded, singular, words
+from relayport_tools.sources.reading.naming import folded, singular, words
 
 MAX_NAMESPACE_DEPTH = 5
 _OF_MUTATIONS = re.compile(r"(^|_)(ops|operations|mutations|actions|commands|mutators?)$")

@@ -9,7 +9,6 @@ from django.utils.translation import gettext as _
 from relayport_tenants.base.encoding import encode
 from relayport_tenants.base.errors import NotFound, ToolError, UpstreamError
 from relayport_tools.pipeline.verdict import NeedsMending, judge
-from relayport_tools.sources.evidence import check_success, evidence_in
 from relayport_tools.sources.messages import Request, Result, Send, UnsuccessfulReply
 from relayport_tools.sources.operations import (
     GraphQLBinding,
@@ -20,9 +19,10 @@ from relayport_tools.sources.operations import (
 )
 from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
 from relayport_tools.sources.paging.walking import Position, with_paging_values
-from relayport_tools.sources.parsing import as_dict, as_list, as_text
-from relayport_tools.sources.reasons import quoted
-from relayport_tools.sources.record_ids import written_id
+from relayport_tools.sources.reading.parsing import as_dict, as_list, as_text
+from relayport_tools.sources.replies.evidence import check_success, evidence_in
+from relayport_tools.sources.replies.reasons import quoted
+from relayport_tools.sources.replies.record_ids import written_id
 
 _HEADERS = {
     "Content-Type": "application/json",

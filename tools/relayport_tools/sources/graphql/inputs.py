@@ -6,8 +6,8 @@ import graphql
 from django.utils.translation import gettext as _
 
 from relayport_tenants.base.redaction.rule import is_secret_name
-from relayport_tools.sources.naming import words
 from relayport_tools.sources.operations import Parameter, Schema, Unusable
+from relayport_tools.sources.reading.naming import words
 from relayport_tools.sources.schemas.inputs import Input
 from relayport_tools.sources.schemas.references import References
 

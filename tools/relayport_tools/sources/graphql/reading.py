@@ -8,12 +8,10 @@ from typing import Any, Literal
 import graphql
 from django.utils.translation import gettext as _
 
-from relayport_tools.sources.collecting import Collector
 from relayport_tools.sources.graphql import selections
 from relayport_tools.sources.graphql.actions import MAX_NAMESPACE_DEPTH, Actions, fields_of, is_list
 from relayport_tools.sources.graphql.calls import query_text
 from relayport_tools.sources.graphql.inputs import InputTypes
-from relayport_tools.sources.naming import prose, singular, words
 from relayport_tools.sources.operations import (
     Document,
     DocumentError,
@@ -24,6 +22,8 @@ from relayport_tools.sources.operations import (
     Unusable,
 )
 from relayport_tools.sources.paging.objects import find_paging
+from relayport_tools.sources.reading.collecting import Collector
+from relayport_tools.sources.reading.naming import prose, singular, words
 from relayport_tools.sources.schemas.inputs import MAX_LIMIT, Input, describe_inputs
 from relayport_tools.sources.schemas.outputs import page_schema, record_schema
 from relayport_tools.sources.schemas.references import References

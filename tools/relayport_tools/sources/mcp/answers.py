@@ -8,13 +8,13 @@ from mcp import types
 from relayport_tenants.base import errors
 from relayport_tenants.base.encoding import encode
 from relayport_tools.pipeline.verdict import judge
-from relayport_tools.sources.evidence import check_success, evidence_in
+from relayport_tools.sources.calling.sessions import Session
 from relayport_tools.sources.messages import Result
-from relayport_tools.sources.naming import folded
 from relayport_tools.sources.operations import McpBinding, Operation, Parameter
-from relayport_tools.sources.parsing import as_dict, as_list, as_text
-from relayport_tools.sources.record_ids import written_id
-from relayport_tools.sources.upstream.sessions import Session
+from relayport_tools.sources.reading.naming import folded
+from relayport_tools.sources.reading.parsing import as_dict, as_list, as_text
+from relayport_tools.sources.replies.evidence import check_success, evidence_in
+from relayport_tools.sources.replies.record_ids import written_id
 
 # How the SDKs word their own check of the arguments, which comes before the tool: TypeScript's,
 # Python's low-level server, Python's MCPServer, and FastMCP. %(tool)s is the tool's name, since a

@@ -12,8 +12,8 @@ from mcp.client.streamable_http import streamable_http_client
 from relayport_tenants import outbound
 from relayport_tenants.base import errors
 from relayport_tools.pipeline.verdict import NeedsMending, Verdict, verdict_of
-from relayport_tools.sources.evidence import error_for
-from relayport_tools.sources.exchanges import parameter_values
+from relayport_tools.sources.calling.exchanges import parameter_values
+from relayport_tools.sources.calling.sessions import Session
 from relayport_tools.sources.mcp.answers import error_of, result_of
 from relayport_tools.sources.mcp.exact_numbers import ExactCall
 from relayport_tools.sources.mcp.listing import Listing, as_json
@@ -21,7 +21,7 @@ from relayport_tools.sources.mcp.reading import digest_of
 from relayport_tools.sources.mcp.reviews import note_definitions
 from relayport_tools.sources.messages import Reply, Request, Result
 from relayport_tools.sources.operations import McpBinding, Operation
-from relayport_tools.sources.upstream.sessions import Session
+from relayport_tools.sources.replies.evidence import error_for
 
 T = TypeVar("T")
 

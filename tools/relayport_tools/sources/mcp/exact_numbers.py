@@ -8,7 +8,7 @@ import httpx2
 
 from relayport_tenants.base.encoding import decode, encode
 from relayport_tools.sources.messages import load_json
-from relayport_tools.sources.parsing import as_dict
+from relayport_tools.sources.reading.parsing import as_dict
 
 
 class _Recording(httpx2.AsyncByteStream):

@@ -7,8 +7,8 @@ from typing import Any
 import pydantic
 from mcp import Client, MCPError, types
 
-from relayport_tools.sources.collecting import MAX_OPERATIONS
-from relayport_tools.sources.parsing import as_dict
+from relayport_tools.sources.reading.collecting import MAX_OPERATIONS
+from relayport_tools.sources.reading.parsing import as_dict
 
 
 class Listing:

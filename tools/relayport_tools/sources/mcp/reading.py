@@ -6,16 +6,16 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from relayport_tools.sources.collecting import Collector
-from relayport_tools.sources.naming import prose, standard_subject, words
 from relayport_tools.sources.openapi.parameters import main_type
 from relayport_tools.sources.operations import Document, McpBinding, Operation, Parameter, Unusable
-from relayport_tools.sources.parsing import as_dict, as_list, as_text
+from relayport_tools.sources.reading.collecting import Collector
+from relayport_tools.sources.reading.naming import prose, standard_subject, words
+from relayport_tools.sources.reading.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.schemas.inputs import Input, describe_inputs
 from relayport_tools.sources.schemas.outputs import record_schema
 from relayport_tools.sources.schemas.references import References
 from relayport_tools.sources.schemas.summaries import description_of, title_of
-from relayport_tools.sources.tags import ShapeReader
+from relayport_tools.sources.schemas.tags import ShapeReader
 
 _REVIEWED = ("title", "description", "inputSchema", "outputSchema", "annotations")
 

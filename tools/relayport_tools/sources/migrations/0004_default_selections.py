@@ -8,9 +8,9 @@ from typing import Any
 import graphql
 from django.db import migrations
 
-from relayport_tools.sources.documents import Selections
 from relayport_tools.sources.graphql.actions import Actions
 from relayport_tools.sources.graphql.stored_selections import remove_actions
+from relayport_tools.sources.importing.documents import Selections
 from relayport_tools.sources.operations import DocumentError
 
 

@@ -14,7 +14,7 @@ from relayport_tools.sources.openapi.media_types import (
 )
 from relayport_tools.sources.openapi.parameters import main_type, read_input
 from relayport_tools.sources.operations import Parameter, Schema, Unusable
-from relayport_tools.sources.parsing import as_dict, as_list, as_text
+from relayport_tools.sources.reading.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.schemas.inputs import Input
 from relayport_tools.sources.schemas.references import References
 

@@ -8,7 +8,6 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from django.utils.translation import gettext as _
 
 from relayport_tenants.base.errors import UpstreamError
-from relayport_tools.sources.evidence import check_success
 from relayport_tools.sources.messages import (
     Reply,
     Request,
@@ -27,7 +26,8 @@ from relayport_tools.sources.paging.walking import (
     stale_in_link,
     with_paging_values,
 )
-from relayport_tools.sources.record_ids import written_id
+from relayport_tools.sources.replies.evidence import check_success
+from relayport_tools.sources.replies.record_ids import written_id
 
 _URL_PUNCTUATION = "%/?:@!$&'()*+,;=[]"
 _BARE_ID = re.compile(r"(?!(?i:ok|created|success)$)[\w-]{1,200}")

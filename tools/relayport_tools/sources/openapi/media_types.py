@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.base.errors import InvalidArguments
 from relayport_tools.sources.operations import Unusable
-from relayport_tools.sources.parsing import as_text
+from relayport_tools.sources.reading.parsing import as_text
 
 JSON = "application/json"
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"

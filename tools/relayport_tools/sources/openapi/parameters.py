@@ -7,10 +7,10 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from relayport_tenants.base.redaction.names import is_api_key_name, is_credential_header
-from relayport_tools.sources.naming import folded, words
 from relayport_tools.sources.openapi.requests import PLACEHOLDER
 from relayport_tools.sources.operations import Location, Parameter, Schema, SecurityScheme, Unusable
-from relayport_tools.sources.parsing import as_dict, as_list, as_text
+from relayport_tools.sources.reading.naming import folded, words
+from relayport_tools.sources.reading.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.schemas.inputs import Input
 from relayport_tools.sources.schemas.references import References
 

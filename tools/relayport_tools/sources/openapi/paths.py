@@ -6,8 +6,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from relayport_tools.sources.collecting import Collector
-from relayport_tools.sources.parsing import as_dict
+from relayport_tools.sources.reading.collecting import Collector
+from relayport_tools.sources.reading.parsing import as_dict
 
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY")
 READING_METHODS = ("GET", "HEAD", "QUERY")

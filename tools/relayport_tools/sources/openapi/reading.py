@@ -4,19 +4,19 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from relayport_tools.sources.collecting import Collector
-from relayport_tools.sources.naming import prose
 from relayport_tools.sources.openapi import parameters, paths, servers
 from relayport_tools.sources.openapi.bodies import read_body, read_querystring
 from relayport_tools.sources.openapi.responses import read_listing, read_response
 from relayport_tools.sources.openapi.wordpress import is_wordpress, with_brackets
 from relayport_tools.sources.operations import Document, DocumentError, HttpBinding, Operation
-from relayport_tools.sources.parsing import as_dict, as_list, as_text
+from relayport_tools.sources.reading.collecting import Collector
+from relayport_tools.sources.reading.naming import prose
+from relayport_tools.sources.reading.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.schemas.inputs import describe_inputs
 from relayport_tools.sources.schemas.outputs import page_schema, record_schema
 from relayport_tools.sources.schemas.references import References
 from relayport_tools.sources.schemas.summaries import description_of, title_of
-from relayport_tools.sources.tags import ShapeReader
+from relayport_tools.sources.schemas.tags import ShapeReader
 
 
 def read_openapi(document: dict[str, Any], url: str) -> Document:

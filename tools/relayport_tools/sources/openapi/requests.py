@@ -9,10 +9,10 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.base.errors import InvalidArguments, NotCarriedOut
 from relayport_tools.sources.messages import Request
-from relayport_tools.sources.naming import folded
 from relayport_tools.sources.openapi import styles
 from relayport_tools.sources.openapi.media_types import FORM, MULTIPART, encoded
 from relayport_tools.sources.operations import HttpBinding, Parameter
+from relayport_tools.sources.reading.naming import folded
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 Values = dict[Parameter, Any]

@@ -6,13 +6,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from relayport_tools.sources.naming import folded, words
 from relayport_tools.sources.openapi.bodies import is_file
 from relayport_tools.sources.openapi.media_types import JSON, bare_media_type, header_value
 from relayport_tools.sources.operations import KeyPath, Paging, Schema, Unusable
 from relayport_tools.sources.paging.envelopes import choose_list, is_about_the_list, leads_on
 from relayport_tools.sources.paging.objects import find_paging
-from relayport_tools.sources.parsing import as_dict
+from relayport_tools.sources.reading.naming import folded, words
+from relayport_tools.sources.reading.parsing import as_dict
 from relayport_tools.sources.schemas.inputs import Input
 from relayport_tools.sources.schemas.references import References
 

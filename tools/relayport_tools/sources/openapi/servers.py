@@ -6,11 +6,11 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from django.utils.translation import gettext as _
 
-from relayport_tools.sources.naming import prose
 from relayport_tools.sources.openapi.paths import METHODS
 from relayport_tools.sources.openapi.requests import PLACEHOLDER
 from relayport_tools.sources.operations import OwnServer, SecurityScheme, Unusable
-from relayport_tools.sources.parsing import as_dict, as_list, as_text
+from relayport_tools.sources.reading.naming import prose
+from relayport_tools.sources.reading.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.schemas.references import References
 
 _MAX_SERVERS = 20  # of each list, that are compared

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from relayport_tools.sources.naming import folded
 from relayport_tools.sources.operations import KeyPath, Paging, PagingParameter
-from relayport_tools.sources.parsing import as_text
+from relayport_tools.sources.reading.naming import folded
+from relayport_tools.sources.reading.parsing import as_text
 from relayport_tools.sources.schemas.inputs import Input
 
 # Parameter names, folded, with the likeliest first.

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from relayport_tenants.base.encoding import SHORT_INTEGERS
-from relayport_tools.sources.naming import folded, words
 from relayport_tools.sources.operations import KeyPath, Paging
-from relayport_tools.sources.parsing import as_dict
+from relayport_tools.sources.reading.naming import folded, words
+from relayport_tools.sources.reading.parsing import as_dict
 
 # Field and header names, folded.
 _USUAL_LISTS = "items data results records value values entries elements content rows hits list"

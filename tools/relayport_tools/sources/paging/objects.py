@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from relayport_tools.sources.naming import folded
 from relayport_tools.sources.openapi.parameters import main_type
 from relayport_tools.sources.operations import (
     KeyPath,
@@ -16,7 +15,8 @@ from relayport_tools.sources.operations import (
     Schema,
 )
 from relayport_tools.sources.paging.detection import detect_paging
-from relayport_tools.sources.parsing import as_dict, as_list
+from relayport_tools.sources.reading.naming import folded
+from relayport_tools.sources.reading.parsing import as_dict, as_list
 from relayport_tools.sources.schemas.inputs import Input
 from relayport_tools.sources.schemas.references import References
 

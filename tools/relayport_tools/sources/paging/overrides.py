@@ -6,7 +6,6 @@ from typing import Any, get_args
 
 from django.utils.translation import gettext as _
 
-from relayport_tools.sources.naming import name_arguments, prose
 from relayport_tools.sources.operations import (
     DocumentError,
     KeyPath,
@@ -18,7 +17,8 @@ from relayport_tools.sources.operations import (
     Parameter,
     Schema,
 )
-from relayport_tools.sources.parsing import as_dict
+from relayport_tools.sources.reading.naming import name_arguments, prose
+from relayport_tools.sources.reading.parsing import as_dict
 from relayport_tools.sources.schemas.inputs import describe_inputs
 from relayport_tools.sources.schemas.outputs import page_schema
 from relayport_tools.sources.schemas.references import References

@@ -16,8 +16,8 @@ from urllib.parse import parse_qs
 from relayport_tools.sources.messages import Result, UnsuccessfulReply
 from relayport_tools.sources.operations import KeyPath, Paging, Parameter
 from relayport_tools.sources.paging.envelopes import Envelope
-from relayport_tools.sources.parsing import as_dict
-from relayport_tools.sources.record_ids import record_id
+from relayport_tools.sources.reading.parsing import as_dict
+from relayport_tools.sources.replies.record_ids import record_id
 
 MAX_FETCHES = 4
 # How upstreams answer a request for the page after their last.

@@ -12,8 +12,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from relayport_tools.sources.naming import name_arguments, prose
 from relayport_tools.sources.operations import Parameter, Schema, Unusable
+from relayport_tools.sources.reading.naming import name_arguments, prose
 from relayport_tools.sources.schemas.constraints import constraints
 from relayport_tools.sources.schemas.references import References, allows_null, is_secret
 

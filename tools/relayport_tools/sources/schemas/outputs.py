@@ -7,9 +7,9 @@ upstreams send both, whatever their documents say.
 from itertools import islice
 from typing import Any
 
-from relayport_tools.sources.naming import prose
 from relayport_tools.sources.operations import Schema
-from relayport_tools.sources.parsing import as_dict
+from relayport_tools.sources.reading.naming import prose
+from relayport_tools.sources.reading.parsing import as_dict
 from relayport_tools.sources.schemas.references import References
 
 MAX_FIELDS = 60

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from django.utils.translation import gettext as _
 
 from relayport_tools.sources.operations import DocumentError, Schema, Unusable
-from relayport_tools.sources.parsing import as_dict, as_list
+from relayport_tools.sources.reading.parsing import as_dict, as_list
 from relayport_tools.sources.schemas.subtypes import (
     MAX_SUBTYPES,
     NAME,

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from relayport_tools.sources.operations import Schema
-from relayport_tools.sources.parsing import as_dict, as_list, as_text
+from relayport_tools.sources.reading.parsing import as_dict, as_list, as_text
 
 # In a flat schema: the name that the document gives it.
 NAME = "$name"

@@ -1,7 +1,7 @@
 """What a tool says about itself."""
 
-from relayport_tools.sources.naming import prose
 from relayport_tools.sources.operations import Schema
+from relayport_tools.sources.reading.naming import prose
 
 MAX_TITLE, MAX_DESCRIPTION = 80, 800
 _FIELDS_NAMED = 12

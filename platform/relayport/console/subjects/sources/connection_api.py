@@ -8,15 +8,15 @@ from rest_framework.response import Response
 
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema
-from relayport_tools.sources.connections import (
+from relayport_tools.sources.connections.changes import (
     SECRETS,
     SHOWN,
     create_connection,
     delete_connection,
     update_connection,
 )
+from relayport_tools.sources.connections.probing import probe_connection
 from relayport_tools.sources.models import Connection, Source
-from relayport_tools.sources.probing import probe_connection
 
 _STATE = (
     "status",

@@ -13,7 +13,7 @@ from relayport.console.access import Can
 from relayport.console.navigation import page_url
 from relayport.console.pages import ActionPage, FormPage, ListPage, Page, PairsField, TenantField
 from relayport_tenants.audit.changes import snapshot
-from relayport_tools.sources.connections import (
+from relayport_tools.sources.connections.changes import (
     NAMES_OF,
     SECRETS,
     SHOWN,
@@ -21,8 +21,8 @@ from relayport_tools.sources.connections import (
     delete_connection,
     update_connection,
 )
+from relayport_tools.sources.connections.probing import probe_connection, report_of
 from relayport_tools.sources.models import Connection, Source
-from relayport_tools.sources.probing import probe_connection, report_of
 
 Auth = Connection.Auth
 _OAUTH = (Auth.CLIENT_CREDENTIALS, Auth.REFRESH_TOKEN)

@@ -15,12 +15,12 @@ from relayport.console.navigation import page_url
 from relayport.console.pages import ActionPage, FormPage, PairsField, TenantField
 from relayport.console.subjects.sources.override_fields import prefix_field
 from relayport_tenants.models import validate_slug
-from relayport_tools.sources import fetching
-from relayport_tools.sources.choices import Choices, ToolChoices
-from relayport_tools.sources.importing import import_source, preview_source
+from relayport_tools.sources.importing import fetching
+from relayport_tools.sources.importing.choices import Choices, ToolChoices
+from relayport_tools.sources.importing.imports import import_source, preview_source
+from relayport_tools.sources.importing.previews import Preview, Verdict
 from relayport_tools.sources.models import URL_LENGTH, Draft, Source
 from relayport_tools.sources.operations import DocumentError
-from relayport_tools.sources.previews import Preview, Verdict
 
 
 class DocumentForm(forms.Form):

@@ -7,10 +7,10 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from relayport.console.pages import WordsField
-from relayport_tools.sources.inferences import paging_text
+from relayport_tools.sources.importing.inferences import paging_text
+from relayport_tools.sources.importing.override_checks import MAX_EXPRESSION
 from relayport_tools.sources.operations import DEFAULT_RESEND_SECONDS, DocumentError
-from relayport_tools.sources.overrides import MAX_EXPRESSION
-from relayport_tools.sources.parsing import parse_yaml
+from relayport_tools.sources.reading.parsing import parse_yaml
 
 _CODE = forms.TextInput({"class": "mono", "spellcheck": "false"})
 

@@ -16,13 +16,28 @@ from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.api.errors import Conflict
 from relayport_tenants.base.encoding import encode
 from relayport_tools.catalogue.manifest import manifest_entry
-from relayport_tools.sources import fetching
-from relayport_tools.sources.building import build_tool
-from relayport_tools.sources.choices import EVERYTHING, SETTINGS, Choices, choices_of, explained
-from relayport_tools.sources.documents import MAX_DOCUMENT_BYTES
-from relayport_tools.sources.editing import delete_source, edit_tool, remove_tool, update_source
-from relayport_tools.sources.importing import VersioningRefusal, import_source, preview_source
-from relayport_tools.sources.inferences import inferred
+from relayport_tools.sources.calling.tools import build_tool
+from relayport_tools.sources.importing import fetching
+from relayport_tools.sources.importing.changes import (
+    delete_source,
+    edit_tool,
+    remove_tool,
+    update_source,
+)
+from relayport_tools.sources.importing.choices import (
+    EVERYTHING,
+    SETTINGS,
+    Choices,
+    choices_of,
+    explained,
+)
+from relayport_tools.sources.importing.documents import MAX_DOCUMENT_BYTES
+from relayport_tools.sources.importing.imports import (
+    VersioningRefusal,
+    import_source,
+    preview_source,
+)
+from relayport_tools.sources.importing.inferences import inferred
 from relayport_tools.sources.models import URL_LENGTH, Source, SourceTool
 from relayport_tools.sources.operations import DocumentError
 

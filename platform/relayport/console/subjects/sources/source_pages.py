@@ -13,11 +13,16 @@ from relayport.console.subjects.sources.override_fields import override_fields, 
 from relayport_tenants.audit.changes import snapshot
 from relayport_tenants.models import Tenant
 from relayport_tools.catalogue.manifest import manifest_entry
-from relayport_tools.sources.building import build_tool
-from relayport_tools.sources.choices import SETTINGS, choices_text
-from relayport_tools.sources.editing import delete_source, edit_tool, remove_tool, update_source
-from relayport_tools.sources.edits import MAX_TITLE
-from relayport_tools.sources.inferences import inferred, labelled, paging_text
+from relayport_tools.sources.calling.tools import build_tool
+from relayport_tools.sources.importing.changes import (
+    delete_source,
+    edit_tool,
+    remove_tool,
+    update_source,
+)
+from relayport_tools.sources.importing.choices import SETTINGS, choices_text
+from relayport_tools.sources.importing.edit_checks import MAX_TITLE
+from relayport_tools.sources.importing.inferences import inferred, labelled, paging_text
 from relayport_tools.sources.models import Connection, Source, SourceTool
 from relayport_tools.sources.operations import GraphQLBinding
 

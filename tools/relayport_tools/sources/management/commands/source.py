@@ -14,18 +14,24 @@ from relayport_tenants.audit.changes import Staff
 from relayport_tenants.base.errors import ToolError
 from relayport_tenants.models import Tenant
 from relayport_tools.catalogue import registry as catalogue
-from relayport_tools.sources import connections, fetching
-from relayport_tools.sources.choices import EVERYTHING, Choices, choices_text, read_choices
-from relayport_tools.sources.importing import (
+from relayport_tools.sources.connections import changes as connections
+from relayport_tools.sources.connections.probing import probe_connection, report_of
+from relayport_tools.sources.importing import fetching
+from relayport_tools.sources.importing.choices import (
+    EVERYTHING,
+    Choices,
+    choices_text,
+    read_choices,
+)
+from relayport_tools.sources.importing.imports import (
     VersioningRefusal,
     import_source,
     new_source,
     preview_source,
 )
+from relayport_tools.sources.importing.previews import Preview, Verdict, preview_import
+from relayport_tools.sources.importing.reports import report_lines
 from relayport_tools.sources.models import Connection, Source
-from relayport_tools.sources.previews import Preview, Verdict, preview_import
-from relayport_tools.sources.probing import probe_connection, report_of
-from relayport_tools.sources.reports import report_lines
 
 
 def _pair(separator: str) -> Any:

@@ -1,0 +1,1 @@
+"""From a stored tool to a request on a tenant's connection."""

@@ -1,0 +1,39 @@
+"""The input schema that a stored operation's tool has."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+from relayport_tools.sources.calling.idempotency_fields import KeyField, release
+from relayport_tools.sources.operations import Operation, Schema
+from relayport_tools.sources.schemas.merge_patches import admit_nulls, is_merge_patch
+
+
+def adjusted(operation: Operation, schema: Schema, key_fields: tuple[KeyField, ...]) -> Schema:
+    """Done as a tool is built, so that it holds for every operation, whenever it was imported."""
+    if not (key_fields or is_merge_patch(operation) or any(_lacking_null(schema))):
+        return schema
+    schema = copy.deepcopy(schema)
+    for choice in list(_lacking_null(schema)):
+        choice["anyOf"].append({"type": "null"})
+    if is_merge_patch(operation):
+        admit_nulls(operation, schema)
+    for field in key_fields:
+        release(schema, field.path, hide=operation.hides_key_fields)
+    return schema
+
+
+def _lacking_null(schema: Any) -> Iterator[Schema]:
+    """Stored choices that are nullable by their type, though none of their branches is."""
+    if not isinstance(schema, dict):
+        return
+    branches = schema.get("anyOf", ())
+    if branches and _has_null(schema) and not any(map(_has_null, branches)):
+        yield schema
+    inside = schema.get("items"), schema.get("additionalProperties")
+    for part in (*branches, *inside, *schema.get("properties", {}).values()):
+        yield from _lacking_null(part)
+
+
+def _has_null(schema: Schema) -> bool:
+    return "null" in schema.get("type", ())

@@ -1,0 +1,74 @@
+"""Imported tools in the catalogue. A process reloads a source when its revision changes."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from uuid import UUID
+
+from django.utils.translation import gettext as _
+
+from relayport_tools.authoring.definitions import Tool
+from relayport_tools.sources.calling.tools import build_tool
+from relayport_tools.sources.models import Connection, Source
+
+# Tenants of one source nearly always fix the same arguments, so a few shapes serve them all.
+TAILORED_TOOLS_KEPT = 10_000
+
+
+class _Loaded:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.stored = {stored.name: stored for stored in source.tools.all()}
+        self.tools = {name: build_tool(source, stored) for name, stored in self.stored.items()}
+        self.by_either_name = self.tools | {t.underscore_name: t for t in self.tools.values()}
+        self._tailored = lru_cache(TAILORED_TOOLS_KEPT)(self._tailor)
+
+    def tool(self, name: str, fixed: list[str]) -> Tool:
+        return self._tailored(name, tuple(fixed)) if fixed else self.tools[name]
+
+    def _tailor(self, name: str, fixed: tuple[str, ...]) -> Tool:
+        return build_tool(self.source, self.stored[name], fixed)
+
+
+class SourceProvider:
+    def __init__(self) -> None:
+        self._by_revision: dict[UUID, _Loaded] = {}
+
+    def tools(self) -> Mapping[str, Tool]:
+        return {name: tool for each in self._current() for name, tool in each.tools.items()}
+
+    def find(self, name: str) -> Tool | None:
+        return next(filter(None, (each.by_either_name.get(name) for each in self._current())), None)
+
+    def offers(self, tenant_id: int) -> Mapping[str, Tool | str]:
+        offers: dict[str, Tool | str] = {}
+        if not (sources := self._current()):
+            return offers
+        own = Connection.objects.filter(tenant=tenant_id)
+        fixed = dict(own.values_list("source", "fixed_names"))
+        for each in sources:
+            if each.source.pk in fixed:
+                offers |= {name: each.tool(name, fixed[each.source.pk]) for name in each.tools}
+            else:
+                reason = _("This tenant has no connection to %(source)s") % {"source": each.source}
+                offers |= dict.fromkeys(each.tools, reason)
+        return offers
+
+    def offer(self, tool: Tool, tenant_id: int) -> Tool | None:
+        for each in self._by_revision.values():
+            # Another thread may have reloaded since, but access has already decided about the key.
+            if (loaded := each.tools.get(tool.name)) and loaded.access == tool.access:
+                own = Connection.objects.filter(tenant=tenant_id, source=each.source)
+                fixed = own.values_list("fixed_names", flat=True).first()
+                return None if fixed is None else each.tool(tool.name, fixed)
+        return None
+
+    def _current(self) -> list[_Loaded]:
+        revisions = dict(Source.objects.values_list("revision", "pk"))
+        known = self._by_revision
+        if revisions.keys() != known.keys():
+            current = {each: known[each] for each in revisions.keys() & known.keys()}
+            changed = [pk for revision, pk in revisions.items() if revision not in known]
+            for source in Source.objects.filter(pk__in=changed):
+                current[source.revision] = _Loaded(source)
+            self._by_revision = known = current
+        return list(known.values())

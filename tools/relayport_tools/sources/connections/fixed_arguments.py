@@ -1,0 +1,97 @@
+"""Keeps what a connection fixes from falling open to the AI, by a slip or by a re-import."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from relayport_tools.authoring.schemas import alternatives
+from relayport_tools.sources.calling.exchanges import unused_fixed, without_fixed
+from relayport_tools.sources.models import Connection, Source, SourceTool
+from relayport_tools.sources.operations import Operation
+
+
+def operations_of(source: Source) -> dict[str, Operation]:
+    """Deprecated tools too, since they can still be called."""
+    return {tool.name: tool.operation for tool in source.tools.all()}
+
+
+def unmatched_fault(operations: Collection[Operation], names: Collection[str]) -> str:
+    if unused := unused_fixed(operations, names):
+        return _("No tool has the fixed argument %(names)s.") % {"names": ", ".join(unused)}
+    return ""
+
+
+def accept_fixed(connection: Connection, earlier_names: Collection[str]) -> None:
+    """Check the fixed arguments that were just given, and release the tools that waited for it."""
+    operations, names = operations_of(connection.source), connection.fixed_names
+    if fault := unmatched_fault(operations.values(), names):
+        raise ValidationError({"fixed_arguments": fault})
+    added, dropped = {*names} - {*earlier_names}, {*earlier_names} - {*names}
+    # A script that saves the same names again has mended nothing.
+    if connection.blocked_tools and (added or dropped):
+        # If the new name took the old one's place, it is the old versions that would be open.
+        connection.blocked_tools = sorted(
+            name
+            for name, operation in operations.items()
+            if added and _matched(operation, dropped) and not _matched(operation, added)
+        )
+
+
+@contextmanager
+def guarding_fixed_arguments(source: Source) -> Iterator[None]:
+    """Around an import: block, for each connection, the tools that may have renamed what it fixes.
+
+    Nothing says which new argument an old one has become, so a person has to.
+    """
+    connections = source.connections.exclude(fixed_names=[])
+    if not connections.exists():
+        yield
+        return
+    before = operations_of(source)
+    yield
+    tools = list(source.tools.all())
+    predecessors = {tool.successor: tool.name for tool in tools if tool.successor}
+    current = {t.name: t.operation for t in tools if t.status == SourceTool.Status.CURRENT}
+    earlier = {name: name if name in before else predecessors.get(name, "") for name in current}
+    opened: dict[tuple[str, ...], set[str]] = {}
+    for connection in connections.select_for_update(no_key=True).order_by("pk"):
+        names = tuple(connection.fixed_names)
+        if names not in opened:
+            lost = unused_fixed(current.values(), names)
+            opened[names] = {
+                name
+                for name, new in current.items()
+                if _may_be_open(before.get(earlier[name]), new, names, lost)
+            }
+        blocked = {*connection.blocked_tools}
+        blocked |= {name for name in current if earlier[name] in blocked}
+        blocked = (blocked | opened[names]) & {tool.name for tool in tools}
+        if sorted(blocked) != connection.blocked_tools:
+            connection.blocked_tools = sorted(blocked)
+            connection.save(update_fields=["blocked_tools"])
+
+
+def _may_be_open(
+    old: Operation | None, new: Operation, names: Collection[str], lost: Collection[str]
+) -> bool:
+    """`lost` are the names that no current tool has."""
+    offered = set(_paths(without_fixed(new, names)))
+    if old is None:
+        return bool(lost and offered)
+    gained = offered - set(_paths(without_fixed(old, names)))
+    return bool(gained and _matched(old, names) - _matched(new, names))
+
+
+def _matched(operation: Operation, names: Collection[str]) -> set[str]:
+    return {*names} - {*unused_fixed([operation], names)}
+
+
+def _paths(schema: Any, above: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    for branch in alternatives(schema):
+        yield from _paths(branch.get("items"), above)
+        for name, field in branch.get("properties", {}).items():
+            yield (*above, name)
+            yield from _paths(field, (*above, name))

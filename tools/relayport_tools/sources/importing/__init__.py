@@ -1,0 +1,1 @@
+"""From an API document and an admin's choices to stored tools."""

@@ -1,0 +1,166 @@
+"""Which name each operation of an import gets, and which operations the choices mean."""
+
+import difflib
+import re
+from collections.abc import Collection, Mapping, Sequence
+from itertools import count
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from relayport_tools import contract
+from relayport_tools.sources.importing.choices import EVERYTHING, Choices, ToolChoices, matches
+from relayport_tools.sources.importing.continuity import Identities
+from relayport_tools.sources.importing.override_checks import set_overrides
+from relayport_tools.sources.importing.wording.names import MAX_ACTION
+from relayport_tools.sources.importing.wording.tools import name_operations
+from relayport_tools.sources.models import SourceTool
+from relayport_tools.sources.operations import Document, Operation
+
+_VERSION = re.compile(r"_v(\d+)$")
+_LONGEST_ACTION = 40
+
+
+def _alias(name: str) -> str:
+    return name.replace(".", "_")
+
+
+def with_prefix(name: str, prefix: str) -> str:
+    """`finance.refund` becomes `finance.stripe_refund`."""
+    domain, _dot, action = name.partition(".")
+    if not prefix or action.startswith(f"{prefix}_"):
+        return name
+    return f"{domain}.{f'{prefix}_{action}'[:MAX_ACTION].rstrip('_')}"
+
+
+class Namer:
+    """`stored` are the source's tools so far, and `taken` the names of all others."""
+
+    def __init__(
+        self, document: Document, prefix: str, stored: Sequence[SourceTool], taken: Collection[str]
+    ) -> None:
+        self.document, self.prefix = document, prefix
+        self.current = Identities(document, stored).current
+        self.owners = {tool.name: self.current(tool.identity) for tool in stored}
+        self.live = {
+            self.owners[tool.name]: tool
+            for tool in stored
+            if tool.status != SourceTool.Status.SUPERSEDED
+        }
+        self.names = {identity: tool.name for identity, tool in self.live.items()}
+        self.aliases = set(map(_alias, (*taken, *self.owners)))
+        # As they would be called if there were no prefix and no other tool.
+        self.plain = {each.name: each.identity for each in document.operations}
+
+    def choose(
+        self, choices: Choices, unread: Sequence[Operation]
+    ) -> tuple[list[Operation], dict[str, ToolChoices]]:
+        """The named operations, and the choices by identity.
+
+        `unread` are stored operations that stay as they are. A name or pattern that fits nothing
+        is surely a slip, so it is refused.
+        """
+        listed = {self._listed_name(name, choice): choice for name, choice in choices.tools.items()}
+        operations = [*self._named(), *unread]
+        identities = {each.name: each.identity for each in operations}
+        chosen: dict[str, ToolChoices] = {}
+        for pattern in choices.include:
+            fitting = [each.identity for each in operations if matches(pattern, each)]
+            if not fitting and (self.prefix or any(each.prefix for each in listed.values())):
+                plain = self.document.operations
+                fitting = [each.identity for each in plain if matches(pattern, each)]
+            if not fitting and [pattern] != EVERYTHING:
+                raise _fits_nothing(pattern, identities)
+            chosen |= dict.fromkeys(fitting, ToolChoices())
+        identities |= self.owners
+        reasons = {each.operation: each.reason for each in self.document.skipped}
+        for name, choice in listed.items():
+            if name not in identities and choice.operation in reasons:
+                raise ValidationError(f"{name}: {reasons[choice.operation]}")
+            if name not in identities:
+                known = identities.values() if choice.operation else identities
+                raise _fits_nothing(choice.operation or name, known)
+            chosen[identities[name]] = choice
+        return operations, chosen
+
+    def next_version(self, name: str, prefix: str) -> str:
+        domain, _dot, action = with_prefix(_VERSION.sub("", name), prefix).partition(".")
+        version = _VERSION.search(name)
+        for number in count(int(version[1]) + 1 if version else 2):
+            suffix = f"_v{number}"
+            name = f"{domain}.{action[: _LONGEST_ACTION - len(suffix)]}{suffix}"
+            if _alias(name) not in self.aliases:
+                break
+        self.aliases.add(_alias(name))
+        return name
+
+    def _listed_name(self, name: str, choice: ToolChoices) -> str:
+        """Of a tool that the choices list, which they may do without its prefix."""
+        if choice.operation:
+            self._reserve(name, self.current(choice.operation))
+            return name
+        prefix = _checked_prefix(name, choice.prefix) or self.prefix
+        if name in self.owners or not prefix:
+            return name
+        for plain, identity in self.plain.items():
+            prefixed = with_prefix(plain, prefix)
+            if name in (plain, prefixed, with_prefix(plain, self.prefix)):
+                if identity not in self.names:
+                    self._reserve(prefixed, identity)
+                return self.names[identity]
+        return with_prefix(name, prefix)
+
+    def _reserve(self, name: str, identity: str) -> None:
+        if self.owners.get(name) == identity:
+            return
+        if other := self.names.get(identity):
+            fault = _("%(name)s: this operation is already %(other)s. A tool is never renamed.")
+        elif not contract.TOOL_NAME.fullmatch(name) or name.startswith("jobs."):
+            fault = _(
+                "%(name)s: a tool's name is domain.action in lower case, as in orders.search."
+            )
+        elif _alias(name) in self.aliases:
+            fault = _("%(name)s: another tool has this name.")
+        else:
+            self.names[identity] = name
+            self.aliases.add(_alias(name))
+            return
+        raise ValidationError(fault % {"name": name, "other": other})
+
+    def _named(self) -> list[Operation]:
+        operations = self.document.operations
+        waiting = [each for each in operations if each.identity not in self.names]
+        self.names |= _free_names(waiting, self.prefix, self.aliases)
+        self.aliases |= set(map(_alias, self.names.values()))
+        return [each.model_copy(update={"name": self.names[each.identity]}) for each in operations]
+
+
+def _free_names(operations: list[Operation], prefix: str, taken: set[str]) -> Mapping[str, str]:
+    """By identity. A name is passed over only if it is in use with the prefix in it."""
+    passed_over = set() if prefix else set(taken)
+    while True:
+        names, used, clashes = {}, set(taken), set()
+        for each in sorted(name_operations(operations, {}, passed_over), key=lambda e: e.name):
+            name = names[each.identity] = with_prefix(each.name, prefix)
+            if _alias(name) in used:
+                clashes.add(each.name)
+            used.add(_alias(name))
+        if not clashes:
+            return names
+        passed_over |= clashes
+
+
+def _checked_prefix(name: str, prefix: str) -> str:
+    tool = SourceTool()
+    try:
+        set_overrides(tool, {"prefix": prefix})
+    except ValidationError as error:
+        raise ValidationError(f"{name}: prefix: {error.messages[0]}") from None
+    return tool.prefix
+
+
+def _fits_nothing(wanted: str, known: Collection[str]) -> ValidationError:
+    message = _("No usable operation matches %(wanted)s.") % {"wanted": wanted}
+    if near := difflib.get_close_matches(wanted[:200], known):
+        message += " " + _("The nearest: %(names)s.") % {"names": ", ".join(near)}
+    return ValidationError(message)
