@@ -18,7 +18,7 @@ from django.utils.translation import gettext as _
 
 from relayport.local.data_dir import DATA_DIR_VARIABLE, DataDir
 from relayport.local.environment import environment_for_up
-from relayport.log_output import lossy, survive_unwritable_log
+from relayport.server.log_output import lossy, survive_unwritable_log
 
 # Commands, by their first words, that need no settings, secrets or running database.
 OFFLINE_COMMANDS = {

@@ -18,7 +18,7 @@ from tests.fixtures.waiting import wait_until
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
-OURS, STOCK = "relayport.database", "django.db.backends.postgresql"
+OURS, STOCK = "relayport.server.database", "django.db.backends.postgresql"
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from relayport.database.pool import POOL_SIZE
+from relayport.server.database.pool import POOL_SIZE
 from tests.fixtures.calls import demo_connector
 from tests.fixtures.waiting import wait_until
 from tests.toolsets.careless import WAYS_TO_FAIL, WAYS_TO_READ

@@ -264,7 +264,7 @@ STAND_ALONE = """
 import logging, sys
 import django
 django.setup()
-from relayport import logs
+from relayport.server import logs
 from relayport_tools.pipeline.sensitive import hiding_secrets
 from tests.redaction.vault import log, misbehave
 for format in ("json", "text"):

@@ -8,7 +8,7 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
-from relayport import diagnosis
+from relayport.doctor import diagnosis
 from relayport.local.processes import free_port
 from relayport_events.models import Delivery
 from relayport_tenants.audit.models import Chain

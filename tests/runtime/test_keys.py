@@ -2,7 +2,7 @@ import pytest
 from cryptography.fernet import Fernet
 from django.core.management import CommandError, call_command
 
-from relayport.diagnosis import stored_secrets
+from relayport.doctor.diagnosis import stored_secrets
 from relayport_events.models import Endpoint
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.credentials import rekeying

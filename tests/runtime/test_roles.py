@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connections
 
-from relayport import diagnosis
+from relayport.doctor import diagnosis
 from relayport.local.data_dir import DataDir
 from relayport.management.commands import up
 from relayport.sdk import Tenant, tenant_scope

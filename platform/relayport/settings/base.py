@@ -24,7 +24,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     *CONSOLE_MIDDLEWARE,
 ]
-ROOT_URLCONF = "relayport.site_urls"
+ROOT_URLCONF = "relayport.server.urls"
 STATIC_URL = "/static/"
 # Straight from the installed apps, so that nobody has to run collectstatic.
 WHITENOISE_USE_FINDERS = True

@@ -40,7 +40,7 @@ SERVER_EMAIL = DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"relayport@{ALLOWED_H
 EMAIL_TIMEOUT = 10
 vars().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
 
-LOGGING_CONFIG = "relayport.logs.configure"
+LOGGING_CONFIG = "relayport.server.logs.configure"
 LOGGING = {
     "level": env.str("RELAYPORT_LOG_LEVEL", "INFO").upper(),
     "format": env.str("RELAYPORT_LOG_FORMAT", "json").lower(),

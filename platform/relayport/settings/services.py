@@ -42,7 +42,9 @@ def database(url: str) -> dict[str, Any]:
     Django's own defaults already bind on the client and prepare no statements.
     """
     parts = split_service_url("DATABASE_URL", url, ("postgres", "postgresql"))
-    config = environ.Env.db_url_config(url, engine="relayport.database") if parts.path else {}
+    config = (
+        environ.Env.db_url_config(url, engine="relayport.server.database") if parts.path else {}
+    )
     for name, value in parse_qsl(parts.query):
         if name.lower() in POOL_OPTIONS:
             config.pop(name.upper(), None)

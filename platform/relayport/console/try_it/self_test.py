@@ -12,7 +12,7 @@ from django.urls import get_script_prefix, reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from relayport.handlers import BareHandler
+from relayport.server.handlers import BareHandler
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.credentials.tokens import mint_token
 from relayport_tenants.models import Scope, Tenant

@@ -9,7 +9,7 @@ from django.core.management.commands import migrate
 from django.db import connections
 from django.utils.translation import gettext as _
 
-from relayport.database.schema import pending_migrations
+from relayport.server.database.schema import pending_migrations
 from relayport_tools.recovery.restoring import is_newly_restored
 
 POLL_SECONDS = 0.2

@@ -17,7 +17,7 @@ from relayport.local.environment import add_web_arguments
 from relayport.local.processes import LOOPBACK, refuse_busy_port
 from relayport.local.stalled_clients import StalledClients
 from relayport.local.web_process import load_in_worker
-from relayport.request_bodies import SLOW_CLIENT_SECONDS
+from relayport.server.request_bodies import SLOW_CLIENT_SECONDS
 from relayport_tenants.base.conf import Setting
 from relayport_tools.authoring.calls import CALL_SECONDS
 from relayport_tools.pipeline.in_flight import THREADS

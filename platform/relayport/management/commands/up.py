@@ -14,8 +14,6 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 from django.utils.translation import gettext as _
 
-from relayport.database.pool import POOL_SIZE
-from relayport.database.schema import pending_migrations
 from relayport.local.data_dir import DATA_DIR_VARIABLE, AlreadyRunning, DataDir, write_json
 from relayport.local.environment import (
     add_up_arguments,
@@ -28,6 +26,8 @@ from relayport.local.processes import LOOPBACK, POLL_SECONDS, Child, refuse_busy
 from relayport.local.redis import Redis
 from relayport.local.supervisor import Interrupted, Supervisor, own_command
 from relayport.management.commands.worker import JOB_PROCESSES, worker_children
+from relayport.server.database.pool import POOL_SIZE
+from relayport.server.database.schema import pending_migrations
 from relayport_tenants.base.conf import PUBLIC_URL
 from relayport_tenants.isolation.role_grants import roles_are_ready
 

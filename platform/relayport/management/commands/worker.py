@@ -8,9 +8,9 @@ from celery.signals import setup_logging
 from django.core.management import BaseCommand
 
 from relayport.celery import app
-from relayport.database.pool import use_connection_pool
 from relayport.local.processes import Child
 from relayport.local.supervisor import Interrupted, Supervisor, own_command
+from relayport.server.database.pool import use_connection_pool
 from relayport_events.delivery.leases import THREADS as DELIVERY_THREADS
 from relayport_tenants.base.conf import Setting
 

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django.utils.translation import gettext as _
 
-from relayport.diagnosis import CHECKS, Finding
+from relayport.doctor.diagnosis import CHECKS, Finding
 
 
 class Command(BaseCommand):

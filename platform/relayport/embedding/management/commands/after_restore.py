@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django.utils.translation import gettext as _
 
-from relayport.database.schema import pending_migrations
+from relayport.server.database.schema import pending_migrations
 from relayport_tools.recovery.restoring import hold_unfinished_writes
 
 

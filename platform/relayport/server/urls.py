@@ -4,7 +4,8 @@ from django.http import HttpRequest, HttpResponseNotFound
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from relayport import health, metrics
+from relayport.server import metrics
+from relayport.server import probes as health
 
 
 @csrf_exempt

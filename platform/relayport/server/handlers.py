@@ -19,7 +19,7 @@ from django.utils.translation import gettext as _
 from structlog.contextvars import bind_contextvars
 from whitenoise.middleware import WhiteNoiseFileResponse
 
-from relayport.request_bodies import BodyTooSlow, receive_body
+from relayport.server.request_bodies import BodyTooSlow, receive_body
 from relayport_tenants.base.database_waits import bounded_waits
 from relayport_tenants.base.errors import NotFound, ToolError, our_fault
 from relayport_tools.transports import urls as tenant_urls

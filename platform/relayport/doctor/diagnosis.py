@@ -17,8 +17,8 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from relayport.database.schema import pending_migrations
 from relayport.local.binaries import OLDEST_POSTGRES
+from relayport.server.database.schema import pending_migrations
 from relayport_events.delivery.backlog import oldest_waiting_age
 from relayport_events.tasks import QUEUE as DELIVERY_QUEUE
 from relayport_tenants.audit.keys import trusted_keys

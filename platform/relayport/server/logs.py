@@ -8,7 +8,7 @@ import orjson
 import structlog
 from structlog.typing import EventDict, Processor
 
-from relayport.log_output import bounded, survive_unwritable_log
+from relayport.server.log_output import bounded, survive_unwritable_log
 from relayport_tenants.base.redaction.logs import hide_by_shape, redact_event
 
 # These report every request, task or connection at INFO, some with URLs that may hold secrets.

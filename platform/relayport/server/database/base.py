@@ -9,7 +9,7 @@ from psycopg.abc import Buffer
 from psycopg.adapt import AdaptersMap, Loader
 from psycopg.pq import TransactionStatus
 
-from relayport.database.pool import borrow, give_back
+from relayport.server.database.pool import borrow, give_back
 from relayport_tenants.base.database_waits import watch
 
 # They notice a server that has vanished even where PgBouncer hides which session is ours.

@@ -5,7 +5,7 @@ import time
 from django.db import Error, connection
 from django.http import HttpRequest, JsonResponse
 
-from relayport.database.schema import pending_migrations
+from relayport.server.database.schema import pending_migrations
 from relayport_tenants.base.database import on_live_connection
 from relayport_tenants.base.database_waits import bounded_waits
 

@@ -1,0 +1,1 @@
+"""What `relayport doctor` checks."""
