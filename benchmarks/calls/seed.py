@@ -4,7 +4,7 @@ from django.db import connection
 
 from benchmarks.calls import statements
 from benchmarks.console.seed import TENANTS, seed_log
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 
 TOOLS_ON = 100
 USED = ["bench.orders", "bench.adjust", "bench.hang", "orders.search", "inventory.adjust"]
@@ -42,7 +42,7 @@ FROM generate_series(1, %(history)s) AS n;
 
 def load(**size):
     """`history` is the number of audit entries, and of keys, that are there before the run."""
-    fillers = [name for name in catalogue.python_tools() if name.startswith("bench.filler")]
+    fillers = [name for name in registry.python_tools() if name.startswith("bench.filler")]
     with connection.cursor() as cursor:
         cursor.execute(TENANTS, size)
         if size["history"]:

@@ -14,7 +14,7 @@ from relayport_events.endpoints import create_endpoint
 from relayport_tenants.audit.changes import SYSTEM
 from relayport_tenants.credentials.tokens import issue_token
 from relayport_tenants.tenants import create_tenant
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.switches import switch_tools
 
 
@@ -32,7 +32,7 @@ def add_tenants(slugs: list[str], receiver_url: str, job_skus: list[str]) -> lis
 
 def _add_tenant(slug: str, receiver_url: str, job_skus: list[str]) -> dict[str, Any]:
     tenant = create_tenant(SYSTEM, slug=slug, name=f"{slug} (sample)")
-    switch_tools(SYSTEM, [tenant], catalogue.python_tools(), enabled=True)
+    switch_tools(SYSTEM, [tenant], registry.python_tools(), enabled=True)
     sample_data.load(tenant)
     Label.objects.create(tenant=tenant, name=slug)
     Product.objects.bulk_create(

@@ -19,7 +19,7 @@ from relayport_tools.authoring.emitting import emit
 from relayport_tools.authoring.paging import Cursor, Limit, paginate
 from relayport_tools.authoring.results import Money, Page, WriteResult
 from relayport_tools.authoring.schemas import Sensitive
-from relayport_tools.authoring.toolset import Toolset
+from relayport_tools.toolset import Toolset
 
 __all__ = [
     "Actor",

@@ -9,7 +9,7 @@ from django.core.management import CommandError, call_command
 from relayport.console.api_keys import find_live_key
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.models import Tenant
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.switches import switch_tools
 from tests.fixtures.calls import TESTER, Connector
 
@@ -37,7 +37,7 @@ def test_every_secret_in_the_file_works(run_demo, tmp_path):
         assert each["mcp_url"] == f"{each['rest_url']}/mcp" == f"{URL}/t/{each['slug']}/mcp"
         connector = Connector(each["slug"], each["token"])
         assert connector.on_hand() == 1000
-        assert set(connector.tool_names()) == set(catalogue.python_tools())
+        assert set(connector.tool_names()) == set(registry.python_tools())
     [line] = [line for line in printed.splitlines() if "claude mcp add" in line]
     assert shlex.split(line)[-1] == f"Authorization: Bearer {demo['tenants'][0]['token']}"
 

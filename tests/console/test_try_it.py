@@ -9,7 +9,7 @@ from relayport.console.subjects.try_it import pages
 from relayport.console.try_it.schema_form import ArgumentsForm
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.tenants import update_tenant
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.switches import switch_tools
 from tests.fixtures.calls import TESTER
 from tests.fixtures.console import api_client
@@ -104,7 +104,7 @@ def test_arguments_can_be_json_and_stay_text_on_the_page(acme, as_admin):
 
 
 def test_every_tool_has_a_form(acme, as_admin):
-    for name, tool in catalogue.python_tools().items():
+    for name, tool in registry.python_tools().items():
         form = as_admin.get(f"{TRY}{name}/").context["form"]
         assert list(form.fields) == list(tool.input_schema.get("properties", {}))
 

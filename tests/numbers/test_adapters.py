@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from relayport.sdk import InvalidArguments
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.switches import switch_tools
 from tests.fixtures.calls import TESTER, Connector
 from tests.numbers.wire import AMOUNT, NEIGHBOUR, SERIAL, call
@@ -14,7 +14,7 @@ from tests.sdk.desk.models import Comment
 @pytest.fixture
 def caller(desk, settings):
     settings.RELAYPORT_TOOLSETS = ["tests.numbers.tools"]
-    switch_tools(TESTER, [desk.tenant], catalogue.python_tools(), enabled=True)
+    switch_tools(TESTER, [desk.tenant], registry.python_tools(), enabled=True)
     return desk
 
 

@@ -18,7 +18,7 @@ from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.base import rate_limits, redis_client
 from relayport_tenants.base.client_address import client_network
 from relayport_tenants.base.errors import RateLimited
-from relayport_tenants.credentials import lookups as credential_checks
+from relayport_tenants.credentials import lookups
 from relayport_tenants.credentials.clients import create_client
 from tests.fixtures.calls import TESTER
 from tests.fixtures.console import make_staff
@@ -146,12 +146,12 @@ def test_wrong_api_keys_get_429_while_a_valid_one_works(behind_a_proxy, client, 
 
 
 def test_a_secret_that_was_right_does_not_queue_behind_unproven_ones(monkeypatch):
-    assert credential_checks.check_credential("right", lambda: "found") == "found"
-    monkeypatch.setattr(credential_checks, "_unproven_turns", threading.Semaphore(0))
-    monkeypatch.setattr(credential_checks, "WAIT_SECONDS", 0)
-    assert credential_checks.check_credential("right", lambda: "found") == "found"
+    assert lookups.check_credential("right", lambda: "found") == "found"
+    monkeypatch.setattr(lookups, "_unproven_turns", threading.Semaphore(0))
+    monkeypatch.setattr(lookups, "WAIT_SECONDS", 0)
+    assert lookups.check_credential("right", lambda: "found") == "found"
     with pytest.raises(RateLimited):
-        credential_checks.check_credential("another", lambda: "found")
+        lookups.check_credential("another", lambda: "found")
 
 
 def test_the_api_answers_503_while_postgres_is_away(client, db, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 from django.contrib.auth.models import Group, Permission, User
 
 from relayport.testing.kit import Caller
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from tests.sdk.desk import OURS, THEIRS
 from tests.sdk.desk.models import Company, Label, Ticket
 
@@ -16,7 +16,7 @@ class StrictCaller(Caller):
 
     def call(self, tool, *arguments, **options):
         result = super().call(tool, *arguments, **options)
-        jsonschema_rs.validate(catalogue.find(tool).output_schema, result)
+        jsonschema_rs.validate(registry.find(tool).output_schema, result)
         return result
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from relayport.sdk import InvalidArguments, NotFound, ToolError, Toolset
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tools.authoring.definitions import DefinitionError
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from tests.sdk.desk import OURS, THEIRS
 from tests.sdk.desk.models import Comment, Company, Ticket
 
@@ -33,7 +33,7 @@ def test_a_record_shows_the_listed_fields_in_the_contracts_formats(desk):
 
 
 def test_the_schema_follows_the_model(desk):
-    schema = catalogue.find("tickets.create").input_schema
+    schema = registry.find("tickets.create").input_schema
     assert schema["required"] == ["name", "code"]
     assert schema["properties"]["name"] == {"type": "string", "maxLength": 50}
     assert schema["properties"]["status"] == {"type": "string", "enum": ["open", "closed"]}
@@ -119,7 +119,7 @@ ODD_VALUES = st.sampled_from(
 @pytest.mark.parametrize("domain", ["tickets", "api"])
 @given(data=st.data())
 def test_no_argument_causes_a_server_error(desk, domain, data):
-    tool = catalogue.find(f"{domain}.{data.draw(st.sampled_from(['search', 'create', 'update']))}")
+    tool = registry.find(f"{domain}.{data.draw(st.sampled_from(['search', 'create', 'update']))}")
     fields = tool.input_schema["properties"]
     fair = {"code": "t-1", "id": OURS} if "update" in tool.name else NEW | {"company": 7}
     arguments = {name: value for name, value in fair.items() if name in fields}

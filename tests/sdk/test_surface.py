@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from relayport import sdk
 from relayport.testing.kit import Caller, Kit
 from relayport_tools.authoring.adapters.assembly import AdapterOptions
-from relayport_tools.authoring.toolset import ToolOptions
+from relayport_tools.toolset import ToolOptions
 from tests.fixtures.deployment import clean_environment
 
 PINNED = Path(__file__).with_name("surface.txt")

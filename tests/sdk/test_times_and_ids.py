@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from relayport.sdk import InvalidArguments
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from tests.fixtures.portable_rules import faults_in
 from tests.sdk.desk.models import Label, Ticket
 
@@ -37,7 +37,7 @@ def test_a_bare_date_means_that_whole_day_in_the_tenants_zone(desk):
 
 
 def test_a_duration_states_its_format_and_refuses_what_could_be_misread(desk):
-    effort = catalogue.find("tickets.update").published_schema["properties"]["effort"]
+    effort = registry.find("tickets.update").published_schema["properties"]["effort"]
     assert "PT2H15M" in effort["description"]
     for unclear in ("2:15", "135", 135, "two hours"):
         with pytest.raises(InvalidArguments, match=r"effort: .*PT2H15M"):
@@ -59,4 +59,4 @@ def test_a_long_id_is_text_and_works_when_sent_back(desk):
 
 def test_their_published_schemas_are_portable(desk):
     for name in ("tickets.search", "tickets.update", "api.search", "api.create"):
-        assert faults_in(catalogue.find(name).published_schema) == []
+        assert faults_in(registry.find(name).published_schema) == []

@@ -15,7 +15,7 @@ from relayport.sdk import (
     Toolset,
 )
 from relayport_tools.authoring.definitions import DefinitionError
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from tests.sdk.desk import OURS, THEIRS
 from tests.sdk.desk.api import TicketViewSet
 from tests.sdk.desk.models import Ticket
@@ -88,7 +88,7 @@ def test_an_inactive_user_is_refused(desk):
 
 
 def test_an_extra_action_has_its_own_permissions_and_serializer(desk):
-    tool = catalogue.find("api.close")
+    tool = registry.find("api.close")
     assert (tool.description, [*tool.input_schema["properties"]]) == (
         "Close a ticket.",
         ["id", "then"],

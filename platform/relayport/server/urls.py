@@ -4,8 +4,7 @@ from django.http import HttpRequest, HttpResponseNotFound
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from relayport.server import metrics
-from relayport.server import probes as health
+from relayport.server import metrics, probes
 
 
 @csrf_exempt
@@ -16,8 +15,8 @@ def no_discovery(request: HttpRequest) -> HttpResponseNotFound:
 
 urlpatterns = [
     path("", include("relayport.urls")),
-    re_path(r"^healthz/?$", health.alive),
-    re_path(r"^readyz/?$", health.Readiness().view),
+    re_path(r"^healthz/?$", probes.alive),
+    re_path(r"^readyz/?$", probes.Readiness().view),
     re_path(r"^metrics/?$", metrics.scrape),
     re_path(r"^(?:\.well-known/|register/?$)", no_discovery),
 ]

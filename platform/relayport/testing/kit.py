@@ -13,7 +13,7 @@ from relayport_tenants.credentials.tokens import issue_token
 from relayport_tenants.models import MAX_RATE_PER_MINUTE, Tenant
 from relayport_tenants.tenants import create_tenant
 from relayport_tools.authoring.calls import Actor, CallRequest
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import claim_next
@@ -82,7 +82,7 @@ class Kit:
         """A new tenant with `tools` on, by default all. `fields` are those of `Tenant`."""
         fields = {"name": slug, "external_id": str(external_id), **fields}
         tenant = create_tenant(_TESTER, slug=slug, **fields)
-        names = catalogue.python_tools() if tools is None else tools
+        names = registry.python_tools() if tools is None else tools
         switch_tools(_TESTER, [tenant], names, enabled=True)
         terms = {"scopes": list(scopes), "rate_limit_per_minute": MAX_RATE_PER_MINUTE}
         return Caller(tenant, issue_token(_TESTER, tenant, name="test", **terms).secret)

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport_tenants.models import Tenant
 from relayport_tools.authoring.definitions import Tool
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.models import Plan, ToolSwitch, WithdrawnTool
 
 
@@ -65,11 +65,11 @@ def tool_states(tenant: Tenant) -> dict[str, ToolState]:
     planned = set(plan.tools if plan else ())
     withdrawn = set(WithdrawnTool.objects.values_list("tool", flat=True))
     switches = {switch.tool: switch for switch in ToolSwitch.objects.filter(tenant=tenant)}
-    offers = catalogue.offers(tenant.pk)
+    offers = registry.offers(tenant.pk)
     unswitched = ToolSwitch()
 
     states = {}
-    for name, tool in catalogue.all_tools().items():
+    for name, tool in registry.all_tools().items():
         switch = switches.get(name, unswitched)
         reason = decide(name in withdrawn, switch.enabled, name in planned)
         state = states[name] = ToolState(

@@ -5,14 +5,13 @@ from typing import Any
 from django.core import checks
 
 from relayport_tools.authoring.definitions import DefinitionError
-from relayport_tools.catalogue import manifest
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import manifest, registry
 
 
 @checks.register("relayport")
 def check_definitions(**kwargs: Any) -> list[checks.CheckMessage]:
     try:
-        catalogue.python_tools()
+        registry.python_tools()
         manifest.connector_details()
     except DefinitionError as error:
         return [checks.Error(str(error), id="relayport.E001")]

@@ -9,7 +9,7 @@ from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.base.sweeping import BATCH_SIZE
 from relayport_tenants.models import Tenant
 from relayport_tools.authoring.definitions import Tool
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.switches import (
     SWITCH_FIELDS,
     count_tools,
@@ -29,7 +29,7 @@ def pass_on(by: Staff, successors: Mapping[str, str]) -> dict[str, list[str]]:
     if not successors:
         return {}
     lock_toggles()
-    tools = catalogue.all_tools()
+    tools = registry.all_tools()
     for withdrawn in WithdrawnTool.objects.filter(tool__in=successors):
         withdraw_tool(by, successors[withdrawn.tool])
     return {new: list(_pass_on(by, old, new, tools)) for old, new in successors.items()}

@@ -21,7 +21,7 @@ from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.base.sweeping import BATCH_SIZE
 from relayport_tenants.models import Tenant
 from relayport_tools.authoring.definitions import Tool
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.contract import MAX_TOOLS
 from relayport_tools.models import Plan, Subscription, ToolSwitch, WithdrawnTool
 
@@ -128,7 +128,7 @@ def assign_plan(by: Staff, tenant: Tenant, plan: Plan | None) -> None:
 
 
 def _named_tools(names: Iterable[str]) -> list[Tool]:
-    tools, names = catalogue.all_tools(), set(names)
+    tools, names = registry.all_tools(), set(names)
     if unknown := sorted(names - tools.keys()):
         raise ValidationError(_("No such tool: %(names)s.") % {"names": ", ".join(unknown)})
     return [tools[name] for name in sorted(names)]
@@ -143,7 +143,7 @@ def _check_can_be_off(tools: Iterable[Tool]) -> None:
 def _plan_tools(names: Collection[str], already: Collection[str] = ()) -> list[str]:
     # A plan may keep the name of a tool that is out of the catalogue for now.
     _named_tools(set(names) - set(already))
-    tools = catalogue.all_tools()
+    tools = registry.all_tools()
     kept = {name for name in names if name not in tools or not tools[name].follows_jobs}
     _check_tool_count(_("The plan"), kept, tools)
     return sorted(kept)
@@ -181,7 +181,7 @@ def _within_tool_limit(tenants: QuerySet[Tenant]) -> Iterator[None]:
     with transaction.atomic():
         lock_toggles()
         yield
-        tools = catalogue.all_tools()
+        tools = registry.all_tools()
         if len(tools) <= MAX_TOOLS:
             return
         names = tools_by_tenant(tenants)

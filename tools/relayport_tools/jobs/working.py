@@ -18,7 +18,7 @@ from relayport_tenants.base.errors import Conflict, NotCarriedOut, RateLimited, 
 from relayport_tenants.secrets import decrypt
 from relayport_tools.authoring.calls import CallRequest, DeadlinePassed, Reply
 from relayport_tools.authoring.definitions import JobWork, Runs
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.jobs.ending import Superseded, fail, grant_of, succeed
 from relayport_tools.jobs.heartbeat import Heartbeat, Stopped
 from relayport_tools.jobs.models import Job
@@ -62,7 +62,7 @@ def _state_of(job: Job) -> CallState:
         arguments = decode(decrypt(job.arguments))
     except ImproperlyConfigured:
         raise NotForThisWorker(_("Waiting for a worker that has the encryption key.")) from None
-    tool = catalogue.find(job.tool)
+    tool = registry.find(job.tool)
     if not (tool and tool.job and _fits(job, tool.job, arguments)):
         raise NotForThisWorker(_("Waiting for a worker that has this tool."))
     request = CallRequest(

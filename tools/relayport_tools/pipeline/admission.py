@@ -13,8 +13,8 @@ from relayport_tenants.base.errors import Unauthorized
 from relayport_tenants.base.rate_limits import take_permit
 from relayport_tenants.models import Scope, Tenant
 from relayport_tools.authoring.calls import CallRequest, Grant, Reply
+from relayport_tools.pipeline.context import Found
 from relayport_tools.pipeline.failures import as_tool_error, failure
-from relayport_tools.pipeline.found import Found
 from relayport_tools.pipeline.permissions import require_active
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import CallTransaction

@@ -23,8 +23,8 @@ from relayport_tenants.models import Scope
 from relayport_tools.authoring.calls import Reply
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline import fingerprints
+from relayport_tools.pipeline.context import Found, StoredKey
 from relayport_tools.pipeline.failures import failure
-from relayport_tools.pipeline.found import Found, StoredKey
 from relayport_tools.pipeline.in_flight import WAITING_DUPLICATES
 from relayport_tools.pipeline.sensitive import for_storage
 from relayport_tools.pipeline.state import CallState, key_for_call

@@ -12,9 +12,8 @@ from relayport_tenants.isolation.row_refusals import blame_external_id
 from relayport_tenants.models import Tenant
 from relayport_tools.authoring.calls import Actor, Call, Grant
 from relayport_tools.authoring.definitions import Tool
-from relayport_tools.catalogue import availability
-from relayport_tools.catalogue import registry as catalogue
-from relayport_tools.pipeline.found import Found
+from relayport_tools.catalogue import availability, registry
+from relayport_tools.pipeline.context import Found
 from relayport_tools.pipeline.state import CallState
 
 # The dotted path of `hook(call, tool_name, arguments) -> bool`: the vendor's own permission model.
@@ -29,7 +28,7 @@ class Suspended(Forbidden):
 def authorise(state: CallState, found: Found) -> Tool:
     """The tool to run, in the shape that this tenant gets. A job is judged as things stand now."""
     grant = state.grant
-    tool = state.tool and catalogue.offer(state.tool, state.call.tenant.pk)
+    tool = state.tool and registry.offer(state.tool, state.call.tenant.pk)
     if tool is None or not _is_offered(state, tool, found):
         raise UnknownTool(_("There is no tool named %(name)s.") % {"name": state.tool_name})
     require_scope(grant, tool.access)

@@ -7,8 +7,8 @@ from relayport_tenants.base.errors import ERRORS_BY_CODE, Forbidden, ToolError
 from relayport_tools.authoring.calls import Reply
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline import permissions
+from relayport_tools.pipeline.context import Found, StoredKey
 from relayport_tools.pipeline.failures import as_tool_error, failure
-from relayport_tools.pipeline.found import Found, StoredKey
 from relayport_tools.pipeline.keys import may_resend, same_write
 from relayport_tools.pipeline.sensitive import from_storage
 from relayport_tools.pipeline.state import CallState

@@ -31,7 +31,7 @@ from relayport_tools.authoring.calls import (
     running_call,
 )
 from relayport_tools.authoring.definitions import Tool
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.pipeline.audit_entries import UNSTORABLE, entry_for
 from relayport_tools.pipeline.sensitive import hiding_secrets, secrets_of
@@ -126,7 +126,7 @@ class CallState:
             raise self.fault
 
     def find_tool(self) -> None:
-        if tool := catalogue.find(self.tool_name) if self.tool_name else None:
+        if tool := registry.find(self.tool_name) if self.tool_name else None:
             self.use_tool(tool)
         else:
             self.tool = None

@@ -40,8 +40,8 @@ from relayport_tenants.secrets import hash_secret
 from relayport_tools.authoring.calls import running_call
 from relayport_tools.authoring.definitions import Runs, Tool
 from relayport_tools.pipeline.audit_entries import UNSTORABLE
+from relayport_tools.pipeline.context import Found
 from relayport_tools.pipeline.deadline import DeadlineKeeper, milliseconds_until
-from relayport_tools.pipeline.found import Found
 from relayport_tools.pipeline.permissions import must_ask_the_host
 from relayport_tools.pipeline.round_trip import round_trip
 from relayport_tools.pipeline.state import CallState

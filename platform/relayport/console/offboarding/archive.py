@@ -15,8 +15,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from relayport.console.offboarding.columns import Column, exported_fields, omitted
-from relayport.console.offboarding.holdings import Holding, holdings
 from relayport.console.offboarding.staleness import EXPORT_FINISHED, EXPORT_STARTED, starting_point
+from relayport.console.offboarding.tables import Holding, holdings
 from relayport.console.output_files import write_whole
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.audit.exports import export_tenant
@@ -24,7 +24,7 @@ from relayport_tenants.audit.keys import public_keys_pem
 from relayport_tenants.base.database import release_connection
 from relayport_tenants.models import Tenant
 from relayport_tenants.scope import tenant_scope
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.jobs.models import ResultPage
 
 FORMAT = "relayport-tenant-export/1"
@@ -158,6 +158,6 @@ def _without_sensitive_results(rows: QuerySet[Any]) -> tuple[QuerySet[Any], int]
     """The rows to export, and how many others there are."""
     if rows.model is not ResultPage:
         return rows, 0
-    tools = catalogue.all_tools().values()
+    tools = registry.all_tools().values()
     plain = [tool.name for tool in tools if tool.job and not tool.job.tool.has_sensitive_results]
     return rows.filter(job__tool__in=plain), rows.exclude(job__tool__in=plain).count()

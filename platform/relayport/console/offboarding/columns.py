@@ -14,7 +14,7 @@ import orjson
 from django.db import connection
 from django.db.models import BooleanField, DateField, Expression, F, Field, Func, TextField
 
-from relayport.console.offboarding.holdings import Holding
+from relayport.console.offboarding.tables import Holding
 from relayport_tenants.base.conf import Setting
 from relayport_tenants.base.redaction.rule import HIDDEN, is_secret_name
 from relayport_tenants.secrets import ENCRYPTED_PREFIX, CiphertextField

@@ -13,13 +13,13 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 
-from relayport.console.offboarding.holdings import holdings, in_order_of_deletion
 from relayport.console.offboarding.staleness import (
     is_stale,
     last_export,
     logged_since,
     staff_entries,
 )
+from relayport.console.offboarding.tables import holdings, in_order_of_deletion
 from relayport_tenants.audit.changes import Staff, record_change, snapshot
 from relayport_tenants.audit.models import Chain, DailyToolCalls, FailureRun, HourlyCalls
 from relayport_tenants.audit.sealing import open_chain, seal_chain

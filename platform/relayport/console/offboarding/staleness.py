@@ -14,7 +14,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from relayport.console.offboarding.columns import exported_fields, omitted
-from relayport.console.offboarding.holdings import holdings
+from relayport.console.offboarding.tables import holdings
 from relayport_events.models import Event
 from relayport_tenants.audit.canonical import EXPIRE
 from relayport_tenants.audit.exports import EXPORT, seal_for_export

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, record_change, snapshot
 from relayport_tenants.base.sweeping import BATCH_SIZE
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.successors import pass_on
 from relayport_tools.contract import MAX_TOOLS
 from relayport_tools.sources.connections.fixed_arguments import guarding_fixed_arguments
@@ -61,7 +61,7 @@ def preview_source(
         fetched,
         choices,
         stored=list(source.tools.all()) if source.pk else [],
-        taken={*others, *catalogue.python_tools()},
+        taken={*others, *registry.python_tools()},
         complete=complete,
     )
     if source.pk:

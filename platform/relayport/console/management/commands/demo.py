@@ -19,7 +19,7 @@ from relayport_tenants.credentials.tokens import issue_token
 from relayport_tenants.models import Scope, Tenant
 from relayport_tenants.secrets import hash_secret
 from relayport_tenants.tenants import create_tenant
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.switches import create_plan, switch_tools
 from relayport_tools.models import Plan
 
@@ -76,7 +76,7 @@ class Command(BaseCommand):
             _("Admin"): _("%(url)s (user %(username)s, password %(password)s)") % admin,
             "Claude Code": first.claude_code,
             "Codex": first.codex,
-            "curl": first.curl(FIRST_TOOL if catalogue.find(FIRST_TOOL) else ""),
+            "curl": first.curl(FIRST_TOOL if registry.find(FIRST_TOOL) else ""),
         }
         for title, lines in sections.items():
             self.stdout.write(f"\n{title}\n{indent(lines, '  ')}")
@@ -86,7 +86,7 @@ class Command(BaseCommand):
 
 
 def create_plans() -> None:
-    tools = catalogue.python_tools()
+    tools = registry.python_tools()
     create_plan(DEMO, name="Full (sample)", tools=tools)
     create_plan(DEMO, name="Read only (sample)", tools=[n for n in tools if not tools[n].is_write])
 
@@ -101,7 +101,7 @@ def tenant(slug: str) -> Tenant:
             )
         return existing
     created = create_tenant(DEMO, slug=slug, sandbox=True, **TENANTS[slug])
-    switch_tools(DEMO, [created], catalogue.python_tools(), enabled=True)
+    switch_tools(DEMO, [created], registry.python_tools(), enabled=True)
     call_command("erp_sample_data", slug)
     return created
 

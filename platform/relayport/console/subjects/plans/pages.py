@@ -10,7 +10,7 @@ from relayport.console.access import Can
 from relayport.console.pages import ActionPage, FormPage, ListPage, field_of, page_url
 from relayport.console.subjects.tools.forms import ToolsField, by_domain
 from relayport_tenants.audit.changes import snapshot
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.switches import PLAN_FIELDS, create_plan, delete_plan, update_plan
 from relayport_tools.models import Plan
 
@@ -70,7 +70,7 @@ class Edit(PlanPage):
     def save(self, form: PlanForm) -> HttpResponse:
         plan, changes = Plan.objects.get(pk=self.record.pk), form.cleaned_data
         # A tool that is out of the catalogue for now had no box to tick.
-        absent = set(plan.tools) - catalogue.all_tools().keys()
+        absent = set(plan.tools) - registry.all_tools().keys()
         update_plan(self.staff, plan, **changes | {"tools": {*changes["tools"], *absent}})
         return self.done(_("The plan %(plan)s is saved.") % {"plan": plan.name})
 

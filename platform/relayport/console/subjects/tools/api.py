@@ -12,7 +12,7 @@ from relayport.console.access import Can
 from relayport.console.api import ApiView, ApiViewSet, extend_schema
 from relayport.console.api.paging import ListPages
 from relayport.console.subjects.tools import reach
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.catalogue import switches as toggles
 from relayport_tools.catalogue.availability import Reason, tool_states
 
@@ -115,7 +115,7 @@ class Catalogue(ToolViewSet):
 
     @extend_schema(parameters=[ToolQuery])
     def list(self, request: Request) -> Response:
-        wanted, tools = self.query(ToolQuery).get("deprecated"), catalogue.all_tools().values()
+        wanted, tools = self.query(ToolQuery).get("deprecated"), registry.all_tools().values()
         page = self.paginate_queryset([t for t in tools if wanted in (None, bool(t.deprecated))])
         reached = reach.reach_of(page, self.access)
         return self.get_paginated_response(ToolSerializer(reached, many=True).data)

@@ -14,7 +14,7 @@ from relayport.console.pages import ActionPage, FormPage, ListPage, TenantsField
 from relayport.console.subjects.tools import reach
 from relayport.console.subjects.tools.forms import ToolFilters, by_domain, matches
 from relayport.console.subjects.tools.grid import SwitchForm, TickedForm
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.catalogue import switches as toggles
 from relayport_tools.models import Plan
 
@@ -30,7 +30,7 @@ class ToolList(ListPage):
         return [tool for tool in self.tools if matches(tool, filters)]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        self.tools = catalogue.all_tools().values()
+        self.tools = registry.all_tools().values()
         deprecated = [tool.name for tool in self.tools if tool.deprecated]
         called = reach.recent_callers(deprecated, self.access).order_by().values_list("tool")
         context = super().get_context_data(still_called=sorted({name for (name,) in called}))

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from relayport_tools.authoring.definitions import Tool
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 
 SWITCH_POSITIONS = {"on": True, "off": False, "plan": None}
 
@@ -35,7 +35,7 @@ class ToolsField(forms.Field):
 
 
 def by_domain() -> list[tuple[str, list[Tool]]]:
-    tools = (tool for tool in catalogue.all_tools().values() if not tool.follows_jobs)
+    tools = (tool for tool in registry.all_tools().values() if not tool.follows_jobs)
     return [(name, list(group)) for name, group in groupby(tools, lambda t: t.name.split(".")[0])]
 
 

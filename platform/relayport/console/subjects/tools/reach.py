@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from relayport.console.access import Access
 from relayport_tenants.audit.usage import callers_of
 from relayport_tools.authoring.definitions import Tool
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.models import Plan, Subscription, ToolSwitch, WithdrawnTool
 
 CALLERS_WITHIN = timedelta(days=30)
@@ -35,7 +35,7 @@ class Reach:
 
 
 def tool_named(name: str) -> Tool:
-    tool = catalogue.find(name)
+    tool = registry.find(name)
     if tool and tool.name == name:
         return tool
     raise Http404(_("There is no tool named %(name)s.") % {"name": name})

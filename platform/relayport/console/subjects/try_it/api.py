@@ -10,7 +10,7 @@ from relayport.console.access import Can
 from relayport.console.api import ApiView, extend_schema
 from relayport.console.try_it.calling import MAX_KEY_LENGTH, try_tool
 from relayport.console.try_it.self_test import run_self_test
-from relayport_tools.catalogue import registry as catalogue
+from relayport_tools.catalogue import registry
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 
 
@@ -42,7 +42,7 @@ class TryTool(ApiView):
         """Call a tool under this key's name. What the tool refuses is a 200 with its outcome."""
         given = self.body()
         name = given.pop("tool")
-        if not (tool := catalogue.find(name)):
+        if not (tool := registry.find(name)):
             raise Http404(_("There is no tool named %(name)s.") % {"name": name})
         trial = try_tool(self.access, self.tenant, tool, **given)
         return Response(TrialOutcomeSerializer(trial).data)

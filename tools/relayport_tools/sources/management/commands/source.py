@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 from relayport_tenants.audit.changes import Staff
 from relayport_tenants.base.errors import ToolError
 from relayport_tenants.models import Tenant
-from relayport_tools.catalogue import registry as catalogue
-from relayport_tools.sources.connections import changes as connections
+from relayport_tools.catalogue import registry
+from relayport_tools.sources.connections import changes
 from relayport_tools.sources.connections.probing import probe_connection, report_of
 from relayport_tools.sources.importing import fetching
 from relayport_tools.sources.importing.choices import (
@@ -167,7 +167,7 @@ class Command(BaseCommand):
             raise CommandError(_("A dry run reads no database, so it cannot use a connection."))
         fetched = self.fetch(name, location, kind)
         if dry_run:
-            preview = preview_import(source, fetched, choices, taken=catalogue.python_tools())
+            preview = preview_import(source, fetched, choices, taken=registry.python_tools())
             self.show(preview, every_operation=True)
         else:
             self.apply(name, fetched, choices)
@@ -206,11 +206,11 @@ class Command(BaseCommand):
             given["refresh_token"] = _ask(_("Refresh token: "))
         with transaction.atomic():
             if connection := source.connections.filter(tenant=owner).first():
-                connection = connections.update_connection(by, connection, **given)
+                connection = changes.update_connection(by, connection, **given)
             else:
-                connection = connections.create_connection(by, owner, source, **given)
+                connection = changes.create_connection(by, owner, source, **given)
             if enable:
-                connections.enable_tools_of(by, connection)
+                changes.enable_tools_of(by, connection)
         self.stdout.write(_("Saved the connection %(connection)s.") % {"connection": connection})
         self.test(name, tenant, needs_proof=False)
 
