@@ -7,7 +7,7 @@ from relayport_events.resending import send_test_event
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.credentials.clients import create_client
 from relayport_tenants.members.blocking import block_actor
-from relayport_tools.catalogue.switches import create_plan
+from relayport_tools.catalogue.plans import create_plan
 from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
 from tests.fixtures.calls import MANAGER, TESTER

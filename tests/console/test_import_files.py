@@ -19,7 +19,7 @@ from relayport.console.tenant_import import sheets
 from relayport.console.tenant_import.changes import import_tenants
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.models import Tenant
-from relayport_tools.catalogue.switches import create_plan
+from relayport_tools.catalogue.plans import create_plan
 from tests.fixtures.calls import TESTER
 
 CLEAN = (

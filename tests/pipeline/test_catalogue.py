@@ -10,9 +10,10 @@ from pydantic import BaseModel
 from relayport.sdk import Call, Toolset
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tools.authoring.definitions import DefinitionError
-from relayport_tools.catalogue import switches as toggles
 from relayport_tools.catalogue.availability import tool_states
 from relayport_tools.catalogue.checks import check_definitions
+from relayport_tools.catalogue.plans import assign_plan, create_plan, update_plan
+from relayport_tools.catalogue.switches import restore_tool, switch_tools, withdraw_tool
 from relayport_tools.models import ToolSwitch
 from tests.fixtures.calls import TESTER
 
@@ -52,25 +53,25 @@ def test_switches_go_over_plans_and_withdrawal_over_both(bare):
         return found.reason
 
     def switch(enabled):
-        toggles.switch_tools(TESTER, [bare.tenant], ["orders.search"], enabled=enabled)
+        switch_tools(TESTER, [bare.tenant], ["orders.search"], enabled=enabled)
 
-    plan = toggles.create_plan(TESTER, name="Basic", tools=["orders.search", "orders.get"])
-    toggles.assign_plan(TESTER, bare.tenant, plan)
+    plan = create_plan(TESTER, name="Basic", tools=["orders.search", "orders.get"])
+    assign_plan(TESTER, bare.tenant, plan)
     assert state() == "in_plan"
     switch(False)
     assert state() == "switched_off"
     switch(None)
-    toggles.update_plan(TESTER, plan, tools=["orders.get"])
+    update_plan(TESTER, plan, tools=["orders.get"])
     assert state() == "not_in_plan"
     switch(True)
-    toggles.withdraw_tool(TESTER, "orders.search")
+    withdraw_tool(TESTER, "orders.search")
     assert state() == "withdrawn"
-    toggles.restore_tool(TESTER, "orders.search")
+    restore_tool(TESTER, "orders.search")
     assert state() == "switched_on"
 
 
 def test_a_switch_is_logged_with_before_and_after(acme):
-    toggles.switch_tools(TESTER, [acme.tenant], ["orders.get"], enabled=False)
+    switch_tools(TESTER, [acme.tenant], ["orders.get"], enabled=False)
     change = (
         AuditEntry.objects.filter(tool="tool.switch", record_id="orders.get").latest("id").arguments
     )
@@ -78,9 +79,9 @@ def test_a_switch_is_logged_with_before_and_after(acme):
 
 
 def test_jobs_tools_are_on_exactly_when_a_job_tool_is(bare):
-    toggles.switch_tools(TESTER, [bare.tenant], ["orders.get", "jobs.search"], enabled=True)
+    switch_tools(TESTER, [bare.tenant], ["orders.get", "jobs.search"], enabled=True)
     assert (bare.tool_names(), bare.call("jobs.search").code) == (["orders.get"], "unknown_tool")
-    toggles.switch_tools(TESTER, [bare.tenant], ["reports.sales"], enabled=True)
+    switch_tools(TESTER, [bare.tenant], ["reports.sales"], enabled=True)
     assert {"jobs.get", "jobs.cancel", "jobs.search"} < set(bare.tool_names())
     assert bare.call("jobs.search")["items"] == []
 
@@ -103,14 +104,14 @@ def test_more_than_100_tools_are_refused_however_they_come(bare, install):
     install(many)
     names = [tool.name for tool in many.tools]
     with pytest.raises(ValidationError, match="101 tools"):
-        toggles.create_plan(TESTER, name="All", tools=names)
-    plan = toggles.create_plan(TESTER, name="Most", tools=names[:99])
-    toggles.assign_plan(TESTER, bare.tenant, plan)
+        create_plan(TESTER, name="All", tools=names)
+    plan = create_plan(TESTER, name="Most", tools=names[:99])
+    assign_plan(TESTER, bare.tenant, plan)
     with pytest.raises(ValidationError, match="acme would have 103"):
-        toggles.switch_tools(TESTER, [bare.tenant], ["reports.sales"], enabled=True)
-    toggles.switch_tools(TESTER, [bare.tenant], ["orders.get"], enabled=True)
+        switch_tools(TESTER, [bare.tenant], ["reports.sales"], enabled=True)
+    switch_tools(TESTER, [bare.tenant], ["orders.get"], enabled=True)
     with pytest.raises(ValidationError, match="acme would have 101"):
-        toggles.update_plan(TESTER, plan, tools=names[:100])
+        update_plan(TESTER, plan, tools=names[:100])
     assert len(bare.tool_names()) == 100
 
 
@@ -154,7 +155,7 @@ def test_arguments_may_have_any_legal_name(acme, install):
         return {"got": [schema, copy, model_config]}
 
     install(awkward)
-    toggles.switch_tools(TESTER, [acme.tenant], ["awkward.names"], enabled=True)
+    switch_tools(TESTER, [acme.tenant], ["awkward.names"], enabled=True)
     assert acme.call("awkward.names", {"schema": "a", "copy": "2"})["got"] == ["a", 2, 3]
 
 

@@ -2,13 +2,9 @@
 
 from relayport_tenants.models import Tenant
 from relayport_tools.catalogue import successors
-from relayport_tools.catalogue.switches import (
-    assign_plan,
-    create_plan,
-    switch_tools,
-    tools_by_tenant,
-    withdraw_tool,
-)
+from relayport_tools.catalogue.plans import assign_plan, create_plan
+from relayport_tools.catalogue.switches import switch_tools, withdraw_tool
+from relayport_tools.catalogue.tool_limit import tools_by_tenant
 from relayport_tools.models import ToolSwitch, WithdrawnTool
 from tests.fixtures.calls import TESTER
 from tests.sources.test_reimporting import with_filter

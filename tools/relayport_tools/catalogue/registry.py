@@ -1,10 +1,11 @@
 """The one catalogue of tools that all tenants draw on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import import_module
 from typing import Any, Protocol
 
+from django.core.exceptions import ValidationError
 from django.core.signals import setting_changed
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
@@ -102,3 +103,10 @@ def offer(tool: Tool, tenant_id: int) -> Tool | None:
     if not tool.source:
         return tool
     return next(filter(None, (provider.offer(tool, tenant_id) for provider in _providers)), None)
+
+
+def named_tools(names: Iterable[str]) -> list[Tool]:
+    tools, names = all_tools(), set(names)
+    if unknown := sorted(names - tools.keys()):
+        raise ValidationError(_("No such tool: %(names)s.") % {"names": ", ".join(unknown)})
+    return [tools[name] for name in sorted(names)]

@@ -10,13 +10,8 @@ from relayport_tenants.base.sweeping import BATCH_SIZE
 from relayport_tenants.models import Tenant
 from relayport_tools.authoring.definitions import Tool
 from relayport_tools.catalogue import registry
-from relayport_tools.catalogue.switches import (
-    SWITCH_FIELDS,
-    count_tools,
-    lock_toggles,
-    tools_by_tenant,
-    withdraw_tool,
-)
+from relayport_tools.catalogue.switches import SWITCH_FIELDS, withdraw_tool
+from relayport_tools.catalogue.tool_limit import count_tools, lock_switches, tools_by_tenant
 from relayport_tools.contract import MAX_TOOLS
 from relayport_tools.models import Plan, ToolSwitch, WithdrawnTool
 
@@ -28,7 +23,7 @@ def pass_on(by: Staff, successors: Mapping[str, str]) -> dict[str, list[str]]:
     """
     if not successors:
         return {}
-    lock_toggles()
+    lock_switches()
     tools = registry.all_tools()
     for withdrawn in WithdrawnTool.objects.filter(tool__in=successors):
         withdraw_tool(by, successors[withdrawn.tool])

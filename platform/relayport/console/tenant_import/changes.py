@@ -19,7 +19,7 @@ from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.base.sweeping import BATCH_SIZE
 from relayport_tenants.models import Tenant
 from relayport_tenants.tenants import EDITABLE, update_tenant
-from relayport_tools.catalogue.switches import assign_plan
+from relayport_tools.catalogue.plans import assign_plan
 from relayport_tools.models import Plan, Subscription
 
 ROUNDED_BY_EXCEL = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)

@@ -20,7 +20,8 @@ from relayport_tenants.models import Scope, Tenant
 from relayport_tenants.secrets import hash_secret
 from relayport_tenants.tenants import create_tenant
 from relayport_tools.catalogue import registry
-from relayport_tools.catalogue.switches import create_plan, switch_tools
+from relayport_tools.catalogue.plans import create_plan
+from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.models import Plan
 
 DEMO = Staff("demo", "cli")

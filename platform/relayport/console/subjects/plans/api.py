@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet
-from relayport_tools.catalogue.switches import PLAN_FIELDS, create_plan, delete_plan, update_plan
+from relayport_tools.catalogue.plans import PLAN_FIELDS, create_plan, delete_plan, update_plan
 from relayport_tools.models import Plan
 
 

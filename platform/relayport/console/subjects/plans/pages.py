@@ -11,7 +11,7 @@ from relayport.console.pages import ActionPage, FormPage, ListPage, field_of, pa
 from relayport.console.subjects.tools.forms import ToolsField, by_domain
 from relayport_tenants.audit.changes import snapshot
 from relayport_tools.catalogue import registry
-from relayport_tools.catalogue.switches import PLAN_FIELDS, create_plan, delete_plan, update_plan
+from relayport_tools.catalogue.plans import PLAN_FIELDS, create_plan, delete_plan, update_plan
 from relayport_tools.models import Plan
 
 

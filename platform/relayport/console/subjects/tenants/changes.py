@@ -13,7 +13,7 @@ from relayport_tenants.audit.changes import Staff
 from relayport_tenants.credentials.tokens import issue_token
 from relayport_tenants.models import Scope, Tenant
 from relayport_tenants.tenants import create_tenant, update_tenant
-from relayport_tools.catalogue.switches import assign_plan
+from relayport_tools.catalogue.plans import assign_plan
 from relayport_tools.models import Plan
 
 FIRST_TOKEN = "OrgRelay"

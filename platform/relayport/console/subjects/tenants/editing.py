@@ -25,7 +25,7 @@ from relayport_tenants.audit.changes import snapshot
 from relayport_tenants.models import Scope, Tenant
 from relayport_tenants.tenants import EDITABLE
 from relayport_tools.catalogue.availability import enabled_tools
-from relayport_tools.catalogue.switches import assign_plan
+from relayport_tools.catalogue.plans import assign_plan
 from relayport_tools.models import Plan
 
 

@@ -13,8 +13,8 @@ from relayport.console.api import ApiView, ApiViewSet, extend_schema
 from relayport.console.api.paging import ListPages
 from relayport.console.subjects.tools import reach
 from relayport_tools.catalogue import registry
-from relayport_tools.catalogue import switches as toggles
 from relayport_tools.catalogue.availability import Reason, tool_states
+from relayport_tools.catalogue.switches import restore_tool, switch_tools, withdraw_tool
 
 
 def words(**options: Any) -> serializers.ListField:
@@ -100,9 +100,7 @@ class TenantTools(ToolViewSet):
 
     @extend_schema(parameters=[NAME])
     def partial_update(self, request: Request, name: str, **kwargs: Any) -> Response:
-        toggles.switch_tools(
-            self.staff, [self.tenant], [reach.tool_named(name).name], **self.body()
-        )
+        switch_tools(self.staff, [self.tenant], [reach.tool_named(name).name], **self.body())
         return self.retrieve(request, name)
 
 
@@ -129,7 +127,7 @@ class Catalogue(ToolViewSet):
     def partial_update(self, request: Request, name: str) -> Response:
         reach.tool_named(name)
         if (withdrawn := self.body().get("withdrawn")) is not None:
-            (toggles.withdraw_tool if withdrawn else toggles.restore_tool)(self.staff, name)
+            (withdraw_tool if withdrawn else restore_tool)(self.staff, name)
         return self.retrieve(request, name)
 
     @extend_schema(parameters=[NAME], responses=CallerSerializer(many=True))
@@ -162,5 +160,5 @@ class SwitchTools(ApiView):
         if missing := sorted(slugs - {tenant.slug for tenant in tenants}):
             message = _("There is no tenant %(slug)s.") % {"slug": ", ".join(missing)}
             raise serializers.ValidationError({"tenants": message})
-        toggles.switch_tools(self.staff, tenants, changes.pop("tools"), **changes)
+        switch_tools(self.staff, tenants, changes.pop("tools"), **changes)
         return Response(status=204)

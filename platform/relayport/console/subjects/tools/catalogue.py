@@ -15,7 +15,8 @@ from relayport.console.subjects.tools import reach
 from relayport.console.subjects.tools.forms import ToolFilters, by_domain, matches
 from relayport.console.subjects.tools.grid import SwitchForm, TickedForm
 from relayport_tools.catalogue import registry
-from relayport_tools.catalogue import switches as toggles
+from relayport_tools.catalogue.plans import update_plan
+from relayport_tools.catalogue.switches import restore_tool, switch_tools, withdraw_tool
 from relayport_tools.models import Plan
 
 
@@ -73,9 +74,9 @@ class Withdraw(ToolAction):
     def save(self, form: SwitchForm) -> HttpResponse:
         name = reach.tool_named(self.kwargs["name"]).name
         if form.cleaned_data["enabled"] is False:
-            toggles.withdraw_tool(self.staff, name)
+            withdraw_tool(self.staff, name)
             return self.done(_("%(name)s is off for everyone.") % {"name": name})
-        toggles.restore_tool(self.staff, name)
+        restore_tool(self.staff, name)
         return self.done(_("Plans and switches decide about %(name)s again.") % {"name": name})
 
 
@@ -87,7 +88,7 @@ class ForPlan(ToolAction):
         plan = Plan.objects.select_for_update(no_key=True).get(pk=self.record.pk)
         tool, others = {self.kwargs["name"]}, set(plan.tools)
         tools = others | tool if form.cleaned_data["enabled"] else others - tool
-        toggles.update_plan(self.staff, plan, tools=tools)
+        update_plan(self.staff, plan, tools=tools)
         return self.done(_("The plan %(plan)s is saved.") % {"plan": plan.name})
 
 
@@ -132,7 +133,7 @@ class ForTenants(FormPage):
     def save(self, form: TenantsForm) -> HttpResponse:
         asked = form.cleaned_data
         tenants = list(self.access.tenants) if asked.get("all_tenants") else asked["tenants"]
-        toggles.switch_tools(self.staff, tenants, asked["tools"], enabled=asked["enabled"])
+        switch_tools(self.staff, tenants, asked["tools"], enabled=asked["enabled"])
         message = ngettext(
             "Switched for %(count)d tenant.", "Switched for %(count)d tenants.", len(tenants)
         )

@@ -1,0 +1,72 @@
+"""Use cases for plans. Bad values raise Django's `ValidationError`."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from relayport_tenants.audit.changes import (
+    Staff,
+    apply_change,
+    record_change,
+    snapshot,
+)
+from relayport_tenants.models import Tenant
+from relayport_tools.catalogue import registry
+from relayport_tools.catalogue.registry import named_tools
+from relayport_tools.catalogue.tool_limit import check_tool_count, within_tool_limit
+from relayport_tools.models import Plan, Subscription
+
+PLAN_FIELDS = ("name", "description", "tools")
+
+
+@transaction.atomic
+def create_plan(
+    by: Staff, *, name: str, tools: Collection[str] = (), description: str = ""
+) -> Plan:
+    plan = Plan(name=name, description=description, tools=_plan_tools(tools))
+    plan.full_clean()
+    plan.save()
+    record_change(by, "plan.create", record_id=plan.pk, after=snapshot(plan, PLAN_FIELDS))
+    return plan
+
+
+def update_plan(by: Staff, plan: Plan, **changes: Any) -> Plan:
+    if "tools" in changes:
+        changes["tools"] = _plan_tools(changes["tools"], already=plan.tools)
+    with within_tool_limit(Tenant.objects.filter(subscription__plan=plan)):
+        apply_change(by, "plan.update", plan, changes, tenant=None)
+    return plan
+
+
+@transaction.atomic
+def delete_plan(by: Staff, plan: Plan) -> None:
+    if plan.subscriptions.exists():
+        raise ValidationError(_("Tenants are on this plan. Move them to another one first."))
+    record_change(by, "plan.delete", record_id=plan.pk, before=snapshot(plan, PLAN_FIELDS))
+    plan.delete()
+
+
+def assign_plan(by: Staff, tenant: Tenant, plan: Plan | None) -> None:
+    with within_tool_limit(Tenant.objects.filter(pk=tenant.pk)):
+        previous = Plan.objects.filter(subscriptions__tenant=tenant).first()
+        if previous == plan:
+            return
+        Subscription.objects.filter(tenant=tenant).delete()
+        if plan:
+            Subscription.objects.create(tenant=tenant, plan=plan)
+        before, after = ({"plan": each and each.name} for each in (previous, plan))
+        record_change(
+            by, "tenant.plan", tenant=tenant, record_id=tenant.pk, before=before, after=after
+        )
+
+
+def _plan_tools(names: Collection[str], already: Collection[str] = ()) -> list[str]:
+    # A plan may keep the name of a tool that is out of the catalogue for now.
+    named_tools(set(names) - set(already))
+    tools = registry.all_tools()
+    kept = {name for name in names if name not in tools or not tools[name].follows_jobs}
+    check_tool_count(_("The plan"), kept, tools)
+    return sorted(kept)
