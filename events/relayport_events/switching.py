@@ -44,7 +44,7 @@ def switch_on(by: Staff, endpoint: Endpoint) -> None:
         forget_failures(endpoint)
 
 
-def give_up_on(endpoint: Endpoint, reason: Endpoint.OffReason) -> None:
+def switch_off_failing(endpoint: Endpoint, reason: Endpoint.OffReason) -> None:
     switch_off(SYSTEM, endpoint, reason)
     transaction.on_commit(partial(_tell_admins, endpoint))
 

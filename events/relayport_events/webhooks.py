@@ -43,7 +43,7 @@ def encode_event(event: Event) -> bytes:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AttemptResult:
     started_at: datetime
     duration_ms: int
     status_code: int | None = None
@@ -67,7 +67,7 @@ class Sender:
         fixed = {name.lower(): value for name, value in self.endpoint.headers.items()}
         return {"content-type": "application/json", **fixed}
 
-    def send(self, event: Event) -> Outcome:
+    def send(self, event: Event) -> AttemptResult:
         with tracing.span("delivery", event.call_id) as span:
             outcome = self._attempt(event, span.headers() if span else {})
             if span:
@@ -75,7 +75,7 @@ class Sender:
                 span.describe(f"deliver {event.type}", failure=failure, endpoint=self.endpoint.pk)
             return outcome
 
-    def _attempt(self, event: Event, trace_headers: dict[str, str]) -> Outcome:
+    def _attempt(self, event: Event, trace_headers: dict[str, str]) -> AttemptResult:
         now, started = datetime.now(UTC), time.monotonic()
         reply = None
         try:
@@ -91,11 +91,13 @@ class Sender:
             }
         duration_ms = round((time.monotonic() - started) * 1000)
         if reply is None:
-            return Outcome(now, duration_ms, error=error)
+            return AttemptResult(now, duration_ms, error=error)
         text = reply.body[:KEPT_REPLY_BYTES].decode(errors="replace").replace("\0", "\ufffd")
-        return Outcome(now, duration_ms, reply.status, error, text, reply.retry_after)
+        return AttemptResult(now, duration_ms, reply.status, error, text, reply.retry_after)
 
-    def _post(self, event: Event, now: datetime, trace_headers: dict[str, str]) -> outbound.Reply:
+    def _post(
+        self, event: Event, now: datetime, trace_headers: dict[str, str]
+    ) -> outbound.OutboundResponse:
         body = import_string(ENCODER.value)(event)
         signatures = [signer.sign(event.public_id, now, body) for signer in self.signers]
         return outbound.send(
@@ -116,7 +118,7 @@ class Sender:
         )
 
 
-def _refusal(reply: outbound.Reply) -> str:
+def _refusal(reply: outbound.OutboundResponse) -> str:
     if "Location" in reply.headers:
         message = _("It answered %(status)d. Redirects are not followed: save the final URL.")
     else:

@@ -10,7 +10,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transac
 from relayport_tenants.isolation.context import (
     READ_ONLY,
     OutOfScope,
-    Scope,
+    TenantScope,
     current_scope,
     entered,
     entering_sql,
@@ -32,7 +32,7 @@ def current_tenant() -> Tenant | None:
 def tenant_scope(tenant: Tenant, *, read_only: bool = False) -> Iterator[None]:
     """An atomic block in which only this tenant's rows exist."""
     outer, is_lifted = current_scope.get(), scope_is_lifted.get()
-    scope, afterwards = Scope(tenant), leaving_sql()
+    scope, afterwards = TenantScope(tenant), leaving_sql()
     if outer and outer.tenant.pk != tenant.pk and not is_lifted:
         raise OutOfScope("Scopes of different tenants cannot be nested.")
     if outer and _is_whole_transaction(outer):
@@ -51,7 +51,7 @@ def tenant_scope(tenant: Tenant, *, read_only: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def transaction_in_scope(scope: Scope) -> Iterator[None]:
+def transaction_in_scope(scope: TenantScope) -> Iterator[None]:
     """Python's side of `tenant_scope`, for a caller that has sent Postgres's side itself."""
     db = connections[DEFAULT_DB_ALIAS]
     scope.connection = db.connection
@@ -77,12 +77,14 @@ def run_in_scope(tenant: Tenant, hook: Callable[[], Any], *, may_commit: bool = 
 
 
 @contextmanager
-def scope_per_statement(tenant: Tenant, *, may_commit: bool) -> Iterator[Scope]:
+def scope_per_statement(tenant: Tenant, *, may_commit: bool) -> Iterator[TenantScope]:
     """Tenant scope for code that holds no transaction, as when it waits on another system."""
     db = connections[DEFAULT_DB_ALIAS]
     needed_rollback = db.needs_rollback
     try:
-        with entered(Scope(tenant, None, may_commit, outer_blocks=len(db.atomic_blocks))) as scope:
+        with entered(
+            TenantScope(tenant, None, may_commit, outer_blocks=len(db.atomic_blocks))
+        ) as scope:
             yield scope
     finally:
         # A failed statement has been undone by itself, so it has not spoilt a test's transaction.
@@ -106,7 +108,7 @@ def as_owner() -> Iterator[None]:
             _send(entering_sql(scope.tenant))
 
 
-def _is_whole_transaction(scope: Scope) -> bool:
+def _is_whole_transaction(scope: TenantScope) -> bool:
     return scope.connection is not None and scope.connection is connection.connection
 
 

@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 
 from relayport_tenants.models import Tenant
 from relayport_tenants.outbound import Refused
-from relayport_tenants.outbound.addresses import Rules, rules_for
+from relayport_tenants.outbound.addresses import AddressRules, rules_for
 from relayport_tenants.outbound.urls import parse_url
 
-EVERYTHING = Rules((ip_network("0.0.0.0/0"), ip_network("::/0")))
+EVERYTHING = AddressRules((ip_network("0.0.0.0/0"), ip_network("::/0")))
 
 
 @pytest.mark.parametrize("address", ["8.8.8.8", "2606:4700::1111", "64:ff9b::808:808"])
 def test_public_addresses_need_no_setting(address):
-    assert Rules().refusal(address, 443) is None
+    assert AddressRules().refusal(address, 443) is None
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_public_addresses_need_no_setting(address):
     ],
 )
 def test_a_private_address_is_refused_with_the_setting_that_allows_it(address):
-    assert "RELAYPORT_OUTBOUND_ALLOW" in Rules().refusal(address, 443)
+    assert "RELAYPORT_OUTBOUND_ALLOW" in AddressRules().refusal(address, 443)
     assert EVERYTHING.refusal(address, 443) is None
 
 
@@ -48,7 +48,7 @@ def test_no_setting_allows_link_local_and_metadata_addresses(address):
 def test_an_ipv6_spelling_gets_the_verdict_of_its_ipv4_address(address):
     six_to_four = IPv6Address((0x2002 << 112) | (int(address) << 80))
     for spelling in (f"::ffff:{address}", f"64:ff9b::{address}", str(six_to_four)):
-        assert Rules().refusal(spelling, 80) == Rules().refusal(str(address), 80)
+        assert AddressRules().refusal(spelling, 80) == AddressRules().refusal(str(address), 80)
 
 
 def test_our_own_postgres_and_redis_ports_are_never_allowed(settings):

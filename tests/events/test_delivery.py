@@ -16,7 +16,7 @@ from relayport_events.delivery.turns import take_turn
 from relayport_events.endpoints import create_endpoint, update_endpoint
 from relayport_events.models import Attempt, Delivery, Endpoint, Lease
 from relayport_events.outbox import emit
-from relayport_events.webhooks import Outcome
+from relayport_events.webhooks import AttemptResult
 from relayport_tenants.audit.changes import SYSTEM
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.tenants import update_tenant
@@ -219,7 +219,10 @@ def test_a_lost_workers_claim_is_taken_over_and_its_late_word_ignored(shop, hook
     assert Delivery.objects.get().next_attempt_at < timezone.now() + timedelta(seconds=30)
 
     work(retry=True)
-    claimed.failures, claimed.outcome = len(SCHEDULE), Outcome(timezone.now(), 1, error="late")
+    claimed.failures, claimed.outcome = (
+        len(SCHEDULE),
+        AttemptResult(timezone.now(), 1, error="late"),
+    )
     record(hook.endpoint, lease, [claimed])
     assert (receiver.ids(), statuses(), Attempt.objects.count()) == ([event_id], ["delivered"], 2)
 

@@ -160,7 +160,9 @@ def test_saving_a_private_url_names_the_setting(receiver, settings):
 
 def test_retry_after_is_a_number_or_a_date():
     def seconds(value):
-        return outbound.Reply(429, httpx2.Headers({"Retry-After": value}), b"").retry_after
+        return outbound.OutboundResponse(
+            429, httpx2.Headers({"Retry-After": value}), b""
+        ).retry_after
 
     in_an_hour = format_datetime(datetime.now(UTC) + timedelta(hours=1), usegmt=True)
     assert seconds("120") == 120

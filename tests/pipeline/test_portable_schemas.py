@@ -82,7 +82,9 @@ def test_the_diff_still_sees_a_described_choice_go():
 def test_the_self_test_makes_up_arguments_from_described_choices():
     schema = taking({"type": ["integer", "null"], "enum": [5, 6, None]}) | {"required": ["a"]}
     entry = {"inputSchema": portable(schema)}
-    assert arguments.valid(catalogue.Tool("a.b", entry, {}, read_only=True), {}) == {"a": 5}
+    assert arguments.valid(catalogue.PublishedTool("a.b", entry, {}, read_only=True), {}) == {
+        "a": 5
+    }
 
 
 def taking(schema):

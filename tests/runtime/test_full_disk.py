@@ -31,7 +31,7 @@ def test_processes_add_up_and_catch_up_when_the_folder_can_be_written_again(tmp_
     monkeypatch.setattr(call_counts, "CHECK_EVERY_SECONDS", 0)
     folder = tmp_path / "metrics"
     folder.touch()
-    one, other = call_counts.CallCounts(str(folder)), call_counts.CallCounts(str(folder))
+    one, other = call_counts.CallCollector(str(folder)), call_counts.CallCollector(str(folder))
     one.add(LABELS, 0.01)
     assert counted(one)["relayport_calls_total", *LABELS] == 1
     folder.unlink()

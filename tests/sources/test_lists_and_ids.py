@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from relayport_tools.sources.messages import Request
+from relayport_tools.sources.messages import UpstreamRequest
 from tests.sources.formats.samples import INTEGER, TEXT, body, parameter, record, returning
 from tests.sources.formats.test_paging_parameters import (
     ALL,
@@ -37,7 +37,7 @@ def serve(acme, receiver, settings):
 )
 def test_every_row_arrives(acme, serve, parameters, schema, upstream):
     def handler(request):
-        reply = upstream(Request("GET", request.path))
+        reply = upstream(UpstreamRequest("GET", request.path))
         data(json.loads(reply.body), reply.status, **reply.headers)(request)
 
     declared = [parameter(name, each) for name, each in parameters.items()]

@@ -6,7 +6,7 @@ from relayport_tenants.base.conf import Setting
 from relayport_tenants.base.sweeping import delete_batch, sweep
 from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.pipeline.keys import give_up_on
+from relayport_tools.pipeline.keys import mark_unknown
 
 KEY_RETENTION_HOURS: Setting[int] = Setting("RELAYPORT_KEY_RETENTION_HOURS", 72)
 # The contract's minimum; a lower setting does not count.
@@ -15,7 +15,7 @@ SHORTEST_KEY_RETENTION_HOURS = 24
 
 @sweep(every=timedelta(seconds=5))
 def give_up_on_abandoned_writes() -> None:
-    give_up_on(IdempotencyKey.objects.all())
+    mark_unknown(IdempotencyKey.objects.all())
 
 
 @sweep(every=timedelta(minutes=1))

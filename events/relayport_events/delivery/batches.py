@@ -14,8 +14,8 @@ from django.db.models.functions import Coalesce, Greatest, Now
 from relayport_events.delivery.leases import lease_time
 from relayport_events.delivery.retries import SWITCH_OFF_AFTER, asked_wait, retry_delay
 from relayport_events.models import Delivery, Endpoint, Event
-from relayport_events.switching import give_up_on
-from relayport_events.webhooks import Outcome
+from relayport_events.switching import switch_off_failing
+from relayport_events.webhooks import AttemptResult
 
 # With these, Retry-After speaks for the whole endpoint, not for one event.
 OVERLOADED = {HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE}
@@ -72,7 +72,7 @@ class Claim:
     failures: int
     due_at: datetime
     event: Event
-    outcome: Outcome | None = None  # None: not tried, so it goes back to its place.
+    outcome: AttemptResult | None = None  # None: not tried, so it goes back to its place.
 
 
 def claim(endpoint: Endpoint, lease: UUID, size: int) -> list[Claim]:
@@ -83,11 +83,11 @@ def claim(endpoint: Endpoint, lease: UUID, size: int) -> list[Claim]:
     return [Claim(event.delivery_id, event.failures, event.due_at, event) for event in events]
 
 
-def asks_to_stop(outcome: Outcome) -> bool:
+def asks_to_stop(outcome: AttemptResult) -> bool:
     return outcome.status_code == HTTPStatus.GONE or _asks_for_pause(outcome)
 
 
-def _asks_for_pause(outcome: Outcome) -> bool:
+def _asks_for_pause(outcome: AttemptResult) -> bool:
     return outcome.status_code in OVERLOADED and bool(outcome.retry_after)
 
 
@@ -111,10 +111,10 @@ def record(endpoint: Endpoint, lease: UUID, claims: list[Claim]) -> None:
     else:
         return
     if lost := unchanged.filter(enabled=True).first():
-        give_up_on(lost, reason)
+        switch_off_failing(lost, reason)
 
 
-def _health(outcomes: list[Outcome]) -> dict[str, Any]:
+def _health(outcomes: list[AttemptResult]) -> dict[str, Any]:
     last = outcomes[-1]
     health: dict[str, Any] = {"last_error": last.error}
     if any(not outcome.error for outcome in outcomes):

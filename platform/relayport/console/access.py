@@ -9,7 +9,7 @@ from django.db.models import Model, QuerySet
 from django.http import Http404
 from django.utils.translation import gettext as _
 
-from relayport.console.models import ApiKey, Grant, Role, StaffMember
+from relayport.console.models import ApiKey, Role, RoleAssignment, StaffMember
 from relayport_tenants.audit.changes import Staff
 from relayport_tenants.models import Tenant
 
@@ -99,6 +99,6 @@ def access_of(holder: Any) -> Access | None:
     return Access(staff, Role.ADMIN, None) if getattr(holder, "is_superuser", False) else None
 
 
-def _granted(staff: Staff, grant: Grant) -> Access:
+def _granted(staff: Staff, grant: RoleAssignment) -> Access:
     ids = None if grant.all_tenants else frozenset(grant.tenants.values_list("pk", flat=True))
     return Access(staff, Role(grant.role), ids)

@@ -12,7 +12,7 @@ class Role(models.TextChoices):
     AUDITOR = "auditor", _("Auditor")
 
 
-class Grant(models.Model):
+class RoleAssignment(models.Model):
     """A role, over every tenant or over some. People and API keys hold one alike."""
 
     role = models.CharField(_("role"), max_length=16, choices=Role)
@@ -29,7 +29,7 @@ class Grant(models.Model):
         abstract = True
 
 
-class StaffMember(Grant):
+class StaffMember(RoleAssignment):
     """What a user may do in the console. A superuser with no such row is an admin of all."""
 
     user = models.OneToOneField(
@@ -47,7 +47,7 @@ class StaffMember(Grant):
         return self.user.get_username()
 
 
-class ApiKey(Grant):
+class ApiKey(RoleAssignment):
     """A key to the management API."""
 
     name = models.CharField(_("name"), max_length=200)

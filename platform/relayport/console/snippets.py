@@ -11,13 +11,15 @@ from relayport_tools.transports.http import absolute_url
 
 
 @dataclass(frozen=True)
-class Connection:
+class ConnectionDetails:
     slug: str
     rest_url: str
     token: str
 
     @classmethod
-    def of(cls, request: HttpRequest, tenant: Tenant, token: str = "<token>") -> "Connection":
+    def of(
+        cls, request: HttpRequest, tenant: Tenant, token: str = "<token>"
+    ) -> "ConnectionDetails":
         mcp_url = absolute_url(request, reverse("relayport-mcp", args=[tenant.slug]))
         return cls(tenant.slug, mcp_url.removesuffix("/mcp"), token)
 

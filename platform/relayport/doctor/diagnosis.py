@@ -44,7 +44,7 @@ CONNECTIONS_IN_USE = 0.9
 
 
 @dataclass(frozen=True)
-class Finding:
+class Problem:
     problem: str
     remedy: str
     # A warning does not fail the run.
@@ -52,11 +52,11 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Check:
+class Examination:
     title: Promise
-    run: Callable[[], Iterator[Finding]]
+    run: Callable[[], Iterator[Problem]]
     # Skipped when one of these has failed.
-    needs: tuple[Callable[[], Iterator[Finding]], ...] = ()
+    needs: tuple[Callable[[], Iterator[Problem]], ...] = ()
 
 
 def _value(query: str, *parameters: Any) -> Any:
@@ -77,44 +77,44 @@ def _redis() -> redis.Redis:
     return redis_client.connect(REDIS_URL.value, 2)
 
 
-def configuration() -> Iterator[Finding]:
+def configuration() -> Iterator[Problem]:
     for message in checks.run_checks():
         if message.is_serious() and not message.is_silenced():
-            yield Finding(str(message.msg), message.hint or _("Correct it and restart."))
+            yield Problem(str(message.msg), message.hint or _("Correct it and restart."))
     address = urlsplit(PUBLIC_URL.value)
     if address.scheme != "https" and address.hostname not in ("127.0.0.1", "localhost"):
-        yield Finding(
+        yield Problem(
             _("RELAYPORT_PUBLIC_URL is not an https:// address."),
             _("Put a TLS proxy in front and set it to the address that tenants call."),
             warning=True,
         )
 
 
-def keys() -> Iterator[Finding]:
+def keys() -> Iterator[Problem]:
     for use_key in (lambda: encrypt(""), trusted_keys):
         try:
             use_key()
         except ImproperlyConfigured as error:
-            yield Finding(str(error), _("`relayport secrets` prints keys of the right form."))
+            yield Problem(str(error), _("`relayport secrets` prints keys of the right form."))
 
 
-def postgres() -> Iterator[Finding]:
+def postgres() -> Iterator[Problem]:
     try:
         version = connection.get_database_version()
     except Error as error:
-        yield Finding(str(error).strip(), _("Start Postgres, or correct DATABASE_URL."))
+        yield Problem(str(error).strip(), _("Start Postgres, or correct DATABASE_URL."))
         return
     if version[0] < OLDEST_POSTGRES:
-        yield Finding(
+        yield Problem(
             _("Postgres %(version)s is too old.") % {"version": version[0]},
             _("Upgrade to %(version)s or later.") % {"version": OLDEST_POSTGRES},
         )
 
 
-def postgres_health() -> Iterator[Finding]:
+def postgres_health() -> Iterator[Problem]:
     for name in ("fsync", "synchronous_commit"):
         if _value("SELECT current_setting(%s)", name) == "off":
-            yield Finding(
+            yield Problem(
                 _("%(name)s is off: a crash can lose acknowledged writes.") % {"name": name},
                 _("Switch it on in postgresql.conf."),
                 warning=True,
@@ -123,23 +123,23 @@ def postgres_health() -> Iterator[Finding]:
         "SELECT count(datid)::float / current_setting('max_connections')::int FROM pg_stat_activity"
     )
     if in_use > CONNECTIONS_IN_USE:
-        yield Finding(
+        yield Problem(
             _("Postgres has almost no connections left."),
             _("Raise max_connections, lower RELAYPORT_DATABASE_POOL_SIZE, or use PgBouncer."),
             warning=True,
         )
     drift = abs((_value("SELECT clock_timestamp()") - timezone.now()).total_seconds())
     if drift > CLOCK_DRIFT_SECONDS:
-        yield Finding(
+        yield Problem(
             _("This machine's clock is %(seconds)d s off that of Postgres.") % {"seconds": drift},
             _("Run NTP on both: leases, expiry and signatures depend on the time."),
         )
 
 
-def schema() -> Iterator[Finding]:
+def schema() -> Iterator[Problem]:
     remedy = _("Run `relayport migrate`.")
     if pending := pending_migrations():
-        yield Finding(_("Migrations not yet applied: %(count)d") % {"count": len(pending)}, remedy)
+        yield Problem(_("Migrations not yet applied: %(count)d") % {"count": len(pending)}, remedy)
     elif not roles_are_ready():
         with connection.cursor() as cursor:
             roles = Roles.of(cursor)
@@ -148,40 +148,40 @@ def schema() -> Iterator[Finding]:
                 remedy = _("Have a database administrator run: %(sql)s") % {
                     "sql": " ".join(missing)
                 }
-        yield Finding(
+        yield Problem(
             _("The role %(role)s is not set up for this database and login.")
             % {"role": roles.tool},
             remedy,
         )
 
 
-def stored_secrets() -> Iterator[Finding]:
+def stored_secrets() -> Iterator[Problem]:
     use = key_use()
     if use.unreadable:
-        yield Finding(
+        yield Problem(
             _("Stored secrets that no key opens: %(count)d") % {"count": len(use.unreadable)},
             _("Put the key that encrypted them back into RELAYPORT_ENCRYPTION_KEYS."),
         )
     if use.older:
-        yield Finding(
+        yield Problem(
             _("Stored secrets under an older key: %(count)d") % {"count": use.older},
             _("Run `relayport keys rotate` before you drop that key."),
             warning=True,
         )
 
 
-def redis_server() -> Iterator[Finding]:
+def redis_server() -> Iterator[Problem]:
     try:
         with _redis() as client:
             client.ping()
     except (redis.RedisError, ImproperlyConfigured) as error:
-        yield Finding(
+        yield Problem(
             str(error),
             _("Start Redis, or correct REDIS_URL. Until then events and jobs wait."),
         )
 
 
-def workers() -> Iterator[Finding]:
+def workers() -> Iterator[Problem]:
     probes = {queue: f"relayport:probe:{secrets.token_hex(8)}" for queue in QUEUES}
     deadline = time.monotonic() + PATIENCE_SECONDS
     with _redis() as client:
@@ -189,29 +189,29 @@ def workers() -> Iterator[Finding]:
             answer_probe.apply_async((key,), queue=queue, retry=False)
         for queue, key in probes.items():
             if not _soon(partial(client.getdel, key), deadline):
-                yield Finding(
+                yield Problem(
                     _("No worker answered on the queue %(queue)s.") % {"queue": queue},
                     _("Start `relayport worker`; if it runs, it is busy: start another."),
                 )
 
 
-def sweeper() -> Iterator[Finding]:
+def sweeper() -> Iterator[Problem]:
     query = (
         "SELECT count(*) FROM pg_stat_activity"
         " WHERE datname = current_database() AND application_name = %s"
     )
     if not _soon(lambda: _value(query, APPLICATION_NAME), time.monotonic() + PATIENCE_SECONDS):
-        yield Finding(_("No sweeper is connected to Postgres."), _("Start `relayport sweeper`."))
+        yield Problem(_("No sweeper is connected to Postgres."), _("Start `relayport sweeper`."))
 
 
-def backlogs() -> Iterator[Finding]:
+def backlogs() -> Iterator[Problem]:
     if (seconds := oldest_waiting_age()) > LATE_SECONDS:
-        yield Finding(
+        yield Problem(
             _("An event has waited %(seconds)d s to be sent.") % {"seconds": seconds},
             _("Start another `relayport worker --queue deliveries`."),
         )
     if count := stuck_jobs().count():
-        yield Finding(
+        yield Problem(
             _("Jobs that have waited long or lost their worker: %(count)d") % {"count": count},
             _(
                 "Start another `relayport worker --queue jobs` or, if they are one tenant's, "
@@ -220,33 +220,33 @@ def backlogs() -> Iterator[Finding]:
             warning=True,
         )
     if count := unknown_writes().count():
-        yield Finding(
+        yield Problem(
             _("Upstream writes with an unknown outcome: %(count)d") % {"count": count},
             _("Check each in the upstream system, then settle it in admin."),
             warning=True,
         )
 
 
-def audit_log() -> Iterator[Finding]:
+def audit_log() -> Iterator[Problem]:
     if (seconds := seal_lag()) > LATE_SECONDS:
-        yield Finding(
+        yield Problem(
             _("An entry has waited %(seconds)d s to be sealed.") % {"seconds": seconds},
             _("Read the sweeper's log, and check that it has the right RELAYPORT_AUDIT_KEY."),
         )
     for chain in Chain.objects.exclude(fault=""):
-        yield Finding(f"{chain}: {chain.fault}", _("Run `relayport audit check`."))
+        yield Problem(f"{chain}: {chain.fault}", _("Run `relayport audit check`."))
 
 
 CHECKS = [
-    Check(gettext_lazy("Settings and toolsets"), configuration),
-    Check(gettext_lazy("Keys"), keys),
-    Check(gettext_lazy("Postgres"), postgres),
-    Check(gettext_lazy("Durability, connections and clock"), postgres_health, (postgres,)),
-    Check(gettext_lazy("Migrations"), schema, (postgres,)),
-    Check(gettext_lazy("Stored secrets"), stored_secrets, (keys, schema)),
-    Check(gettext_lazy("Redis"), redis_server),
-    Check(gettext_lazy("Workers"), workers, (redis_server,)),
-    Check(gettext_lazy("Sweeper"), sweeper, (postgres,)),
-    Check(gettext_lazy("Backlogs"), backlogs, (schema,)),
-    Check(gettext_lazy("Audit log"), audit_log, (schema,)),
+    Examination(gettext_lazy("Settings and toolsets"), configuration),
+    Examination(gettext_lazy("Keys"), keys),
+    Examination(gettext_lazy("Postgres"), postgres),
+    Examination(gettext_lazy("Durability, connections and clock"), postgres_health, (postgres,)),
+    Examination(gettext_lazy("Migrations"), schema, (postgres,)),
+    Examination(gettext_lazy("Stored secrets"), stored_secrets, (keys, schema)),
+    Examination(gettext_lazy("Redis"), redis_server),
+    Examination(gettext_lazy("Workers"), workers, (redis_server,)),
+    Examination(gettext_lazy("Sweeper"), sweeper, (postgres,)),
+    Examination(gettext_lazy("Backlogs"), backlogs, (schema,)),
+    Examination(gettext_lazy("Audit log"), audit_log, (schema,)),
 ]

@@ -25,7 +25,7 @@ class OutOfScope(RuntimeError):
 
 
 @dataclass(eq=False, slots=True)
-class Scope:
+class TenantScope:
     tenant: Tenant
     # The connection whose open transaction is in scope as a whole. A statement on any other
     # connection is put in scope by itself.
@@ -50,7 +50,7 @@ class Scope:
         return self.may_commit and (self.has_committed or blocks > self.outer_blocks)
 
 
-current_scope: ContextVar[Scope | None] = ContextVar("relayport_scope", default=None)
+current_scope: ContextVar[TenantScope | None] = ContextVar("relayport_scope", default=None)
 # Set by `as_owner`: the scope's code sees every table and row for now.
 scope_is_lifted: ContextVar[bool] = ContextVar("relayport_scope_is_lifted", default=False)
 # Set in a thread that was started in scope. If it outlives the scope it may be a worker that
@@ -68,7 +68,7 @@ def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
 
 
 @contextmanager
-def entered(scope: Scope) -> Iterator[Scope]:
+def entered(scope: TenantScope) -> Iterator[TenantScope]:
     outer, was_lifted = current_scope.set(scope), scope_is_lifted.set(False)
     try:
         yield scope

@@ -22,7 +22,7 @@ from relayport_tenants.isolation import lending
 from relayport_tenants.isolation.context import (
     READ_ONLY,
     OutOfScope,
-    Scope,
+    TenantScope,
     current_scope,
     ends_with_scope,
     entering_sql,
@@ -169,7 +169,7 @@ def _has_tenants(connection: psycopg.Connection[Any]) -> bool:
     return _holds_tenants[alias]
 
 
-def _follow_savepoints(scope: Scope, script: Script) -> None:
+def _follow_savepoints(scope: TenantScope, script: Script) -> None:
     for step, name in script.steps:
         if step == "savepoint":
             scope.savepoints[name] = len(scope.pending)
@@ -178,7 +178,7 @@ def _follow_savepoints(scope: Scope, script: Script) -> None:
 
 
 @contextmanager
-def _by_itself(scope: Scope, cursor: Any, query: Any, script: Script | None) -> Iterator[Any]:
+def _by_itself(scope: TenantScope, cursor: Any, query: Any, script: Script | None) -> Iterator[Any]:
     """One statement in a transaction or savepoint of its own, which carries the scope."""
     connection = cursor.connection
     is_alone = connection.autocommit and (

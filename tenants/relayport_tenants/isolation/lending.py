@@ -13,7 +13,7 @@ from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from psycopg.pq import TransactionStatus
 
-from relayport_tenants.isolation.context import Scope
+from relayport_tenants.isolation.context import TenantScope
 
 _cursors: WeakKeyDictionary[psycopg.Connection[Any], WeakSet[Any]] = WeakKeyDictionary()
 _with_session_state: WeakSet[psycopg.Connection[Any]] = WeakSet()
@@ -41,7 +41,7 @@ def has_open_cursor(db: BaseDatabaseWrapper, *, named: bool = False) -> bool:
     return any(isinstance(c, kind) and not c.closed for c in _cursors.get(db.connection, ()))
 
 
-def give_back_soon(db: BaseDatabaseWrapper, scope: Scope) -> None:
+def give_back_soon(db: BaseDatabaseWrapper, scope: TenantScope) -> None:
     """Now, or when the `atomic()` block around this statement has committed."""
 
     def give_back() -> None:

@@ -50,7 +50,7 @@ _POLICIES = """
 """
 
 
-class Change(NamedTuple):
+class GrantChange(NamedTuple):
     statement: str
     # Postgres only warns of a GRANT or REVOKE that the login may not make, so we ask beforehand.
     is_allowed: bool
@@ -96,14 +96,14 @@ def _ask_administrator(roles: Roles, statements: list[str]) -> CommandError:
     return CommandError("\n".join([advice % {"database": roles.database}, *statements]))
 
 
-def _moved_grants(cursor: CursorWrapper, roles: Roles) -> Iterator[Change]:
+def _moved_grants(cursor: CursorWrapper, roles: Roles) -> Iterator[GrantChange]:
     cursor.execute(_GRANTS, [[*roles.former(cursor)]])
     for prefix, right, former, is_allowed in cursor.fetchall():
-        yield Change(f"{prefix}GRANT {right} TO {roles.successor(former)};", is_allowed)
-        yield Change(f"{prefix}REVOKE {right} FROM {former};", is_allowed)
+        yield GrantChange(f"{prefix}GRANT {right} TO {roles.successor(former)};", is_allowed)
+        yield GrantChange(f"{prefix}REVOKE {right} FROM {former};", is_allowed)
 
 
-def _moved_policies(cursor: CursorWrapper, roles: Roles) -> Iterator[Change]:
+def _moved_policies(cursor: CursorWrapper, roles: Roles) -> Iterator[GrantChange]:
     cursor.execute(_POLICIES)
     for policy, is_allowed, holders, using, check in cursor.fetchall():
         clauses = []
@@ -116,4 +116,4 @@ def _moved_policies(cursor: CursorWrapper, roles: Roles) -> Iterator[Change]:
             if renamed != condition:
                 clauses.append(f"{keyword} ({renamed})")
         if clauses:
-            yield Change(f"ALTER POLICY {policy} {' '.join(clauses)};", is_allowed)
+            yield GrantChange(f"ALTER POLICY {policy} {' '.join(clauses)};", is_allowed)

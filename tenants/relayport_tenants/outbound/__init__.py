@@ -12,7 +12,7 @@ from relayport_tenants.outbound.errors import (
     Refused,
     ReplyTooLarge,
 )
-from relayport_tenants.outbound.sending import Reply, check_header, send
+from relayport_tenants.outbound.sending import OutboundResponse, check_header, send
 from relayport_tenants.outbound.urls import check_url, parse_url
 
 __all__ = [
@@ -20,8 +20,8 @@ __all__ = [
     "DeadlinePassed",
     "GuardedAsyncTransport",
     "OutboundError",
+    "OutboundResponse",
     "Refused",
-    "Reply",
     "ReplyTooLarge",
     "async_client",
     "check_header",

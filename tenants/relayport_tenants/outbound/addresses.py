@@ -57,7 +57,7 @@ def _is_public(address: Address) -> bool:
 
 
 @dataclass(frozen=True)
-class Rules:
+class AddressRules:
     allowed: tuple[IPv4Network | IPv6Network, ...] = ()
     own_ports: frozenset[int] = frozenset()
 
@@ -81,7 +81,7 @@ class Rules:
         return message % values
 
 
-def rules_for(tenant: Tenant | None) -> Rules:
+def rules_for(tenant: Tenant | None) -> AddressRules:
     return _rules(
         (*OUTBOUND_ALLOW.value, *(tenant.outbound_allow if tenant else ())),
         str(settings.DATABASES["default"].get("PORT") or POSTGRES_PORT),
@@ -90,7 +90,7 @@ def rules_for(tenant: Tenant | None) -> Rules:
 
 
 @lru_cache(maxsize=1024)
-def _rules(allowed: tuple[str, ...], postgres_ports: str, redis_url: str) -> Rules:
+def _rules(allowed: tuple[str, ...], postgres_ports: str, redis_url: str) -> AddressRules:
     try:
         networks = tuple(ip_network(network.strip(), strict=False) for network in allowed)
     except ValueError as error:
@@ -99,4 +99,4 @@ def _rules(allowed: tuple[str, ...], postgres_ports: str, redis_url: str) -> Rul
         ) from error
     # By port alone, since one server has many addresses.
     ports = {*map(int, postgres_ports.split(",")), urlsplit(redis_url).port or REDIS_PORT}
-    return Rules(networks, frozenset(ports - WEB_PORTS))
+    return AddressRules(networks, frozenset(ports - WEB_PORTS))

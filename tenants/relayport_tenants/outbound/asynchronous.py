@@ -10,7 +10,7 @@ import httpcore2
 import httpx2
 
 from relayport_tenants.models import Tenant
-from relayport_tenants.outbound.addresses import Rules, rules_for
+from relayport_tenants.outbound.addresses import AddressRules, rules_for
 from relayport_tenants.outbound.errors import ReplyTooLarge, as_outbound_errors
 from relayport_tenants.outbound.limits import (
     DEFAULT_MAX_BYTES,
@@ -50,7 +50,7 @@ class _Stream(httpcore2.AsyncNetworkStream):
 
 
 class _Dialler(httpcore2.AsyncNetworkBackend):
-    def __init__(self, rules: Rules, deadline: Deadline) -> None:
+    def __init__(self, rules: AddressRules, deadline: Deadline) -> None:
         self.rules, self.deadline = rules, deadline
 
     async def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> _Stream:

@@ -11,7 +11,7 @@ from typing import Any
 import httpcore2
 import httpx2
 
-from relayport_tenants.outbound.addresses import Rules
+from relayport_tenants.outbound.addresses import AddressRules
 from relayport_tenants.outbound.limits import Deadline, tls_context
 from relayport_tenants.outbound.urls import permitted_addresses
 
@@ -50,7 +50,7 @@ class _Stream(httpcore2.NetworkStream):
 
 
 class _Dialler(httpcore2.SyncBackend):
-    def __init__(self, rules: Rules, deadline: Deadline) -> None:
+    def __init__(self, rules: AddressRules, deadline: Deadline) -> None:
         self.rules, self.deadline = rules, deadline
 
     def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> _Stream:
@@ -66,10 +66,10 @@ class _Dialler(httpcore2.SyncBackend):
         return _Stream(super().connect_tcp(address, port, seconds), self.deadline)
 
 
-class Connection(httpx2.HTTPTransport):
+class GuardedTransport(httpx2.HTTPTransport):
     """One connection to one origin under one set of rules, used by one request at a time."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: AddressRules) -> None:
         self.deadline = Deadline()
         # httpx2 has no argument for a network backend, so we make the pool that it would make.
         self._pool = httpcore2.ConnectionPool(
@@ -86,12 +86,12 @@ class IdleConnections:
 
     def forget(self) -> None:
         self._lock = Lock()
-        self._idle: list[tuple[object, Connection, float]] = []  # Oldest first.
+        self._idle: list[tuple[object, GuardedTransport, float]] = []  # Oldest first.
 
     @contextmanager
-    def borrow(self, url: httpx2.URL, rules: Rules) -> Iterator[Connection]:
+    def borrow(self, url: httpx2.URL, rules: AddressRules) -> Iterator[GuardedTransport]:
         key = (url.scheme, url.netloc, rules)
-        connection = self._take(key) or Connection(rules)
+        connection = self._take(key) or GuardedTransport(rules)
         try:
             yield connection
         except BaseException:
@@ -100,7 +100,7 @@ class IdleConnections:
         with self._lock:
             self._idle.append((key, connection, time.monotonic()))
 
-    def _take(self, key: object) -> Connection | None:
+    def _take(self, key: object) -> GuardedTransport | None:
         with self._lock:
             stale = time.monotonic() - IDLE_SECONDS
             while self._idle and (

@@ -27,7 +27,7 @@ HEADER_VALUE = re.compile(r"([!-~]([\t -~]*[!-~])?)?")
 
 
 @dataclass(frozen=True)
-class Reply:
+class OutboundResponse:
     status: int
     headers: httpx2.Headers
     body: bytes  # Decompressed.
@@ -74,7 +74,7 @@ def send(
     max_bytes: int = DEFAULT_MAX_BYTES,
     partial: bool = False,
     **content: Any,
-) -> Reply:
+) -> OutboundResponse:
     """Make one request, and return the reply whatever its status, or raise `OutboundError`.
 
     `content` is what `httpx2.Request` takes: `params`, `content`, `json`, `data` or `files`.
@@ -102,4 +102,4 @@ def send(
         except OutboundError:
             if not partial:
                 raise
-    return Reply(response.status_code, response.headers, bytes(body[:max_bytes]))
+    return OutboundResponse(response.status_code, response.headers, bytes(body[:max_bytes]))

@@ -12,7 +12,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from relayport_tenants.models import Tenant
-from relayport_tenants.outbound.addresses import Rules, rules_for
+from relayport_tenants.outbound.addresses import AddressRules, rules_for
 from relayport_tenants.outbound.errors import Refused
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -58,7 +58,7 @@ def _look_up(host: str, seconds: float) -> list[str]:
         raise httpcore2.ConnectTimeout from error
 
 
-def permitted_addresses(host: str, port: int, rules: Rules, seconds: float) -> list[str]:
+def permitted_addresses(host: str, port: int, rules: AddressRules, seconds: float) -> list[str]:
     """Callers dial these, never the name, so a second lookup cannot give another answer."""
     refusals = {address: rules.refusal(address, port) for address in _look_up(host, seconds)}
     permitted = [address for address, refusal in refusals.items() if not refusal]

@@ -7,7 +7,7 @@ import jsonschema_rs
 
 from relayport_tools.sources.calling.exchanges import carry_out
 from relayport_tools.sources.importing.documents import read_document
-from relayport_tools.sources.messages import Reply
+from relayport_tools.sources.messages import UpstreamResponse
 
 BASE = "https://api.example/v1"
 TEXT, INTEGER = {"type": "string"}, {"type": "integer"}
@@ -49,7 +49,7 @@ def returning(schema, media_type="application/json"):
 
 
 def reply(content, status=200, **headers):
-    return Reply(
+    return UpstreamResponse(
         status, {"Content-Type": "application/json"} | headers, json.dumps(content).encode()
     )
 

@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from relayport_tools.sources.importing.choices import Choices
 from relayport_tools.sources.importing.expressions import fields_read
 from relayport_tools.sources.importing.fetching import Fetched
-from relayport_tools.sources.importing.previews import Verdict, preview_import
+from relayport_tools.sources.importing.previews import Impact, preview_import
 from relayport_tools.sources.importing.reports import report_lines
 from relayport_tools.sources.models import Source
 from tests.sources.formats.samples import (
@@ -75,7 +75,7 @@ def test_a_tool_s_own_prefix_wins_and_the_same_choices_apply_again(listed):
     first = preview(pets(), **choices)
     assert set(steps(first)) == {"pets.own_get", "pets.zoo_list", "pets.zoo_update"}
     again = preview(pets(), after=first, complete=True, **choices)
-    assert {step.verdict for step in again.steps} == {Verdict.UNCHANGED}
+    assert {step.verdict for step in again.steps} == {Impact.UNCHANGED}
 
 
 def test_a_tool_s_overrides_win_and_names_add_up():
@@ -178,7 +178,7 @@ def test_a_renamed_placeholder_keeps_the_tool_and_its_arguments_from_then_on():
     assert arguments(update) == {"petId": "id", "id": "body_id", "password": "password"}
 
     third = preview(pets("petId"), after=second, complete=True, tools=listed)
-    assert {step.verdict for step in third.steps} == {Verdict.UNCHANGED}
+    assert {step.verdict for step in third.steps} == {Impact.UNCHANGED}
 
 
 @pytest.mark.parametrize("elsewhere", [{}, {"/owners": {"get": {}}}])

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relayport_tenants.base import errors
-from relayport_tools.sources.messages import Reply
+from relayport_tools.sources.messages import UpstreamResponse
 from relayport_tools.sources.replies.evidence import error_for
 from tests.sources.formats.samples import body, call, operation, record, reply
 
@@ -169,7 +169,9 @@ def test_no_body_breaks_the_reading_of_it(content):
 def test_text_is_read_by_its_label_or_not_at_all():
     def read(charset):
         labelled = {"Content-Type": f"application/json; charset={charset}"}
-        return call(READ, {}, Reply(200, labelled, '{"name": "朱镕基"}'.encode("gbk")))[0].data
+        return call(READ, {}, UpstreamResponse(200, labelled, '{"name": "朱镕基"}'.encode("gbk")))[
+            0
+        ].data
 
     assert read("GBK") == {"name": "朱镕基"}
     for charset in ("gb2312", "utf-8", "klingon"):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from relayport_tools.sources.importing.documents import read_document
-from relayport_tools.sources.messages import Reply
+from relayport_tools.sources.messages import UpstreamResponse
 from relayport_tools.sources.replies.record_ids import written_id
 from tests.sources.formats.samples import TEXT, body, call, openapi, record, reply, returning
 
@@ -59,7 +59,7 @@ def test_the_id_follows_from_sibling_paths(identity, reads, expected, described)
     [
         (reply({"data": {"id": 1, "sku": "A"}}), "A"),
         (reply({"id": 1, "maker": {"sku": "other"}}), "given"),
-        (Reply(201, {"Location": "/products/B%201"}, b""), "B 1"),
+        (UpstreamResponse(201, {"Location": "/products/B%201"}, b""), "B 1"),
         (reply("c-2", 201), "c-2"),
         (reply("Created", 201), "given"),
     ],

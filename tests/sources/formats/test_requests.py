@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from relayport_tenants.base import errors
 from relayport_tools.sources.calling.exchanges import without_fixed
 from relayport_tools.sources.importing.documents import read_document
-from relayport_tools.sources.messages import Reply, Request, UnsuccessfulReply
+from relayport_tools.sources.messages import UnsuccessfulReply, UpstreamRequest, UpstreamResponse
 from tests.sources.formats.samples import (
     BASE,
     INTEGER,
@@ -246,7 +246,10 @@ def test_an_exploded_object_cannot_set_another_parameter():
 
 
 def test_a_key_in_the_query_replaces_any_other_of_its_name():
-    assert Request("GET", "/a?key=x&b=1,2").with_query("key", "a&b").url == "/a?b=1,2&key=a%26b"
+    assert (
+        UpstreamRequest("GET", "/a?key=x&b=1,2").with_query("key", "a&b").url
+        == "/a?b=1,2&key=a%26b"
+    )
 
 
 @pytest.mark.parametrize(
@@ -256,7 +259,7 @@ def test_a_key_in_the_query_replaces_any_other_of_its_name():
         (reply({"data": {"id": "a"}, "permissions": {}}), "a"),
         (reply({"Id": "request", "Invoices": [{"InvoiceID": "b"}]}), "b"),
         (reply({"account_sid": "x", "sid": "c"}), "c"),
-        (Reply(201, {"Location": "/invoices/d"}, b""), "d"),
+        (UpstreamResponse(201, {"Location": "/invoices/d"}, b""), "d"),
         (reply({"name": "x", "owner": {"id": 9}}), "from-path"),
     ],
 )
@@ -289,7 +292,9 @@ def test_a_write_tells_the_id_of_its_record(answer, record_id):
 )
 def test_any_reply_becomes_an_object_that_can_be_stored(media_type, content, data):
     assert (
-        call(operation("post"), {}, Reply(200, {"content-type": media_type}, content))[0].data
+        call(operation("post"), {}, UpstreamResponse(200, {"content-type": media_type}, content))[
+            0
+        ].data
         == data
     )
 
@@ -297,8 +302,11 @@ def test_any_reply_becomes_an_object_that_can_be_stored(media_type, content, dat
 @pytest.mark.parametrize(
     ("answer", "error"),
     [
-        (Reply(200, {}, b"<!DOCTYPE html><p>Sign in"), errors.UpstreamError),
-        (Reply(200, {"Content-Type": "application/json"}, b'{"a": '), errors.UpstreamError),
+        (UpstreamResponse(200, {}, b"<!DOCTYPE html><p>Sign in"), errors.UpstreamError),
+        (
+            UpstreamResponse(200, {"Content-Type": "application/json"}, b'{"a": '),
+            errors.UpstreamError,
+        ),
         (reply({"ok": False, "error": "channel_not_found"}), errors.NotFound),
         (reply({}, 302), UnsuccessfulReply),
     ],

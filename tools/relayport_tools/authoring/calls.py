@@ -16,7 +16,7 @@ from relayport_tenants.audit.changes import SYSTEM, Staff, change_entry
 from relayport_tenants.audit.models import OK, REPLAYED
 from relayport_tenants.base.conf import Setting
 from relayport_tenants.base.errors import InternalError, ToolError
-from relayport_tenants.isolation.context import Scope
+from relayport_tenants.isolation.context import TenantScope
 from relayport_tenants.models import DEFAULT_PAGE_CHARACTERS, Tenant
 from relayport_tenants.scope import as_owner, scope_per_statement
 
@@ -34,7 +34,7 @@ class Actor(NamedTuple):
     department: str = ""
 
 
-class DeadlinePassed(InternalError):
+class CallTimedOut(InternalError):
     def __init__(self) -> None:
         super().__init__(_("This took too long, so it was stopped and nothing was changed."))
 
@@ -60,7 +60,7 @@ class Call:
     job_id: str | None = field(default=None, init=False)
     # The reasons given to `across_tenants`, for the audit entry.
     crossings: list[str] = field(default_factory=list, init=False)
-    scope: Scope | None = field(default=None, init=False)
+    scope: TenantScope | None = field(default=None, init=False)
     # Its audit entry is written. Commit hooks, and threads that were left running, come later.
     is_recorded: bool = field(default=False, init=False)
 
@@ -108,7 +108,7 @@ class Call:
 
     def check_deadline(self) -> None:
         if self.seconds_left <= 0:
-            raise DeadlinePassed
+            raise CallTimedOut
 
 
 running_call: ContextVar[Call | None] = ContextVar("relayport_call", default=None)

@@ -16,7 +16,7 @@ from relayport_tenants.base.database import on_live_connection
 from relayport_tenants.base.encoding import decode
 from relayport_tenants.base.errors import Conflict, NotCarriedOut, RateLimited, ToolError
 from relayport_tenants.secrets import decrypt
-from relayport_tools.authoring.calls import CallRequest, DeadlinePassed, Reply
+from relayport_tools.authoring.calls import CallRequest, CallTimedOut, Reply
 from relayport_tools.authoring.definitions import JobWork, Runs
 from relayport_tools.catalogue import registry
 from relayport_tools.jobs.ending import Superseded, fail, grant_of, succeed
@@ -140,7 +140,7 @@ def _attempt(job: Job, state: CallState) -> None:
         put_back(job, suspension.message)
     except Stopped:
         # Unless its time is up, the job has moved on without us and this changes nothing.
-        error = OutcomeUnknown() if job.is_external_write else DeadlinePassed()
+        error = OutcomeUnknown() if job.is_external_write else CallTimedOut()
         on_live_connection(lambda: fail(job, error, state))
     except Exception as fault:
         _after_fault(job, state, fault)

@@ -12,7 +12,7 @@ from relayport_tools.pipeline.admission import admit
 from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.in_flight import when_there_is_room
 from relayport_tools.pipeline.recording import CallRecorder, Recorder
-from relayport_tools.pipeline.refusals import log_apart, slow_a_flood
+from relayport_tools.pipeline.refusals import audit_after_rollback, slow_a_flood
 from relayport_tools.pipeline.running import run_tool
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import CallTransaction, CommitUnconfirmed
@@ -34,7 +34,7 @@ def call_tool(request: CallRequest) -> Reply:
             # A refusal or a fault: all is rolled back and the key is free.
             reply = failure(state.unconfirmed or as_tool_error(error, state.id, state.deadline))
             state.close(reply)
-            log_apart(state, reply)
+            audit_after_rollback(state, reply)
         reply.call_id = state.id
         telemetry.observe(state, reply, span)
     slow_a_flood(state, reply)
@@ -56,23 +56,23 @@ def attempt(state: CallState, recorder: Recorder) -> Reply | None:
     """The reply, or None while another call holds the same key or approval."""
     with ExitStack() as held:
         with CallTransaction.open(state) as transaction:
-            found = transaction.found
-            admit(state, found)
+            context = transaction.context
+            admit(state, context)
             state.raise_if_malformed()
 
             if keys.may_replay(state):
-                if found.key_is_busy:
+                if context.key_is_busy:
                     return None
-                if reply := replays.replay(state, found):
+                if reply := replays.replay(state, context):
                     transaction.commit(state.entry(reply))
                     return reply
 
-            tool = permissions.authorise(state, found)
-            keys.check_unused(state, found)
+            tool = permissions.authorise(state, context)
+            keys.check_unused(state, context)
             with transaction.validating():
                 arguments = tool.validate(state.arguments)
             held.enter_context(recorder.attempting())
-            permissions.ask_the_host(state.call, tool, arguments)
+            permissions.check_host_permissions(state.call, tool, arguments)
 
             if tool.runs is not Runs.EXTERNALLY:
                 return _run_and_commit(state, transaction, recorder, arguments)

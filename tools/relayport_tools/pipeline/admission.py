@@ -13,31 +13,31 @@ from relayport_tenants.base.errors import Unauthorized
 from relayport_tenants.base.rate_limits import take_permit
 from relayport_tenants.models import Scope, Tenant
 from relayport_tools.authoring.calls import CallRequest, Grant, Reply
-from relayport_tools.pipeline.context import Found
+from relayport_tools.pipeline.context import CallContext
 from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.permissions import require_active
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import CallTransaction
 
 
-def admit(state: CallState, found: Found) -> None:
-    if found.tenant is None:
+def admit(state: CallState, context: CallContext) -> None:
+    if context.tenant is None:
         # One answer for every cause, so that it tells nobody which tenants exist.
         raise Unauthorized(_("The token is missing, wrong, expired or revoked."))
     credential = state.request.credential
     if isinstance(credential, Staff):
-        found.grant = Grant(credential.name, [Scope.READ, Scope.WRITE])
+        context.grant = Grant(credential.name, [Scope.READ, Scope.WRITE])
     elif isinstance(credential, Grant):
-        found.grant = credential
-    assert found.grant is not None
-    grant, is_first_attempt = found.grant, not state.is_authenticated
-    state.authenticate(found.tenant, grant)
+        context.grant = credential
+    assert context.grant is not None
+    grant, is_first_attempt = context.grant, not state.is_authenticated
+    state.authenticate(context.tenant, grant)
     if is_first_attempt and grant.rate_limit_per_minute:
         # An OAuth client's tokens share one limit, or it could mint its way round it.
         holder = f"client-{grant.client_id}" if grant.client_id else f"token-{grant.token_id}"
         take_permit(holder, grant.rate_limit_per_minute)
-    if not found.keys:  # Whoever repeats a write is still told what became of it.
-        require_active(found.tenant)
+    if not context.keys:  # Whoever repeats a write is still told what became of it.
+        require_active(context.tenant)
 
 
 def answer_request(request: CallRequest, answer: Callable[[Tenant, Grant], Any]) -> Reply:
@@ -45,7 +45,7 @@ def answer_request(request: CallRequest, answer: Callable[[Tenant, Grant], Any])
     with CallState(request) as state, bounded_waits(state.deadline):
         try:
             with CallTransaction.open(state) as transaction:
-                admit(state, transaction.found)
+                admit(state, transaction.context)
                 state.raise_if_malformed()
                 if state.grant.last_use_is_stale:
                     with connection.cursor() as cursor:

@@ -47,7 +47,7 @@ class _Series:
         return self.header + _FIGURES.pack(*self.figures)
 
 
-class CallCounts(Collector):
+class CallCollector(Collector):
     def __init__(self, folder: str | None) -> None:
         self._folder = Path(folder) if folder else None
         self._descriptor: int | None = None
@@ -149,5 +149,5 @@ def _read(path: Path) -> Iterator[tuple[Labels, list[float]]]:
             offset = end + _FIGURES.size
 
 
-CALL_COUNTS = CallCounts(os.environ.get(FOLDER_VARIABLE))
+CALL_COUNTS = CallCollector(os.environ.get(FOLDER_VARIABLE))
 os.register_at_fork(after_in_child=CALL_COUNTS.start_afresh)

@@ -26,7 +26,7 @@ _TENANT_FIELDS = (
 )
 
 
-class Switch(NamedTuple):
+class SwitchState(NamedTuple):
     withdrawn: bool = False
     enabled: bool | None = None
     in_plan: bool = False
@@ -45,25 +45,25 @@ class StoredKey(NamedTuple):
 
 
 @dataclass(slots=True)
-class Found:
+class CallContext:
     # None unless the tenant exists and, if a token was given, it is that tenant's and live.
     tenant: Tenant | None = None
     grant: Grant | None = None
-    switch: Switch = field(default_factory=Switch)
+    switch: SwitchState = field(default_factory=SwitchState)
     actor_is_blocked: bool = False
     key_is_locked: bool = False
     # The write stored under the call's key or, failing that, those under its approval.
     keys: list[StoredKey] = field(default_factory=list)
 
     @classmethod
-    def from_json(cls, text: bytes) -> "Found":
+    def from_json(cls, text: bytes) -> "CallContext":
         if not text:
             return cls()
         (tenant, token, switch, actor_is_blocked), key_is_locked, keys = orjson.loads(text)
         return cls(
             Tenant.from_db(DEFAULT_DB_ALIAS, _TENANT_FIELDS, tenant),
             token and Grant(*token),
-            Switch(*switch),
+            SwitchState(*switch),
             actor_is_blocked,
             key_is_locked,
             [StoredKey(*key) for key in keys or ()],

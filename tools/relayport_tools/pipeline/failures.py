@@ -20,7 +20,7 @@ from psycopg_pool import PoolTimeout
 from relayport_tenants.base import errors
 from relayport_tenants.base.database import is_connection_error
 from relayport_tenants.isolation import row_refusals
-from relayport_tools.authoring.calls import DeadlinePassed, Reply
+from relayport_tools.authoring.calls import CallTimedOut, Reply
 from relayport_tools.pipeline.sensitive import note_secrets_in_error
 
 log = structlog.get_logger("relayport.calls")
@@ -87,7 +87,7 @@ def _from_database(error: Exception, deadline: float) -> errors.ToolError | None
     if isinstance(error.__cause__, PoolTimeout):
         return errors.RateLimited(_("The service is busy. Try again shortly."))
     if sqlstate == _QUERY_CANCELED or (is_connection_error(error) and time.monotonic() > deadline):
-        return DeadlinePassed()
+        return CallTimedOut()
     if is_connection_error(error):
         return DatabaseUnreachable()
     return None

@@ -23,7 +23,7 @@ from relayport_tenants.models import Scope
 from relayport_tools.authoring.calls import Reply
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline import fingerprints
-from relayport_tools.pipeline.context import Found, StoredKey
+from relayport_tools.pipeline.context import CallContext, StoredKey
 from relayport_tools.pipeline.failures import failure
 from relayport_tools.pipeline.in_flight import WAITING_DUPLICATES
 from relayport_tools.pipeline.sensitive import for_storage
@@ -42,19 +42,19 @@ def may_replay(state: CallState) -> bool:
     return bool(state.write_key) and Scope.WRITE in state.grant.scopes
 
 
-def same_write(state: CallState, found: Found) -> StoredKey | None:
+def same_write(state: CallState, context: CallContext) -> StoredKey | None:
     """The stored write that this call repeats."""
     name = state.known_tool.name
-    for stored in found.keys:
+    for stored in context.keys:
         if fingerprints.matches(stored.fingerprint, stored.key, name, state.arguments):
             return stored
     return None
 
 
-def check_unused(state: CallState, found: Found) -> None:
-    if not found.keys or same_write(state, found):
+def check_unused(state: CallState, context: CallContext) -> None:
+    if not context.keys or same_write(state, context):
         return
-    if found.keys[0].key == state.key:
+    if context.keys[0].key == state.key:
         raise IdempotencyConflict(
             _("This idempotency key was already used with another tool or other arguments.")
         )
@@ -90,7 +90,7 @@ def record(state: CallState, reply: Reply) -> dict[str, Any] | None:
 def lease(state: CallState) -> None:
     """Before an external write, in the transaction that holds the key's lock."""
     ours = _row_of(state)
-    give_up_on(ours)
+    mark_unknown(ours)
     running = {
         "call_id": state.id,
         "status": Status.RUNNING,
@@ -140,7 +140,7 @@ def keep(keys: QuerySet[IdempotencyKey], *, result_json: str, error_code: str = 
 
 
 @transaction.atomic
-def give_up_on(keys: QuerySet[IdempotencyKey]) -> None:
+def mark_unknown(keys: QuerySet[IdempotencyKey]) -> None:
     """Mark running keys whose process has died, and write the audit entries that it could not."""
     abandoned = keys.filter(status=Status.RUNNING, lease_until__lte=Now())
     for key in abandoned.select_for_update(skip_locked=True):

@@ -13,7 +13,7 @@ from relayport_tenants.models import Tenant
 from relayport_tools.authoring.calls import Actor, Call, Grant
 from relayport_tools.authoring.definitions import Tool
 from relayport_tools.catalogue import availability, registry
-from relayport_tools.pipeline.context import Found
+from relayport_tools.pipeline.context import CallContext
 from relayport_tools.pipeline.state import CallState
 
 # The dotted path of `hook(call, tool_name, arguments) -> bool`: the vendor's own permission model.
@@ -25,16 +25,16 @@ class Suspended(Forbidden):
         super().__init__(_("This tenant is suspended."))
 
 
-def authorise(state: CallState, found: Found) -> Tool:
+def authorise(state: CallState, context: CallContext) -> Tool:
     """The tool to run, in the shape that this tenant gets. A job is judged as things stand now."""
     grant = state.grant
     tool = state.tool and registry.offer(state.tool, state.call.tenant.pk)
-    if tool is None or not _is_offered(state, tool, found):
+    if tool is None or not _is_offered(state, tool, context):
         raise UnknownTool(_("There is no tool named %(name)s.") % {"name": state.tool_name})
     require_scope(grant, tool.access)
     if tool.is_write and grant.require_approval and not state.approval_id:
         raise Forbidden(_("This token may write only with an approval id."))
-    check_person(state, tool, found)
+    check_person(state, tool, context)
     return state.use_tool(tool.job.tool if state.call.job_id and tool.job else tool)
 
 
@@ -43,17 +43,19 @@ def require_active(tenant: Tenant) -> None:
         raise Suspended
 
 
-def check_person(state: CallState, tool: Tool, found: Found) -> None:
+def check_person(state: CallState, tool: Tool, context: CallContext) -> None:
     require_active(state.call.tenant)
-    if found.actor_is_blocked:
+    if context.actor_is_blocked:
         raise Forbidden(_("This person's access has been withdrawn."))
-    check_audience(tool, state.actor, found.switch.allowed_roles, found.switch.allowed_departments)
+    check_audience(
+        tool, state.actor, context.switch.allowed_roles, context.switch.allowed_departments
+    )
 
 
-def _is_offered(state: CallState, tool: Tool, found: Found) -> bool:
+def _is_offered(state: CallState, tool: Tool, context: CallContext) -> bool:
     if state.tool_name != tool.name and not state.grant.underscore_names:
         return False
-    tenant, switch = state.call.tenant, found.switch
+    tenant, switch = state.call.tenant, context.switch
     if tool.follows_jobs:
         return availability.tool_states(tenant)[tool.name].enabled
     return availability.is_on(switch.withdrawn, switch.enabled, switch.in_plan)
@@ -87,7 +89,7 @@ def asks_about_the_person(tool: Tool) -> bool:
     return bool(tool.prepare or PERMISSION_HOOK.value)
 
 
-def must_ask_the_host(tool: Tool) -> bool:
+def has_host_permissions(tool: Tool) -> bool:
     """If so, tenant scope starts later: the host's users and permissions are out of its reach."""
     return bool(tool.source) or asks_about_the_person(tool)
 
@@ -98,7 +100,7 @@ def ask_the_hook(call: Call, tool: Tool, arguments: dict[str, Any]) -> None:
         raise Forbidden(_("You do not have permission to use %(tool)s.") % {"tool": tool.name})
 
 
-def ask_the_host(call: Call, tool: Tool, arguments: dict[str, Any]) -> None:
+def check_host_permissions(call: Call, tool: Tool, arguments: dict[str, Any]) -> None:
     try:
         ask_the_hook(call, tool, arguments)
         if tool.prepare:

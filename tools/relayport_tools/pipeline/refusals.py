@@ -40,7 +40,7 @@ _floods: dict[int | None, _Flood] = {}
 _lock = threading.Lock()
 
 
-def log_apart(state: CallState, reply: Reply) -> None:
+def audit_after_rollback(state: CallState, reply: Reply) -> None:
     if not state.is_authenticated:
         return
     entry = state.entry(reply)

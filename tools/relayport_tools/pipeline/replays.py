@@ -7,7 +7,7 @@ from relayport_tenants.base.errors import ERRORS_BY_CODE, Forbidden, ToolError
 from relayport_tools.authoring.calls import Reply
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline import permissions
-from relayport_tools.pipeline.context import Found, StoredKey
+from relayport_tools.pipeline.context import CallContext, StoredKey
 from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.keys import may_resend, same_write
 from relayport_tools.pipeline.sensitive import from_storage
@@ -15,24 +15,24 @@ from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.verdict import UnknownButAnswering
 
 
-def replay(state: CallState, found: Found) -> Reply | None:
+def replay(state: CallState, context: CallContext) -> Reply | None:
     """None if the tool is to run, as far as the key goes."""
-    stored = same_write(state, found)
+    stored = same_write(state, context)
     if stored is None:
         return None
     if stored.status == IdempotencyKey.Status.UNKNOWN:
         return None if may_resend(state, stored) else failure(UnknownButAnswering())
-    if refusal := _lost_access(state, found):
+    if refusal := _lost_access(state, context):
         raise refusal if stored.error_code else _withheld(state, refusal)
     return _stored_reply(stored)
 
 
-def _lost_access(state: CallState, found: Found) -> ToolError | None:
+def _lost_access(state: CallState, context: CallContext) -> ToolError | None:
     call, tool = state.call, state.known_tool
     try:
-        permissions.check_person(state, tool, found)
+        permissions.check_person(state, tool, context)
         if permissions.asks_about_the_person(tool):
-            permissions.ask_the_host(call, tool, _arguments_for_hook(state))
+            permissions.check_host_permissions(call, tool, _arguments_for_hook(state))
     except Exception as fault:
         return as_tool_error(fault, state.id, state.deadline)
     return None

@@ -28,7 +28,7 @@ from relayport_tenants.base.database import is_connection_error, on_live_connect
 from relayport_tenants.base.errors import UpstreamError
 from relayport_tenants.isolation.context import (
     READ_ONLY,
-    Scope,
+    TenantScope,
     as_owner_sql,
     entering_sql,
     leaving_sql,
@@ -40,9 +40,9 @@ from relayport_tenants.secrets import hash_secret
 from relayport_tools.authoring.calls import running_call
 from relayport_tools.authoring.definitions import Runs, Tool
 from relayport_tools.pipeline.audit_entries import UNSTORABLE
-from relayport_tools.pipeline.context import Found
+from relayport_tools.pipeline.context import CallContext
 from relayport_tools.pipeline.deadline import DeadlineKeeper, milliseconds_until
-from relayport_tools.pipeline.permissions import must_ask_the_host
+from relayport_tools.pipeline.permissions import has_host_permissions
 from relayport_tools.pipeline.round_trip import round_trip
 from relayport_tools.pipeline.state import CallState
 
@@ -74,7 +74,7 @@ class CommitUnconfirmed(UpstreamError):
 
 
 class CallTransaction:
-    found: Found
+    context: CallContext
 
     def __init__(self, state: CallState) -> None:
         self._state = state
@@ -101,7 +101,7 @@ class CallTransaction:
         tool, is_once = state.tool, bool(state.write_key)
         timeout_ms = min(milliseconds_until(state.deadline), _MAX_TIMEOUT_MS)
         statements = _OPEN
-        if tool and tool.runs is Runs.IN_SCOPE and not must_ask_the_host(tool):
+        if tool and tool.runs is Runs.IN_SCOPE and not has_host_permissions(tool):
             statements += _scope_for(tool)
         with ExitStack() as stack:
             stack.enter_context(django_transaction.atomic())
@@ -111,7 +111,7 @@ class CallTransaction:
                 with self._db.wrap_database_errors:
                     self._db.connection.autocommit = True
                 statements = _BEGIN + statements
-            found = round_trip(
+            context = round_trip(
                 self._db,
                 statements,
                 timeout_ms,
@@ -123,7 +123,7 @@ class CallTransaction:
                 (is_once and state.approval_id) or None,
                 None if self._is_nested else timeout_ms + _STUCK_AFTER_DEADLINE_MS,
             )
-            self.found = Found.from_json(found)
+            self.context = CallContext.from_json(context)
             self._has_savepoint = _SAVEPOINT in statements
             return stack.pop_all()
 
@@ -135,7 +135,7 @@ class CallTransaction:
     def validating(self) -> AbstractContextManager[object]:
         """Validators are the tool's code too, and may query."""
         if self._has_savepoint:
-            return transaction_in_scope(Scope(self._state.call.tenant))
+            return transaction_in_scope(TenantScope(self._state.call.tenant))
         return self._state.reading_in_scope()
 
     @contextmanager
@@ -148,7 +148,7 @@ class CallTransaction:
             entering = entering_sql(call.tenant).replace("%", "%%")
             round_trip(db, _scope_for(tool) + entering if in_scope else _SAVEPOINT)
             self._has_savepoint = True
-        scope = Scope(call.tenant, pending=call.events)
+        scope = TenantScope(call.tenant, pending=call.events)
         with (
             db.execute_wrapper(DeadlineKeeper(call, self._opened_at)),
             wrapping_commit_hooks(self._state.run_hook),

@@ -11,7 +11,7 @@ from django.utils import translation
 from relayport_tools.jobs.ending import fail
 from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.pipeline.keys import give_up_on
+from relayport_tools.pipeline.keys import mark_unknown
 from relayport_tools.pipeline.verdict import OutcomeUnknown
 from relayport_tools.recovery.unknown_writes import unknown_writes
 
@@ -32,7 +32,7 @@ def hold_unfinished_writes() -> int:
             fail(job, OutcomeUnknown())
     running = IdempotencyKey.objects.filter(status=IdempotencyKey.Status.RUNNING)
     running.update(lease_until=Now())
-    give_up_on(running)
+    mark_unknown(running)
     # The original may have resent one, and the other system forgets its keys after a while.
     held = unknown_writes().update(may_resend=False)
     with connection.cursor() as cursor:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from relayport_tools.selftest.catalogue import Tool
+from relayport_tools.selftest.catalogue import PublishedTool
 from relayport_tools.selftest.wire import as_list, as_object
 
 NO_SUCH_RECORD = "selftest-no-such-record"
@@ -27,11 +27,11 @@ def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any, dict[str, Any]
             yield key, value, holder
 
 
-def required(tool: Tool) -> list[str]:
+def required(tool: PublishedTool) -> list[str]:
     return [str(name) for name in as_list(tool.input_schema.get("required"))]
 
 
-def valid(tool: Tool, seen: Mapping[str, Any]) -> Arguments | None:
+def valid(tool: PublishedTool, seen: Mapping[str, Any]) -> Arguments | None:
     """The required arguments only, preferring values `seen` under the same name in results."""
     arguments: Arguments = {}
     for name in required(tool):
@@ -41,7 +41,7 @@ def valid(tool: Tool, seen: Mapping[str, Any]) -> Arguments | None:
     return arguments if tool.accepts(arguments) else None
 
 
-def invalid(tool: Tool) -> Iterator[tuple[str, Arguments]]:
+def invalid(tool: PublishedTool) -> Iterator[tuple[str, Arguments]]:
     """Arguments that no lenient connector could convert into valid ones."""
     if required(tool) and tool.input_validator:
         yield "missing", {}
@@ -53,7 +53,7 @@ def invalid(tool: Tool) -> Iterator[tuple[str, Arguments]]:
                 return
 
 
-def altered(tool: Tool, sample: Arguments) -> Arguments | None:
+def altered(tool: PublishedTool, sample: Arguments) -> Arguments | None:
     """The sample with one valid change, which a connector that ignores keys will carry out.
 
     So free text is changed first, then a number, and what may name another record comes last.
@@ -101,6 +101,6 @@ def _guesses(schema: Any) -> list[Any]:
     ]
 
 
-def _fits(tool: Tool, name: str, value: Any) -> bool:
+def _fits(tool: PublishedTool, name: str, value: Any) -> bool:
     errors = tool.input_validator.iter_errors({name: value}) if tool.input_validator else ()
     return all(error.instance_path[:1] != [name] for error in errors)

@@ -13,7 +13,7 @@ from relayport_tools.selftest.wire import as_list, as_object
 
 
 @dataclass
-class Tool:
+class PublishedTool:
     name: str
     entry: dict[str, Any]
     listing: dict[str, Any]
@@ -62,7 +62,7 @@ def hint(entry: dict[str, Any]) -> Any:
     return as_object(entry.get("annotations")).get("readOnlyHint")
 
 
-def read_catalogue(manifest: Any, listed: list[Any] | None) -> dict[str, Tool]:
+def read_catalogue(manifest: Any, listed: list[Any] | None) -> dict[str, PublishedTool]:
     """`listed` is None over REST. Any doubt, in any entry of that name, makes a tool a write."""
     entries = named(as_object(manifest).get("tools"))
     listings = {listing["name"]: listing for listing in named(listed)}
@@ -72,6 +72,6 @@ def read_catalogue(manifest: Any, listed: list[Any] | None) -> dict[str, Tool]:
         writes |= {entry["name"] for entry in entries} - listings.keys()
     by_name = {entry["name"]: entry for entry in entries}
     return {
-        name: Tool(name, entry, listings.get(name, {}), read_only=name not in writes)
+        name: PublishedTool(name, entry, listings.get(name, {}), read_only=name not in writes)
         for name, entry in by_name.items()
     }

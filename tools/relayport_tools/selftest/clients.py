@@ -10,7 +10,7 @@ import orjson
 from django.utils.translation import gettext as _
 
 from relayport_tools import contract
-from relayport_tools.selftest.wire import Reply, Wire, as_list, as_object, parse_json
+from relayport_tools.selftest.wire import HttpAnswer, Wire, as_list, as_object, parse_json
 
 OLD_PROTOCOL = "2025-03-26"
 PROTOCOLS = ("2025-06-18", OLD_PROTOCOL)
@@ -25,7 +25,7 @@ class Outcome:
 
     tool: str
     arguments: dict[str, Any]
-    reply: Reply
+    reply: HttpAnswer
     succeeded: bool = False
     result: Any = None
     error: dict[str, Any] = field(default_factory=dict)
@@ -77,7 +77,7 @@ class RestClient:
     def __init__(self, wire: Wire, url: httpx2.URL, token: str) -> None:
         self.wire, self.url, self.token = wire, url, token
 
-    def read_manifest(self, token: str | None = None) -> tuple[Reply, Any]:
+    def read_manifest(self, token: str | None = None) -> tuple[HttpAnswer, Any]:
         reply = self._send("manifest", token, {})
         return reply, reply.json if reply.status == 200 else None
 
@@ -98,7 +98,7 @@ class RestClient:
 
     def _send(
         self, path: str, token: str | None, headers: dict[str, str], body: Any = None
-    ) -> Reply:
+    ) -> HttpAnswer:
         base, mark, query = self.url.raw_path.partition(b"?")
         url = self.url.copy_with(raw_path=base.rstrip(b"/") + f"/{path}".encode() + mark + query)
         credentials = _authorization(self.token if token is None else token)
@@ -112,11 +112,11 @@ class McpClient:
     def __init__(self, wire: Wire, url: httpx2.URL, token: str) -> None:
         self.wire, self.url, self.token = wire, url, token
         self.greeting: dict[str, Any] = {}
-        self.acknowledgement: Reply | None = None
+        self.acknowledgement: HttpAnswer | None = None
         self._session: dict[str, str] = {}
         self._ids = itertools.count(1)
 
-    def initialize(self) -> Reply:
+    def initialize(self) -> HttpAnswer:
         """Sets `greeting` if the other side speaks MCP."""
         self._session = {}
         client = {"name": "relayport-selftest", "version": "1"}
@@ -149,7 +149,7 @@ class McpClient:
             cursors.append(cursor)
         return tools, _("nextCursor never ends")
 
-    def read_manifest(self, token: str | None = None) -> tuple[Reply, Any]:
+    def read_manifest(self, token: str | None = None) -> tuple[HttpAnswer, Any]:
         reply, message = self._request("resources/read", {"uri": contract.MANIFEST_URI}, token)
         return reply, _first_json(as_object(message.get("result")).get("contents"))
 
@@ -176,7 +176,7 @@ class McpClient:
 
     def _request(
         self, method: str, params: dict[str, Any], token: str | None = None
-    ) -> tuple[Reply, dict[str, Any]]:
+    ) -> tuple[HttpAnswer, dict[str, Any]]:
         label = params.get("name", method)
         request = {"id": next(self._ids), "method": method, "params": params}
         reply = self._post(label, request, token)
@@ -190,7 +190,7 @@ class McpClient:
             reply.trouble = _("HTTP 200, but no JSON-RPC 2.0 response with the request's id")
         return reply, {}
 
-    def _post(self, label: str, message: dict[str, Any], token: str | None) -> Reply:
+    def _post(self, label: str, message: dict[str, Any], token: str | None) -> HttpAnswer:
         credentials = _authorization(self.token if token is None else token)
         headers = {"Accept": "application/json, text/event-stream", **credentials, **self._session}
         return self.wire.send(label, self.url, headers, {"jsonrpc": "2.0", **message})

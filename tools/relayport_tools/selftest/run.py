@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 
 from relayport_tools.contract import TOOL_NAME
 from relayport_tools.selftest.checks import RULES
-from relayport_tools.selftest.checks.rules import Finding, Rule, Skip
+from relayport_tools.selftest.checks.rules import CheckRule, Finding, Skip
 from relayport_tools.selftest.report import Check, Report, Status
-from relayport_tools.selftest.survey import Evidence, survey
+from relayport_tools.selftest.survey import Observations, survey
 from relayport_tools.selftest.wire import Limits, Wire
 
 MAX_DETAILS = 6
@@ -47,7 +47,7 @@ def run_selftest(
     with httpx2.Client(transport=transport, trust_env=False) as client:
         client.headers["User-Agent"] = "relayport-selftest"
         wire = Wire(client, limits)
-        evidence = Evidence(token, write, samples or {}, limits, wire.replies)
+        evidence = Observations(token, write, samples or {}, limits, wire.replies)
         survey(evidence, wire, address, download_logo=download_logo)
     checks = tuple(_judge(rule, evidence) for rule in RULES)
     return Report(_printable(url, token), evidence.transport, checks)
@@ -68,7 +68,7 @@ def _address(url: str) -> httpx2.URL:
     return address
 
 
-def _judge(rule: Rule, evidence: Evidence) -> Check:
+def _judge(rule: CheckRule, evidence: Observations) -> Check:
     findings: list[Finding] = []
     try:
         if rule.needs_connection and not evidence.transport:

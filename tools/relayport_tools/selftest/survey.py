@@ -10,13 +10,13 @@ import httpx2
 from relayport_tools.contract import MAX_PAGE_SIZE
 from relayport_tools.selftest import arguments
 from relayport_tools.selftest.arguments import Arguments
-from relayport_tools.selftest.catalogue import Tool, read_catalogue
+from relayport_tools.selftest.catalogue import PublishedTool, read_catalogue
 from relayport_tools.selftest.clients import Client, McpClient, Outcome, RestClient
-from relayport_tools.selftest.wire import Limits, Reply, Stopped, Wire, as_object
+from relayport_tools.selftest.wire import HttpAnswer, LimitReached, Limits, Wire, as_object
 
 
 @dataclass
-class Paging:
+class PagePair:
     first: Outcome
     second: Outcome | None = None
 
@@ -29,31 +29,31 @@ class Write:
 
 
 @dataclass
-class Evidence:
+class Observations:
     token: str = field(repr=False)
     write: bool
     samples: Mapping[str, Arguments]
     limits: Limits
-    replies: list[Reply]
+    replies: list[HttpAnswer]
     made_up_token: str = field(default_factory=lambda: f"selftest-{secrets.token_hex(16)}")
     stopped: str = ""
     transport: str = ""
     greeting: dict[str, Any] = field(default_factory=dict)
-    acknowledgement: Reply | None = None
+    acknowledgement: HttpAnswer | None = None
     listed: list[Any] | None = None
     listing_trouble: str = ""
-    manifest_reply: Reply | None = None
+    manifest_reply: HttpAnswer | None = None
     manifest: Any = None
-    logo: Reply | None = None
-    tools: dict[str, Tool] = field(default_factory=dict)
+    logo: HttpAnswer | None = None
+    tools: dict[str, PublishedTool] = field(default_factory=dict)
     wrong_token: Outcome | None = None
     no_token: Outcome | None = None
-    manifest_with_wrong_token: Reply | None = None
+    manifest_with_wrong_token: HttpAnswer | None = None
     unknown_tool: Outcome | None = None
     invalid: list[Outcome] = field(default_factory=list)
     reads: list[Outcome] = field(default_factory=list)
     uncalled: list[str] = field(default_factory=list)
-    pagings: list[Paging] = field(default_factory=list)
+    pagings: list[PagePair] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
 
     @property
@@ -66,11 +66,11 @@ class Evidence:
         return [call for call in self.calls if call.succeeded]
 
 
-def survey(evidence: Evidence, wire: Wire, url: httpx2.URL, *, download_logo: bool) -> None:
+def survey(evidence: Observations, wire: Wire, url: httpx2.URL, *, download_logo: bool) -> None:
     try:
         if client := _connect(evidence, wire, url):
             _Survey(evidence, client).run()
-    except Stopped as reason:
+    except LimitReached as reason:
         evidence.stopped = str(reason)
     if download_logo and not evidence.stopped and (logo := logo_url(evidence.manifest)):
         evidence.logo = wire.send_once("logo", logo, {})
@@ -84,7 +84,7 @@ def logo_url(manifest: Any) -> httpx2.URL | None:
         return None
 
 
-def _connect(evidence: Evidence, wire: Wire, url: httpx2.URL) -> Client | None:
+def _connect(evidence: Observations, wire: Wire, url: httpx2.URL) -> Client | None:
     """MCP if the URL answers `initialize`, else REST if a manifest lies under it."""
     mcp = McpClient(wire, url, evidence.token)
     mcp.initialize()
@@ -105,7 +105,7 @@ def _connect(evidence: Evidence, wire: Wire, url: httpx2.URL) -> Client | None:
 
 
 class _Survey:
-    def __init__(self, evidence: Evidence, client: Client) -> None:
+    def __init__(self, evidence: Observations, client: Client) -> None:
         self.evidence, self.client = evidence, client
         evidence.tools = read_catalogue(evidence.manifest, evidence.listed)
         self.callable = {name: tool for name, tool in evidence.tools.items() if tool.well_named}
@@ -144,7 +144,7 @@ class _Survey:
                         tried.add(fault)
                         self.evidence.invalid.append(outcome)
 
-    def arguments_for(self, tool: Tool, seen: Mapping[str, Any]) -> Arguments | None:
+    def arguments_for(self, tool: PublishedTool, seen: Mapping[str, Any]) -> Arguments | None:
         sample = self.evidence.samples.get(tool.name)
         return arguments.valid(tool, seen) if sample is None else sample
 
@@ -165,17 +165,17 @@ class _Survey:
             if outcome.succeeded and {"cursor", "limit"} <= tool.properties.keys():
                 self.turn_pages(tool, given)
 
-    def call_reader(self, tool: Tool, given: Arguments) -> Outcome:
+    def call_reader(self, tool: PublishedTool, given: Arguments) -> Outcome:
         outcome = self.call(tool, given)
         self.evidence.reads.append(outcome)
         return outcome
 
-    def turn_pages(self, tool: Tool, given: Arguments) -> None:
+    def turn_pages(self, tool: PublishedTool, given: Arguments) -> None:
         sizes = [n for n in range(1, MAX_PAGE_SIZE + 1) if tool.accepts({**given, "limit": n})]
         if not sizes or len(self.evidence.pagings) >= self.evidence.limits.paged_tools:
             return
         smallest = {**given, "limit": sizes[0]}
-        paging = Paging(self.call_reader(tool, smallest))
+        paging = PagePair(self.call_reader(tool, smallest))
         self.evidence.pagings.append(paging)
         cursor = as_object(paging.first.result).get("next_cursor")
         if cursor and isinstance(cursor, str):
@@ -203,7 +203,7 @@ class _Survey:
                 if (changed := arguments.altered(tool, sample)) is not None:
                     write.conflict = self.call(tool, changed, approval_id)
 
-    def call(self, tool: Tool, given: Arguments, approval_id: str = "") -> Outcome:
+    def call(self, tool: PublishedTool, given: Arguments, approval_id: str = "") -> Outcome:
         outcome = self.client.call(tool.name, given, approval_id)
         if self.client.transport == "rest":
             outcome.result = _unwrapped(tool, outcome.result)
@@ -214,7 +214,7 @@ def is_forbidden(outcome: Outcome) -> bool:
     return outcome.reply.status == 403 or outcome.code == "forbidden"
 
 
-def _unwrapped(tool: Tool, body: Any) -> Any:
+def _unwrapped(tool: PublishedTool, body: Any) -> Any:
     """The contract does not show a REST result's body: take it bare, or in `result` or `data`."""
     declared = as_object(as_object(tool.declared("outputSchema")).get("properties"))
     for key in {"result", "data"} - declared.keys():

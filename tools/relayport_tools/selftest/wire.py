@@ -30,12 +30,12 @@ class Limits:
     silences_in_a_row: int = 3
 
 
-class Stopped(Exception):
+class LimitReached(Exception):
     """A limit ended the run early."""
 
 
 @dataclass
-class Reply:
+class HttpAnswer:
     """`status` is 0, and `trouble` says why, when no whole answer came."""
 
     label: str
@@ -95,12 +95,14 @@ class _TooLarge(Exception):
 class Wire:
     def __init__(self, client: httpx2.Client, limits: Limits) -> None:
         self.client, self.limits = client, limits
-        self.replies: list[Reply] = []
+        self.replies: list[HttpAnswer] = []
         self._ends_at = time.monotonic() + limits.run_seconds
         self._sent = 0
         self._sockets: list[socket.socket] = []
 
-    def send(self, label: str, url: httpx2.URL, headers: dict[str, str], body: Any = None) -> Reply:
+    def send(
+        self, label: str, url: httpx2.URL, headers: dict[str, str], body: Any = None
+    ) -> HttpAnswer:
         """POSTs `body`, or GETs without one. Waits and tries again when told 429."""
         for attempt in range(1, self.limits.attempts_when_throttled + 1):
             self._check_budget()
@@ -112,11 +114,11 @@ class Wire:
             if attempt == self.limits.attempts_when_throttled or wait >= self._seconds_left():
                 break
             time.sleep(wait)
-        raise Stopped(_("The connector answers 429 for longer than the self-test can wait."))
+        raise LimitReached(_("The connector answers 429 for longer than the self-test can wait."))
 
     def send_once(
         self, label: str, url: httpx2.URL, headers: dict[str, str], body: Any = None
-    ) -> Reply:
+    ) -> HttpAnswer:
         started = time.monotonic()
         allowed = max(0.01, min(self.limits.call_seconds, self._seconds_left()))
         self._sent += 1
@@ -133,21 +135,21 @@ class Wire:
                 ) as response,
             ):
                 content = self._read(response, started + allowed, as_object(body).get("id"))
-            reply = Reply(
+            reply = HttpAnswer(
                 label, response.status_code, response.headers, content, parse_json(content)
             )
         except _TooLarge:
             limit = {"limit": self.limits.reply_bytes}
-            reply = Reply(label, trouble=_("an answer of more than %(limit)s bytes") % limit)
+            reply = HttpAnswer(label, trouble=_("an answer of more than %(limit)s bytes") % limit)
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
             reason = {"reason": str(error) or type(error).__name__}
-            reply = Reply(label, trouble=_("no usable answer (%(reason)s)") % reason)
+            reply = HttpAnswer(label, trouble=_("no usable answer (%(reason)s)") % reason)
         # The jar would let a session cookie stand in for the token, which OrgRelay never does.
         self.client.cookies.clear()
         reply.seconds = time.monotonic() - started
         if reply.seconds >= allowed:
             late = _("no answer within %(seconds).1f s") % {"seconds": allowed}
-            return Reply(label, seconds=reply.seconds, trouble=late)
+            return HttpAnswer(label, seconds=reply.seconds, trouble=late)
         return reply
 
     def _seconds_left(self) -> float:
@@ -156,12 +158,12 @@ class Wire:
     def _check_budget(self) -> None:
         if self._seconds_left() <= 0 or self._sent >= self.limits.requests:
             limits = {"seconds": self.limits.run_seconds, "requests": self.limits.requests}
-            raise Stopped(
+            raise LimitReached(
                 _("Reached the limit of %(seconds)s s or %(requests)s requests.") % limits
             )
         count = self.limits.silences_in_a_row
         if sum(not reply.status for reply in self.replies[-count:]) == count:
-            raise Stopped(_("%(count)s requests in a row got no answer.") % {"count": count})
+            raise LimitReached(_("%(count)s requests in a row got no answer.") % {"count": count})
 
     def _read(self, response: httpx2.Response, ends_at: float, request_id: Any) -> bytes:
         """The body; of an event stream, the one event that answers the request."""

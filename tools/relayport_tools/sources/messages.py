@@ -23,19 +23,19 @@ _ESCAPE = re.compile(
 
 
 @dataclass(frozen=True)
-class Request:
+class UpstreamRequest:
     method: str
     url: str
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes | None = None
 
-    def with_query(self, name: str, value: str) -> "Request":
+    def with_query(self, name: str, value: str) -> "UpstreamRequest":
         """This request with `name` set in its query, in place of any value that it had."""
         address, _mark, query = self.url.partition("?")
         pairs = [*query_without(query, {name}), f"{quote(name, safe='')}={quote(value, safe='')}"]
         return replace(self, url=f"{address}?{'&'.join(pairs)}")
 
-    def with_header(self, name: str, value: str) -> "Request":
+    def with_header(self, name: str, value: str) -> "UpstreamRequest":
         """This request with a header replaced. Cookies add up, and the new ones win."""
         others = {key: each for key, each in self.headers.items() if key.lower() != name.lower()}
         if name.lower() == "cookie":
@@ -46,7 +46,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Reply:
+class UpstreamResponse:
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -109,13 +109,13 @@ class Result:
     record_id: str | None = None
 
 
-Send = Callable[[Request], Reply]
+Send = Callable[[UpstreamRequest], UpstreamResponse]
 
 
 class UnsuccessfulReply(Exception):
     """The upstream answered with a status other than 2xx."""
 
-    def __init__(self, reply: Reply) -> None:
+    def __init__(self, reply: UpstreamResponse) -> None:
         super().__init__(f"HTTP {reply.status}")
         self.reply = reply
 

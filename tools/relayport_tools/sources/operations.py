@@ -150,7 +150,7 @@ class Variant(Stored):
     is_default: bool = False  # it needs no tag
 
 
-class Shape(Stored):
+class TaggedShape(Stored):
     """An object or list in a request's body that has a tag, or holds something that has one."""
 
     tag: str = ""
@@ -179,7 +179,7 @@ class Operation(Stored):
     idempotency_header: str = ""
     # Whether fields that take an idempotency key are hidden from the caller, or only optional.
     hides_key_fields: bool = False
-    shapes: dict[int, Shape] = {}  # 0 is the body's own
+    shapes: dict[int, TaggedShape] = {}  # 0 is the body's own
     binding: HttpBinding | GraphQLBinding | McpBinding = Field(discriminator="kind")
 
     # No document says these. An admin may set them for a source or one of its tools.

@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from relayport.console.offboarding.columns import Column, exported_fields, omitted
 from relayport.console.offboarding.staleness import EXPORT_FINISHED, EXPORT_STARTED, starting_point
-from relayport.console.offboarding.tables import Holding, holdings
+from relayport.console.offboarding.tables import TenantTable, tenant_tables
 from relayport.console.output_files import write_whole
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.audit.exports import export_tenant
@@ -52,8 +52,10 @@ def archive_name(tenant: Tenant) -> str:
     return f"{tenant.slug}-{timezone.now():%Y-%m-%d}.zip"
 
 
-def exported_holdings(tenant: Tenant) -> list[Holding]:
-    return [holding for holding in _tenants_own(tenant) if holding.label not in omitted()]
+def exported_holdings(tenant: Tenant) -> list[TenantTable]:
+    return [
+        tenant_table for tenant_table in _tenants_own(tenant) if tenant_table.label not in omitted()
+    ]
 
 
 def export_tenant_data(by: Staff, tenant: Tenant) -> Iterator[bytes]:
@@ -101,11 +103,11 @@ class _Export:
 
     def _files(self) -> Iterator[tuple[str, Iterable[bytes]]]:
         left_out = []
-        for holding in _tenants_own(self.tenant):
-            if holding.label in omitted():
-                left_out.append(holding.label)
+        for tenant_table in _tenants_own(self.tenant):
+            if tenant_table.label in omitted():
+                left_out.append(tenant_table.label)
             else:
-                yield f"tables/{holding.label}.jsonl", self._lines(holding)
+                yield f"tables/{tenant_table.label}.jsonl", self._lines(tenant_table)
         yield "audit/log.jsonl", export_tenant(self.by, self.tenant)
         yield "audit/public-key.pem", [public_keys_pem().encode()]
         contents = {
@@ -117,27 +119,31 @@ class _Export:
         }
         yield "contents.json", [orjson.dumps(contents, option=orjson.OPT_INDENT_2)]
 
-    def _lines(self, holding: Holding) -> Iterator[bytes]:
-        fields = exported_fields(holding)
-        columns = [Column(holding, field) for field in fields]
-        rows, rows_left_out = _without_sensitive_results(holding.rows)
+    def _lines(self, tenant_table: TenantTable) -> Iterator[bytes]:
+        fields = exported_fields(tenant_table)
+        columns = [Column(tenant_table, field) for field in fields]
+        rows, rows_left_out = _without_sensitive_results(tenant_table.rows)
         selected = rows.order_by("pk").values_list("pk", *(each.expression for each in columns))
         count = 0
-        for batch in self._batches(holding, selected):
+        for batch in self._batches(tenant_table, selected):
             count += len(batch)
             yield b"".join(_line(columns, row[1:]) for row in batch)
-        self.tables[holding.label] = {
+        self.tables[tenant_table.label] = {
             "rows": count,
             "rows_left_out": rows_left_out,
-            "left_out": [field.attname for field in holding.fields if field not in fields],
+            "left_out": [field.attname for field in tenant_table.fields if field not in fields],
             "hidden": sorted(name for column in columns for name in column.hidden),
         }
 
-    def _batches(self, holding: Holding, rows: QuerySet[Any, Any]) -> Iterator[list[Any]]:
+    def _batches(self, tenant_table: TenantTable, rows: QuerySet[Any, Any]) -> Iterator[list[Any]]:
         """No transaction is held between batches, so a slow download holds nothing up."""
         ahead, tenant = rows, self.tenant
         while True:
-            with tenant_scope(tenant, read_only=True) if holding.by_external_id else nullcontext():
+            with (
+                tenant_scope(tenant, read_only=True)
+                if tenant_table.by_external_id
+                else nullcontext()
+            ):
                 batch = list(ahead[:BATCH_ROWS])
             if not batch:
                 return
@@ -145,8 +151,8 @@ class _Export:
             ahead = rows.filter(pk__gt=batch[-1][0])
 
 
-def _tenants_own(tenant: Tenant) -> list[Holding]:
-    return [each for each in holdings(tenant) if each.model._meta.app_label != NOT_THE_TENANTS]
+def _tenants_own(tenant: Tenant) -> list[TenantTable]:
+    return [each for each in tenant_tables(tenant) if each.model._meta.app_label != NOT_THE_TENANTS]
 
 
 def _line(columns: list[Column], values: Iterable[Any]) -> bytes:

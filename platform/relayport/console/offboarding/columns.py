@@ -14,7 +14,7 @@ import orjson
 from django.db import connection
 from django.db.models import BooleanField, DateField, Expression, F, Field, Func, TextField
 
-from relayport.console.offboarding.tables import Holding
+from relayport.console.offboarding.tables import TenantTable
 from relayport_tenants.base.conf import Setting
 from relayport_tenants.base.redaction.rule import HIDDEN, is_secret_name
 from relayport_tenants.secrets import ENCRYPTED_PREFIX, CiphertextField
@@ -38,8 +38,8 @@ def omitted() -> set[str]:
     return {name.lower() for name in (*STORED_REPLIES, *EXPORT_OMIT.value)}
 
 
-def exported_fields(holding: Holding) -> list["Field[Any, Any]"]:
-    return [field for field in holding.fields if not _is_left_out(field)]
+def exported_fields(tenant_table: TenantTable) -> list["Field[Any, Any]"]:
+    return [field for field in tenant_table.fields if not _is_left_out(field)]
 
 
 def _label(field: "Field[Any, Any]") -> str:
@@ -67,14 +67,14 @@ def _is_secret(field: "Field[Any, Any]") -> bool:
 class Column:
     """One exported column. It notes what it has hidden, for the archive's table of contents."""
 
-    def __init__(self, holding: Holding, field: "Field[Any, Any]") -> None:
+    def __init__(self, tenant_table: TenantTable, field: "Field[Any, Any]") -> None:
         self.field, self.name = field, field.attname
         self.hidden: set[str] = set()
         kind = field.db_type(connection) or ""
         # Python would round the numbers in JSON, and has no date for `infinity`.
         self._is_date = kind == "date" or kind == "timestamp with time zone"
         self._is_json = kind.startswith(("json", "hstore"))
-        self._may_be_encrypted = holding.is_relayports
+        self._may_be_encrypted = tenant_table.is_relayports
         self._is_kept = _is_kept(field)
 
     @property

@@ -19,7 +19,7 @@ from relayport.console.offboarding.staleness import (
     logged_since,
     staff_entries,
 )
-from relayport.console.offboarding.tables import holdings, in_order_of_deletion
+from relayport.console.offboarding.tables import in_order_of_deletion, tenant_tables
 from relayport_tenants.audit.changes import Staff, record_change, snapshot
 from relayport_tenants.audit.models import Chain, DailyToolCalls, FailureRun, HourlyCalls
 from relayport_tenants.audit.sealing import open_chain, seal_chain
@@ -29,7 +29,7 @@ from relayport_tenants.models import Tenant
 from relayport_tenants.tenants import EDITABLE
 from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.pipeline.keys import give_up_on
+from relayport_tools.pipeline.keys import mark_unknown
 
 LOCK_TIMEOUT = "5s"
 # No call's transaction outlives its deadline by more than a moment.
@@ -56,7 +56,7 @@ def delete_tenant(by: Staff, tenant: Tenant, *, confirm: str, skip_export: bool 
         message = _("Type %(slug)s to confirm.") % {"slug": tenant.slug}
         raise ValidationError({"confirm": message})
     # So that a write whose process died is in the log before its key goes.
-    give_up_on(IdempotencyKey.objects.filter(tenant=tenant))
+    mark_unknown(IdempotencyKey.objects.filter(tenant=tenant))
     _refuse_if_busy(tenant)
     _wait_for_calls_in_flight(tenant)
     # Sealing counts calls, and the counts are about to be deleted.
@@ -90,7 +90,9 @@ def _delete(by: Staff, tenant: Tenant, chain: Chain, *, skip_export: bool) -> No
     is_current = export is not None and not is_stale(stored, export, lock=True)
     if not (is_current or skip_export):
         raise _changed_since_export() if export else _not_exported()
-    vendors = [each for each in holdings(stored) if not (each.is_relayports or each.by_external_id)]
+    vendors = [
+        each for each in tenant_tables(stored) if not (each.is_relayports or each.by_external_id)
+    ]
     exported = {} if skip_export else {each.label: each.rows.count() for each in vendors}
     before, deleted = snapshot(stored, ("slug", *EDITABLE)), _delete_rows(stored)
     # A cascade can reach rows that no export holds, such as another tenant's.

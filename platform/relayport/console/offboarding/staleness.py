@@ -14,7 +14,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from relayport.console.offboarding.columns import exported_fields, omitted
-from relayport.console.offboarding.tables import holdings
+from relayport.console.offboarding.tables import tenant_tables
 from relayport_events.models import Event
 from relayport_tenants.audit.canonical import EXPIRE
 from relayport_tenants.audit.exports import EXPORT, seal_for_export
@@ -79,10 +79,14 @@ def _checksum(tenant: Tenant, began: datetime, *, lock: bool) -> str:
     recent_events = Event.objects.filter(tenant=tenant, created_at__gt=began - LATE_EVENTS)
     tables: list[QuerySet[Any, Any]] = [recent_events.values_list("pk")]
     tables += [
-        holding.rows.values_list(*columns)
-        for holding in holdings(tenant)
-        if not (holding.is_relayports or holding.by_external_id or holding.label in omitted())
-        and (columns := [field.attname for field in exported_fields(holding)])
+        tenant_table.rows.values_list(*columns)
+        for tenant_table in tenant_tables(tenant)
+        if not (
+            tenant_table.is_relayports
+            or tenant_table.by_external_id
+            or tenant_table.label in omitted()
+        )
+        and (columns := [field.attname for field in exported_fields(tenant_table)])
     ]
     totals = []
     with connection.cursor() as cursor:

@@ -20,7 +20,7 @@ OWN_PACKAGES = ("relayport", "relayport_events", "relayport_tenants", "relayport
 
 
 @dataclass(frozen=True)
-class Holding:
+class TenantTable:
     rows: QuerySet[Any]
     # The vendor's own customer records: only row security ties them to the tenant. They are read
     # in tenant scope, and outlive the tenant, which is just that customer's connector.
@@ -46,19 +46,19 @@ class Holding:
         return [field for model in models for field in model._meta.local_concrete_fields]
 
 
-def holdings(tenant: Tenant) -> list[Holding]:
+def tenant_tables(tenant: Tenant) -> list[TenantTable]:
     linked = _linked_rows(tenant)
     found = [
-        Holding(rows, bases=tuple(b for b in model._meta.get_parent_list() if b not in linked))
+        TenantTable(rows, bases=tuple(b for b in model._meta.get_parent_list() if b not in linked))
         for model, rows in linked.items()
     ]
     if tenant.external_id:
         found += [
-            Holding(model._base_manager.all(), by_external_id=True)
+            TenantTable(model._base_manager.all(), by_external_id=True)
             for model in _under_row_security()
             if model not in linked and _can_own_rows(tenant, model)
         ]
-    return sorted(found, key=lambda holding: holding.label)
+    return sorted(found, key=lambda tenant_table: tenant_table.label)
 
 
 def in_order_of_deletion(tenant: Tenant) -> list[QuerySet[Any]]:

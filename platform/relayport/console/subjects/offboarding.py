@@ -54,17 +54,23 @@ class Offboard(FormPage):
         return form
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        holdings = [each for each in exported_holdings(self.tenant) if each.model is not Tenant]
+        tenant_tables = [
+            each for each in exported_holdings(self.tenant) if each.model is not Tenant
+        ]
         counted = [
             (each.model._meta.verbose_name_plural, count)
-            for each in holdings
+            for each in tenant_tables
             if not each.by_external_id and (count := each.rows[:COUNTED_UP_TO].count())
         ]
         return super().get_context_data(
             is_suspended=self.tenant.status == Tenant.Status.SUSPENDED,
             exported_at=final_export_time(self.tenant),
             deleted=[(name, f"{n}+" if n == COUNTED_UP_TO else n) for name, n in counted],
-            kept=[each.model._meta.verbose_name_plural for each in holdings if each.by_external_id],
+            kept=[
+                each.model._meta.verbose_name_plural
+                for each in tenant_tables
+                if each.by_external_id
+            ],
             retention_days=RETENTION_DAYS.value,
             **kwargs,
         )

@@ -19,7 +19,7 @@ from relayport.console.api.bodies import JsonParser
 from relayport.console.pages import ActionPage, FormPage, page_url
 from relayport.console.subject import Link, Subject
 from relayport.console.tenant_import import sheets
-from relayport.console.tenant_import.changes import Action, Outcome, RowChange, import_tenants
+from relayport.console.tenant_import.changes import Action, ImportResult, RowChange, import_tenants
 from relayport.console.tenant_import.sheets import Encoding, Row, Sheet, read_sheet
 
 PREVIEW_LIFE = timedelta(hours=1)
@@ -76,7 +76,7 @@ class Upload(FormPage):
         )
 
 
-def _preview(outcome: Outcome) -> dict[str, Any]:
+def _preview(outcome: ImportResult) -> dict[str, Any]:
     """Errors first, then changes to what exists."""
     rows = sorted(outcome.rows, key=lambda row: list(TONES).index(row.action))[:ROWS_SHOWN]
     columns = [name for name in sheets.HEADINGS if any(name in row.values for row in rows)]

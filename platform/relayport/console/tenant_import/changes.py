@@ -58,7 +58,7 @@ class RowChange:
 
 
 @dataclass
-class Outcome:
+class ImportResult:
     rows: list[RowChange]
     ignored_columns: list[str]
     applied: bool = False
@@ -74,14 +74,14 @@ class Outcome:
 
 
 @transaction.atomic
-def import_tenants(by: Staff, sheet: Sheet, *, dry_run: bool = False) -> Outcome:
+def import_tenants(by: Staff, sheet: Sheet, *, dry_run: bool = False) -> ImportResult:
     """Create the tenants that are new and update the rest, unless any row has an error."""
     if not dry_run:
         with connection.cursor() as cursor:
             # The same file sent twice at once: the second waits, and finds nothing to do.
             cursor.execute("SELECT pg_advisory_xact_lock(hashtext('relayport import'), 0)")
     plans = {plan.name: plan for plan in Plan.objects.order_by("name")}
-    outcome = Outcome(_compare(sheet.rows, list(plans)), sheet.ignored_columns)
+    outcome = ImportResult(_compare(sheet.rows, list(plans)), sheet.ignored_columns)
     if dry_run or outcome.has_errors:
         return outcome
     try:

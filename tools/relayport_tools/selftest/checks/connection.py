@@ -6,8 +6,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from relayport_tools.selftest.checks.rules import (
+    CheckRules,
     Findings,
-    Rules,
     Skip,
     answer_to,
     fail,
@@ -16,10 +16,10 @@ from relayport_tools.selftest.checks.rules import (
     warn,
 )
 from relayport_tools.selftest.clients import PROTOCOLS
-from relayport_tools.selftest.survey import Evidence
+from relayport_tools.selftest.survey import Observations
 from relayport_tools.selftest.wire import as_object
 
-rules = Rules()
+rules = CheckRules()
 
 
 @rules.check(
@@ -30,7 +30,7 @@ rules = Rules()
     ),
     needs_connection=False,
 )
-def connection(evidence: Evidence) -> Findings:
+def connection(evidence: Observations) -> Findings:
     if evidence.stopped:
         yield fail(_("Stopped early"), evidence.stopped)
     if evidence.transport:
@@ -50,7 +50,7 @@ def connection(evidence: Evidence) -> Findings:
         "capabilities {tools, resources}, and a notification with 202 and no body."
     ),
 )
-def handshake(evidence: Evidence) -> Findings:
+def handshake(evidence: Observations) -> Findings:
     only_mcp(evidence)
     if (version := evidence.greeting.get("protocolVersion")) not in PROTOCOLS:
         yield fail("protocolVersion", _("%(value)s is not supported"), value=version)
@@ -71,7 +71,7 @@ def handshake(evidence: Evidence) -> Findings:
         "plain HTTP 401."
     ),
 )
-def authentication(evidence: Evidence) -> Findings:
+def authentication(evidence: Observations) -> Findings:
     wrong, missing = answer_to(evidence.wrong_token), answer_to(evidence.no_token)
     if wrong.tool not in evidence.tools and wrong.reply.status == 404:
         raise Skip(_("There is no read tool to try a wrong token on."))
@@ -92,14 +92,14 @@ def authentication(evidence: Evidence) -> Findings:
     ),
     needs_connection=False,
 )
-def redirects(evidence: Evidence) -> Findings:
+def redirects(evidence: Observations) -> Findings:
     for reply in needed([reply for reply in evidence.replies if reply.status], _("Not tried.")):
         if reply.redirected:
             yield fail(reply.label, f"HTTP {reply.status}, {reply.headers.get('location', '')}")
 
 
 @rules.check("rate limiting", gettext_lazy("Send Retry-After, in seconds, with every 429."))
-def rate_limiting(evidence: Evidence) -> Findings:
+def rate_limiting(evidence: Observations) -> Findings:
     throttled = [reply for reply in evidence.replies if reply.status == 429]
     for reply in needed(throttled, _("The connector never answered 429.")):
         if reply.retry_after is None:
@@ -113,7 +113,7 @@ def rate_limiting(evidence: Evidence) -> Findings:
         "id and offer a second tool that fetches the result."
     ),
 )
-def latency(evidence: Evidence) -> Findings:
+def latency(evidence: Observations) -> Findings:
     replies = sorted(evidence.replies, key=lambda reply: reply.seconds)
     usual = replies[math.ceil(len(replies) * 0.95) - 1]
     for reply in reversed(replies):

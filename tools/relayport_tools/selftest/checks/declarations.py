@@ -13,8 +13,8 @@ from relayport_tools import contract
 from relayport_tools.manifests.schemas import compile_schema, describe, published_schema
 from relayport_tools.selftest.catalogue import hint, named
 from relayport_tools.selftest.checks.rules import (
+    CheckRules,
     Findings,
-    Rules,
     Skip,
     declared_tools,
     fail,
@@ -22,10 +22,10 @@ from relayport_tools.selftest.checks.rules import (
     only_mcp,
     warn,
 )
-from relayport_tools.selftest.survey import Evidence, logo_url
+from relayport_tools.selftest.survey import Observations, logo_url
 from relayport_tools.selftest.wire import as_object
 
-rules = Rules()
+rules = CheckRules()
 
 MIN_DESCRIPTION_LENGTH = 40
 # "200 KB" may mean 200 times 1024 bytes, so only more than that is surely too much.
@@ -42,7 +42,7 @@ _DATA_URI = re.compile(r"data:([^;,]*)(?:;[^;,]+)*;base64,(.*)", re.DOTALL)
         "over REST at {base}/manifest."
     ),
 )
-def manifest(evidence: Evidence) -> Findings:
+def manifest(evidence: Observations) -> Findings:
     reply = needed(evidence.manifest_reply, _("Not tried."))
     if not isinstance(evidence.manifest, dict):
         said = as_object(as_object(reply.json).get("error")).get("message") or reply.summary
@@ -82,7 +82,7 @@ def _is_null_option(error: Any) -> bool:
         "and an outputSchema."
     ),
 )
-def recommended_fields(evidence: Evidence) -> Findings:
+def recommended_fields(evidence: Observations) -> Findings:
     tools = declared_tools(evidence)
     if not evidence.manifest.get("version"):
         yield warn("version", _("missing"))
@@ -101,7 +101,7 @@ def recommended_fields(evidence: Evidence) -> Findings:
         "characters, a dot, then 2 to 40."
     ),
 )
-def names(evidence: Evidence) -> Findings:
+def names(evidence: Observations) -> Findings:
     for tool in declared_tools(evidence):
         if not tool.well_named:
             yield fail(tool.name, _("not of the form domain.action"))
@@ -118,7 +118,7 @@ def names(evidence: Evidence) -> Findings:
         "ads, content, tasks, reports."
     ),
 )
-def standard_domains(evidence: Evidence) -> Findings:
+def standard_domains(evidence: Observations) -> Findings:
     domains = {tool.name.partition(".")[0] for tool in declared_tools(evidence) if tool.well_named}
     if others := sorted(domains - set(contract.STANDARD_DOMAINS)):
         yield warn(", ".join(others), _("outside the standard domains"))
@@ -131,7 +131,7 @@ def standard_domains(evidence: Evidence) -> Findings:
         "and what it returns."
     ),
 )
-def descriptions(evidence: Evidence) -> Findings:
+def descriptions(evidence: Observations) -> Findings:
     first_with: dict[str, str] = {}
     for tool in declared_tools(evidence):
         given = tool.declared("description") or ""
@@ -156,7 +156,7 @@ def _weight(text: str) -> int:
         "200 KB or less, or leave logo out."
     ),
 )
-def logo(evidence: Evidence) -> Findings:
+def logo(evidence: Observations) -> Findings:
     given = needed(as_object(evidence.manifest).get("logo"), _("The manifest has no logo."))
     if inline := _DATA_URI.fullmatch(str(given)):
         if inline[1].lower().replace("jpg", "jpeg") not in contract.LOGO_TYPES:
@@ -192,7 +192,7 @@ def logo(evidence: Evidence) -> Findings:
         "$ref, and property names of letters, digits, _ . and -. An outputSchema must be valid too."
     ),
 )
-def schemas(evidence: Evidence) -> Findings:
+def schemas(evidence: Observations) -> Findings:
     for tool in declared_tools(evidence):
         if tool.declared("inputSchema") is None:
             yield fail(tool.name, _("no inputSchema"))
@@ -226,7 +226,7 @@ def _schema_faults(subject: str, field: str, schema: Any) -> Findings:
         "a title or description is a plain string."
     ),
 )
-def tools_list(evidence: Evidence) -> Findings:
+def tools_list(evidence: Observations) -> Findings:
     only_mcp(evidence)
     if evidence.listing_trouble:
         yield fail("tools/list", evidence.listing_trouble)
@@ -258,7 +258,7 @@ def _arguments(schema: Any) -> set[str]:
         "and to false for the rest. Until then OrgRelay treats the tool as a write."
     ),
 )
-def read_only_hint(evidence: Evidence) -> Findings:
+def read_only_hint(evidence: Observations) -> Findings:
     only_mcp(evidence)
     listed = [tool for tool in declared_tools(evidence) if tool.listing]
     for tool in needed(listed, _("tools/list gave none of the manifest's tools.")):

@@ -6,11 +6,18 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from relayport_tenants.base.errors import ERRORS_BY_CODE
-from relayport_tools.selftest.checks.rules import Findings, Rules, answer_to, fail, needed, warn
+from relayport_tools.selftest.checks.rules import (
+    CheckRules,
+    Findings,
+    answer_to,
+    fail,
+    needed,
+    warn,
+)
 from relayport_tools.selftest.clients import INVALID_PARAMS, OLD_PROTOCOL, Outcome
-from relayport_tools.selftest.survey import Evidence
+from relayport_tools.selftest.survey import Observations
 
-rules = Rules()
+rules = CheckRules()
 
 # A shorter token may turn up in an innocent sentence.
 _MIN_TELLING_TOKEN = 8
@@ -37,7 +44,7 @@ def statuses_for(code: str) -> tuple[int, ...]:
     return (400, 422) if code == "invalid_arguments" else (ERRORS_BY_CODE[code].status,)
 
 
-def refuses_with(evidence: Evidence, outcome: Outcome, code: str) -> bool:
+def refuses_with(evidence: Observations, outcome: Outcome, code: str) -> bool:
     if evidence.transport == "mcp":
         return outcome.is_error_result and outcome.code == code
     return outcome.code == code and outcome.reply.status in statuses_for(code)
@@ -54,7 +61,7 @@ def _is_invalid_params(outcome: Outcome) -> bool:
         "with 404 and the code unknown_tool over REST."
     ),
 )
-def unknown_tool(evidence: Evidence) -> Findings:
+def unknown_tool(evidence: Observations) -> Findings:
     outcome = answer_to(evidence.unknown_tool)
     if evidence.transport == "mcp":
         right = _is_invalid_params(outcome)
@@ -71,7 +78,7 @@ def unknown_tool(evidence: Evidence) -> Findings:
         "over MCP, and with 422 or 400 over REST; the code is invalid_arguments."
     ),
 )
-def invalid_arguments(evidence: Evidence) -> Findings:
+def invalid_arguments(evidence: Observations) -> Findings:
     answered = [outcome for outcome in evidence.invalid if not outcome.reply.redirected]
     for outcome in needed(answered, _("No read tool has an argument that can be given wrongly.")):
         if _is_invalid_params(outcome) or refuses_with(evidence, outcome, "invalid_arguments"):
@@ -85,7 +92,7 @@ def invalid_arguments(evidence: Evidence) -> Findings:
         yield finding(outcome.tool, problem, answer=outcome.summary)
 
 
-def _refusals(evidence: Evidence) -> list[Outcome]:
+def _refusals(evidence: Observations) -> list[Outcome]:
     probes = [evidence.unknown_tool, evidence.wrong_token, evidence.no_token, *evidence.invalid]
     probes += [call for write in evidence.writes for call in (write.replay, write.conflict)]
     return [call for call in [*probes, *evidence.calls] if call and not call.succeeded]
@@ -99,7 +106,7 @@ def _refusals(evidence: Evidence) -> list[Outcome]:
         "status that belongs to the code."
     ),
 )
-def error_shapes(evidence: Evidence) -> Findings:
+def error_shapes(evidence: Observations) -> Findings:
     refusals = [
         call
         for call in evidence.calls
@@ -125,7 +132,7 @@ def _is_error_body(result: object) -> bool:
     )
 
 
-def _result_faults(evidence: Evidence, call: Outcome) -> Findings:
+def _result_faults(evidence: Observations, call: Outcome) -> Findings:
     if "structuredContent" in call.envelope:
         yield from _body_faults(call)
     elif evidence.greeting.get("protocolVersion") != OLD_PROTOCOL:
@@ -149,7 +156,7 @@ def _body_faults(call: Outcome) -> Findings:
         "and answer with a plain sentence."
     ),
 )
-def error_messages(evidence: Evidence) -> Findings:
+def error_messages(evidence: Observations) -> Findings:
     for call in needed(_refusals(evidence), _("Not tried.")):
         said = [call.error.get("message"), call.rpc_error.get("message"), *call.texts]
         text = "\n".join(map(str, filter(None, said))) or call.reply.content.decode(

@@ -12,10 +12,17 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from relayport_tools.selftest.arguments import leaves
-from relayport_tools.selftest.checks.rules import Findings, Rules, fail, needed, successes, warn
-from relayport_tools.selftest.survey import Evidence
+from relayport_tools.selftest.checks.rules import (
+    CheckRules,
+    Findings,
+    fail,
+    needed,
+    successes,
+    warn,
+)
+from relayport_tools.selftest.survey import Observations
 
-rules = Rules()
+rules = CheckRules()
 
 _MONEY_NAME = re.compile(r"(^|_)(price|cost|amount|balance|revenue|subtotal|fee|salary)$")
 _WRITTEN_MONEY = re.compile(r"([$¥￥€£]|Rp|NT\$|[A-Z]{3} ) ?-?\d[\d,.]*|-?\d[\d,.]* ?([A-Z]{3}|元)")
@@ -34,7 +41,7 @@ _EPOCH_SECONDS_IN_2001 = 10**9
 Field = tuple[str, str, Any, dict[str, Any]]
 
 
-def _fields(evidence: Evidence) -> Iterator[Field]:
+def _fields(evidence: Observations) -> Iterator[Field]:
     """Each value's place, its name in snake case, itself, and the object that holds it."""
     for call in successes(evidence):
         for key, value, holder in leaves(call.result):
@@ -49,7 +56,7 @@ def _fields(evidence: Evidence) -> Iterator[Field]:
         'Write money as {"amount": 18600, "currency": "CNY"}: a number and an ISO 4217 code.'
     ),
 )
-def money_format(evidence: Evidence) -> Findings:
+def money_format(evidence: Observations) -> Findings:
     sums = [field for field in _fields(evidence) if _is_money(*field[1:3])]
     for place, name, value, holder in needed(sums, _("No result held money.")):
         if name == "currency":
@@ -81,7 +88,7 @@ def _is_money(name: str, value: Any) -> bool:
         "2026-11-09T10:00:00+08:00."
     ),
 )
-def time_format(evidence: Evidence) -> Findings:
+def time_format(evidence: Observations) -> Findings:
     times = [field for field in _fields(evidence) if _is_time(*field[1:3])]
     reported = set()
     for place, name, value, _holder in needed(times, _("No result held a date or a time.")):

@@ -8,12 +8,19 @@ from django.utils.translation import gettext_lazy
 
 from relayport_tools.contract import DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE, MAX_RESULT_BYTES
 from relayport_tools.manifests.schemas import describe
-from relayport_tools.selftest.checks.rules import Findings, Rules, fail, needed, successes, warn
+from relayport_tools.selftest.checks.rules import (
+    CheckRules,
+    Findings,
+    fail,
+    needed,
+    successes,
+    warn,
+)
 from relayport_tools.selftest.clients import OLD_PROTOCOL, Outcome
-from relayport_tools.selftest.survey import Evidence, Paging, is_forbidden
+from relayport_tools.selftest.survey import Observations, PagePair, is_forbidden
 from relayport_tools.selftest.wire import as_list, as_object, parse_json
 
-rules = Rules()
+rules = CheckRules()
 
 # The contract says "about 100 KB".
 _SURELY_TOO_LARGE = MAX_RESULT_BYTES * 11 // 10
@@ -27,7 +34,7 @@ _SURELY_TOO_LARGE = MAX_RESULT_BYTES * 11 // 10
         "--sample 'tool={...}'."
     ),
 )
-def read_calls(evidence: Evidence) -> Findings:
+def read_calls(evidence: Observations) -> Findings:
     if evidence.uncalled:
         yield warn(_("Not called"), ", ".join(evidence.uncalled))
     for call in needed(evidence.reads, _("No read tool could be called.")):
@@ -46,7 +53,7 @@ def _broke(call: Outcome) -> bool:
     return unreadable or failed or call.reply.status >= 500 or call.reply.status == 401
 
 
-def _should_succeed(evidence: Evidence, call: Outcome) -> bool:
+def _should_succeed(evidence: Observations, call: Outcome) -> bool:
     """Made-up arguments may fairly be refused."""
     return is_forbidden(call) or not call.arguments or call.tool in evidence.samples
 
@@ -58,7 +65,7 @@ def _should_succeed(evidence: Evidence, call: Outcome) -> bool:
         "block of content."
     ),
 )
-def result_shape(evidence: Evidence) -> Findings:
+def result_shape(evidence: Observations) -> Findings:
     for call in successes(evidence):
         if not isinstance(call.result, dict):
             yield fail(call.tool, _("the result is not a JSON object"))
@@ -75,7 +82,7 @@ def result_shape(evidence: Evidence) -> Findings:
     "output schemas",
     gettext_lazy("Make each result match the tool's outputSchema, or correct the schema."),
 )
-def output_schemas(evidence: Evidence) -> Findings:
+def output_schemas(evidence: Observations) -> Findings:
     pairs = [
         (call, validator)
         for call in successes(evidence)
@@ -96,7 +103,7 @@ def output_schemas(evidence: Evidence) -> Findings:
         '"next_cursor": a string, or null on the last page}.'
     ),
 )
-def paging(evidence: Evidence) -> Findings:
+def paging(evidence: Observations) -> Findings:
     pages = [call for call in evidence.reads if _is_page(evidence, call)]
     for call in needed(pages, _("No list tool answered.")):
         yield from _page_faults(call, evidence.tools[call.tool].properties)
@@ -104,7 +111,7 @@ def paging(evidence: Evidence) -> Findings:
         yield from _turning_faults(turned)
 
 
-def _is_page(evidence: Evidence, call: Outcome) -> bool:
+def _is_page(evidence: Observations, call: Outcome) -> bool:
     # A job's status may take a cursor too, for a large result, and is no list.
     if not isinstance(call.result, dict) or "job_id" in call.result:
         return False
@@ -133,7 +140,7 @@ def _page_faults(call: Outcome, properties: dict[str, Any]) -> Findings:
         yield finding(call.tool, _("%(count)s items with no limit given"), count=count)
 
 
-def _turning_faults(turned: Paging) -> Findings:
+def _turning_faults(turned: PagePair) -> Findings:
     first, second = turned.first, turned.second
     page = as_object(first.result)
     for call in (first, second):
@@ -159,7 +166,7 @@ def _turning_faults(turned: Paging) -> Findings:
         "next_cursor. The AI sees only the first 12,000 characters or so."
     ),
 )
-def size(evidence: Evidence) -> Findings:
+def size(evidence: Observations) -> Findings:
     for call in successes(evidence):
         if (length := len(orjson.dumps(call.result))) > MAX_RESULT_BYTES:
             finding = fail if length > _SURELY_TOO_LARGE else warn

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from django.utils.functional import Promise
 from django.utils.translation import gettext as _
 
-from relayport_tools.selftest.catalogue import Tool
+from relayport_tools.selftest.catalogue import PublishedTool
 from relayport_tools.selftest.clients import Outcome
-from relayport_tools.selftest.survey import Evidence
+from relayport_tools.selftest.survey import Observations
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ class Finding:
 
 
 Findings = Iterator[Finding]
-Examine = Callable[[Evidence], Findings]
+Examine = Callable[[Observations], Findings]
 
 
 class Skip(Exception):
@@ -29,19 +29,19 @@ class Skip(Exception):
 
 
 @dataclass(frozen=True)
-class Rule:
+class CheckRule:
     name: str
     mend: str | Promise
     examine: Examine
     needs_connection: bool
 
 
-class Rules(list[Rule]):
+class CheckRules(list[CheckRule]):
     def check(
         self, name: str, mend: str | Promise, *, needs_connection: bool = True
     ) -> Callable[[Examine], Examine]:
         def register(examine: Examine) -> Examine:
-            self.append(Rule(name, mend, examine, needs_connection))
+            self.append(CheckRule(name, mend, examine, needs_connection))
             return examine
 
         return register
@@ -62,15 +62,15 @@ def needed(value: T | None, reason: str) -> T:
     return value
 
 
-def only_mcp(evidence: Evidence) -> None:
+def only_mcp(evidence: Observations) -> None:
     needed(evidence.transport == "mcp", _("Applies to MCP only."))
 
 
-def declared_tools(evidence: Evidence) -> list[Tool]:
+def declared_tools(evidence: Observations) -> list[PublishedTool]:
     return needed(list(evidence.tools.values()), _("The manifest gave no tools."))
 
 
-def successes(evidence: Evidence) -> list[Outcome]:
+def successes(evidence: Observations) -> list[Outcome]:
     return needed(evidence.results, _("No call succeeded."))
 
 

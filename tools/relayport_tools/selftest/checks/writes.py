@@ -5,18 +5,18 @@ from django.utils.translation import gettext_lazy
 
 from relayport_tools.selftest.checks.errors import refuses_with
 from relayport_tools.selftest.checks.rules import (
+    CheckRules,
     Findings,
-    Rules,
     answer_to,
     declared_tools,
     fail,
     needed,
     warn,
 )
-from relayport_tools.selftest.survey import Evidence, Write
+from relayport_tools.selftest.survey import Observations, Write
 from relayport_tools.selftest.wire import as_object
 
-rules = Rules()
+rules = CheckRules()
 
 
 @rules.check(
@@ -26,7 +26,7 @@ rules = Rules()
         "called only with both --write and a sample; use test data."
     ),
 )
-def samples(evidence: Evidence) -> Findings:
+def samples(evidence: Observations) -> Findings:
     needed(evidence.samples or evidence.write, _("No --sample was given."))
     writers = {tool.name for tool in declared_tools(evidence) if not tool.read_only}
     for name in evidence.samples:
@@ -40,12 +40,12 @@ def samples(evidence: Evidence) -> Findings:
         )
 
 
-def _attempts(evidence: Evidence) -> list[Write]:
+def _attempts(evidence: Observations) -> list[Write]:
     needed(evidence.write, _("Needs --write."))
     return needed(evidence.writes, _("No write was tried."))
 
 
-def _carried_out(evidence: Evidence) -> list[Write]:
+def _carried_out(evidence: Observations) -> list[Write]:
     done = [write for write in _attempts(evidence) if write.first.succeeded]
     return needed(done, _("No write succeeded."))
 
@@ -57,7 +57,7 @@ def _carried_out(evidence: Evidence) -> list[Write]:
         'written for a person: "SO-1002 cancelled, 3 items restocked", not "OK".'
     ),
 )
-def write_result(evidence: Evidence) -> Findings:
+def write_result(evidence: Observations) -> Findings:
     for call in (write.first for write in _attempts(evidence)):
         result = as_object(call.result)
         if not call.succeeded:
@@ -77,7 +77,7 @@ def write_result(evidence: Evidence) -> Findings:
         "as the change. For 24 hours, answer the same key with that result and do nothing else."
     ),
 )
-def replay(evidence: Evidence) -> Findings:
+def replay(evidence: Observations) -> Findings:
     for write in _carried_out(evidence):
         again = answer_to(write.replay)
         first, second = as_object(write.first.result), as_object(again.result)
@@ -100,7 +100,7 @@ def replay(evidence: Evidence) -> Findings:
         "code idempotency_conflict: 409 over REST, isError over MCP."
     ),
 )
-def idempotency_conflict(evidence: Evidence) -> Findings:
+def idempotency_conflict(evidence: Observations) -> Findings:
     tried = [write.conflict for write in _carried_out(evidence) if write.conflict]
     for call in needed(tried, _("The sample has no argument that can be changed.")):
         if not refuses_with(evidence, call, "idempotency_conflict"):

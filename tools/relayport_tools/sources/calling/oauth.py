@@ -24,7 +24,7 @@ from relayport_tenants.base.errors import NotCarriedOut, RateLimited, ToolError
 from relayport_tenants.secrets import encrypt
 from relayport_tools.pipeline.verdict import CredentialRefused
 from relayport_tools.sources.calling.rotation import keep_rotated, newest_refresh_token
-from relayport_tools.sources.messages import Reply
+from relayport_tools.sources.messages import UpstreamResponse
 from relayport_tools.sources.models import Connection
 from relayport_tools.sources.reading.parsing import as_dict, as_text
 from relayport_tools.sources.replies.evidence import error_for
@@ -167,9 +167,9 @@ def _lifetime(answer: dict[str, Any]) -> int:
     return ASSUMED_LIFETIME_SECONDS
 
 
-def _refusal(reply: outbound.Reply, code: str) -> ToolError:
+def _refusal(reply: outbound.OutboundResponse, code: str) -> ToolError:
     """The same request would get the same answer, unless the endpoint is busy or at fault."""
-    judged = error_for(Reply(reply.status, dict(reply.headers), reply.body))
+    judged = error_for(UpstreamResponse(reply.status, dict(reply.headers), reply.body))
     if isinstance(judged, RateLimited):
         return judged
     cause = f"HTTP {reply.status}"

@@ -20,7 +20,7 @@ from relayport_tools.pipeline.verdict import CredentialRefused, NeedsMending
 from relayport_tools.sources.calling import oauth
 from relayport_tools.sources.calling.redaction import Redactor
 from relayport_tools.sources.calling.status import note_status
-from relayport_tools.sources.messages import Reply, Request
+from relayport_tools.sources.messages import UpstreamRequest, UpstreamResponse
 from relayport_tools.sources.models import Connection
 from relayport_tools.sources.reading.parsing import as_text
 
@@ -72,14 +72,14 @@ class Session:
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
-    def send(self, request: Request) -> Reply:
+    def send(self, request: UpstreamRequest) -> UpstreamResponse:
         reply = self._send(self.signed(request))
         # A 401 means that nothing was done, so even a write may go again.
         if reply.status == 401 and self.renew_token():
             reply = self._send(self.signed(request))
         return reply
 
-    def signed(self, request: Request) -> Request:
+    def signed(self, request: UpstreamRequest) -> UpstreamRequest:
         """`request` with the tenant's credential and fixed headers, which win over its own."""
         connection = self.connection
         if connection.uses_oauth and not oauth.has_live_token(connection):
@@ -114,12 +114,12 @@ class Session:
         self._token_is_new = True
         return True
 
-    def reply(self, status: int, headers: Mapping[str, str], body: bytes) -> Reply:
+    def reply(self, status: int, headers: Mapping[str, str], body: bytes) -> UpstreamResponse:
         self.last_status = status
         redact = self.redactor.result if 200 <= status < 300 else self.redactor.error
-        return Reply(status, self.redactor.result(dict(headers)), body, redact)
+        return UpstreamResponse(status, self.redactor.result(dict(headers)), body, redact)
 
-    def _send(self, request: Request) -> Reply:
+    def _send(self, request: UpstreamRequest) -> UpstreamResponse:
         try:
             reply = outbound.send(
                 request.method,
@@ -142,7 +142,7 @@ class Session:
         return kind(_("The request to the upstream failed. %(cause)s") % {"cause": error.message})
 
 
-def _with_key(request: Request, connection: Connection, key: str) -> Request:
+def _with_key(request: UpstreamRequest, connection: Connection, key: str) -> UpstreamRequest:
     if connection.key_in == Connection.KeyPlace.QUERY:
         return request.with_query(connection.key_name, key)
     if connection.key_in == Connection.KeyPlace.COOKIE:

@@ -26,7 +26,7 @@ from relayport_tools.sources.connections.fixed_arguments import unmatched_fault
 from relayport_tools.sources.importing.fetching import LIST_MCP_TOOLS
 from relayport_tools.sources.mcp.reading import digest_of
 from relayport_tools.sources.mcp.reviews import note_definitions
-from relayport_tools.sources.messages import Request
+from relayport_tools.sources.messages import UpstreamRequest
 from relayport_tools.sources.models import Connection, Source, SourceTool
 from relayport_tools.sources.operations import McpBinding, Operation
 from relayport_tools.sources.reading.parsing import as_dict
@@ -161,7 +161,7 @@ def _reads(connection: Connection, operations: dict[str, Operation]) -> Iterator
 
 
 def _get_base_url(session: Session) -> None:
-    request = Request("GET", session.connection.base_url, {"Accept": "application/json"})
+    request = UpstreamRequest("GET", session.connection.base_url, {"Accept": "application/json"})
     reply = session.send(request)
     if reply.status in (401, 407, 429) or reply.status >= 500:
         raise error_for(reply)
@@ -180,7 +180,7 @@ def _get_base_url(session: Session) -> None:
 def _ask_type_name(session: Session) -> None:
     headers = {"Accept": "application/json", "Content-Type": "application/json"}
     reply = session.send(
-        Request("POST", session.connection.base_url, headers, b'{"query":"{ __typename }"}')
+        UpstreamRequest("POST", session.connection.base_url, headers, b'{"query":"{ __typename }"}')
     )
     if reply.status >= 300:
         raise error_for(reply, one_endpoint=True)

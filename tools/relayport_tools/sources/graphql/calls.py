@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from relayport_tenants.base.encoding import encode
 from relayport_tenants.base.errors import NotFound, ToolError, UpstreamError
 from relayport_tools.pipeline.verdict import NeedsMending, judge
-from relayport_tools.sources.messages import Request, Result, Send, UnsuccessfulReply
+from relayport_tools.sources.messages import Result, Send, UnsuccessfulReply, UpstreamRequest
 from relayport_tools.sources.operations import (
     GraphQLBinding,
     Namespace,
@@ -18,7 +18,7 @@ from relayport_tools.sources.operations import (
     Parameter,
 )
 from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
-from relayport_tools.sources.paging.walking import Position, with_paging_values
+from relayport_tools.sources.paging.walking import PagePosition, with_paging_values
 from relayport_tools.sources.reading.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.replies.evidence import check_success, evidence_in
 from relayport_tools.sources.replies.reasons import quoted
@@ -75,7 +75,7 @@ class GraphQLCall:
             data = {"warning": quoted(partial)} | data
         return Result(data, record_id=written_id(self.operation, data, self.values))
 
-    def page(self, paging: Paging, here: Position) -> Envelope:
+    def page(self, paging: Paging, here: PagePosition) -> Envelope:
         value, partial = self._exchange(with_paging_values(paging, here, self.values))
         envelope = replace(
             open_envelope(paging, value, {}), warning=quoted(partial) if partial else ""
@@ -101,7 +101,7 @@ class GraphQLCall:
             for each, value in values.items()
         }
         body = {"query": query_text(self.binding, variables), "variables": variables}
-        reply = self.send(Request("POST", self.url, dict(_HEADERS), encode(body)))
+        reply = self.send(UpstreamRequest("POST", self.url, dict(_HEADERS), encode(body)))
         is_success = 200 <= reply.status < 300
         # Servers that follow the GraphQL-over-HTTP rules explain a bad request under a 4xx.
         if not is_success and not (

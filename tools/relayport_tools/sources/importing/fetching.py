@@ -14,7 +14,7 @@ from relayport_tenants import outbound
 from relayport_tenants.base.errors import ToolError
 from relayport_tools.sources.calling.sessions import Session, open_session, origin_of
 from relayport_tools.sources.importing.documents import INTROSPECTION_REQUEST, MAX_DOCUMENT_BYTES
-from relayport_tools.sources.messages import Reply, Request
+from relayport_tools.sources.messages import UpstreamRequest, UpstreamResponse
 from relayport_tools.sources.models import URL_LENGTH, Connection, Source
 from relayport_tools.sources.operations import DocumentError
 
@@ -115,7 +115,7 @@ def _ways(url: str, kind: str) -> list[Callable[[Session, str], bytes]]:
 
 
 def _download(session: Session, url: str) -> bytes:
-    body = _body(session.send(Request("GET", url, {"Accept": _ACCEPT})))
+    body = _body(session.send(UpstreamRequest("GET", url, {"Accept": _ACCEPT})))
     if body.lstrip()[:1] == b"<":
         raise DocumentError(
             _("This is a web page or XML, not an API document. Use the JSON or YAML itself.")
@@ -127,7 +127,7 @@ def _download(session: Session, url: str) -> bytes:
 
 def _introspect(session: Session, url: str) -> bytes:
     headers = {"Accept": "application/json", "Content-Type": "application/json"}
-    body = _body(session.send(Request("POST", url, headers, INTROSPECTION_REQUEST)))
+    body = _body(session.send(UpstreamRequest("POST", url, headers, INTROSPECTION_REQUEST)))
     if b'"queryType"' not in body:
         raise DocumentError(
             _("The URL does not answer GraphQL introspection. Import the schema as an SDL file.")
@@ -139,7 +139,7 @@ def _list_tools(session: Session, url: str) -> bytes:
     return json.dumps(import_string(LIST_MCP_TOOLS)(session, url)).encode()
 
 
-def _body(reply: Reply) -> bytes:
+def _body(reply: UpstreamResponse) -> bytes:
     facts = {"status": reply.status, "location": reply.header("location")[:300]}
     if 200 <= reply.status < 300:
         return reply.body

@@ -18,7 +18,7 @@ from relayport_tools.sources.importing.changes import check_base_url, discard_to
 from relayport_tools.sources.importing.choices import SETTINGS, Choices
 from relayport_tools.sources.importing.edit_checks import access_fault
 from relayport_tools.sources.importing.fetching import Fetched
-from relayport_tools.sources.importing.previews import Preview, Step, Verdict, preview_import
+from relayport_tools.sources.importing.previews import Impact, Preview, Step, preview_import
 from relayport_tools.sources.models import Source, SourceTool
 from relayport_tools.sources.operations import McpBinding, Operation
 
@@ -36,7 +36,7 @@ class VersioningRefusal(ValidationError):
 
 def _refusal(step: Step) -> str:
     facts = {"name": step.name, "details": "; ".join(step.details), "new": step.tool.name}
-    if step.verdict == Verdict.GONE:
+    if step.verdict == Impact.GONE:
         return _("%(name)s is no longer in the document. It can stay, deprecated.") % facts
     return _("%(name)s: %(details)s. It can stay, deprecated, beside a new %(new)s.") % facts
 
@@ -90,17 +90,17 @@ def import_source(
     if preview.forbidden and not new_versions:
         raise VersioningRefusal(preview)
     source, is_new = preview.source, preview.source.pk is None
-    if is_new and not preview.having(Verdict.NEW):
+    if is_new and not preview.having(Impact.NEW):
         raise ValidationError(_("Choose at least one usable operation."))
     before = _logged(stored) if stored else None
     _save_source(preview, fetched, choices, complete=complete)
     with guarding_fixed_arguments(source):
         _save_tools(preview)
-    _hand_over(by, preview.having(Verdict.BREAKING))
+    _hand_over(by, preview.having(Impact.BREAKING))
 
     changes: dict[str, list[Any]] = {}
     for step in preview.steps:
-        if step.verdict not in (Verdict.UNCHANGED, Verdict.LEFT_OUT):
+        if step.verdict not in (Impact.UNCHANGED, Impact.LEFT_OUT):
             edits = {"edits": step.tool.edits} if step.tool.edits else {}
             changes.setdefault(step.verdict.value, []).append({"tool": step.tool.name} | edits)
     if changes or before != _logged(source):
@@ -150,17 +150,17 @@ def _save_source(preview: Preview, fetched: Fetched, choices: Choices, *, comple
 
 def _save_tools(preview: Preview) -> None:
     source = preview.source
-    discard_tools([step.tool for step in preview.having(Verdict.REMOVED)])
-    rewritten = [step.tool for step in preview.having(Verdict.CHANGED)]
+    discard_tools([step.tool for step in preview.having(Impact.REMOVED)])
+    rewritten = [step.tool for step in preview.having(Impact.CHANGED)]
     for step in preview.forbidden:
         assert step.old is not None
-        is_gone = step.verdict == Verdict.GONE
+        is_gone = step.verdict == Impact.GONE
         step.old.status = Status.GONE if is_gone else Status.SUPERSEDED
         step.old.successor = "" if is_gone else step.tool.name
         step.old.retired_at = timezone.now()
         rewritten.append(step.old)
     SourceTool.objects.bulk_update(rewritten, (*_REWRITTEN, *SourceTool.EDITS), batch_size=50)
-    added = [step.tool for step in preview.having(Verdict.NEW, Verdict.BREAKING)]
+    added = [step.tool for step in preview.having(Impact.NEW, Impact.BREAKING)]
     for tool in added:
         tool.source = source
     SourceTool.objects.bulk_create(added, BATCH_SIZE)

@@ -31,7 +31,7 @@ from relayport_tools.sources.operations import Document, DocumentError, Operatio
 Status = SourceTool.Status
 
 
-class Verdict(TextChoices):
+class Impact(TextChoices):
     BREAKING = "breaking", _("Breaks its callers")
     GONE = "gone", _("No longer in the document")
     REMOVED = "removed", _("No longer chosen")
@@ -43,7 +43,7 @@ class Verdict(TextChoices):
 
 @dataclass
 class Step:
-    verdict: Verdict
+    verdict: Impact
     source: Source
     # As it would be. For a breaking change, the new version that would stand beside `old`.
     tool: SourceTool
@@ -59,7 +59,7 @@ class Step:
     @property
     def is_forbidden(self) -> bool:
         """By the contract's versioning rules, unless the old tool stays and is deprecated."""
-        return self.verdict in (Verdict.BREAKING, Verdict.GONE)
+        return self.verdict in (Impact.BREAKING, Impact.GONE)
 
     @property
     def entry(self) -> dict[str, Any]:
@@ -89,7 +89,7 @@ class Preview:
     # The names of the source's own settings that a re-import changes.
     settings: list[str] = field(default_factory=list)
 
-    def having(self, *verdicts: Verdict) -> list[Step]:
+    def having(self, *verdicts: Impact) -> list[Step]:
         return [step for step in self.steps if step.verdict in verdicts]
 
     @property
@@ -98,10 +98,10 @@ class Preview:
 
     def report(self) -> dict[str, Any]:
         """Every operation is under `tools` or `skipped`. A re-import has `changes` too."""
-        kept = self.having(Verdict.NEW, Verdict.UNCHANGED, Verdict.CHANGED, Verdict.BREAKING)
+        kept = self.having(Impact.NEW, Impact.UNCHANGED, Impact.CHANGED, Impact.BREAKING)
         skipped = [each.model_dump() for each in self.document.skipped] + [
             {"operation": step.tool.identity, "reason": str(_("It was not included."))}
-            for step in self.having(Verdict.LEFT_OUT, Verdict.REMOVED)
+            for step in self.having(Impact.LEFT_OUT, Impact.REMOVED)
         ]
         report: dict[str, Any] = {
             "tools": [step.entry for step in kept],
@@ -111,10 +111,10 @@ class Preview:
         if any(step.old for step in self.steps):
             report["changes"] = [
                 {"tool": step.name, "change": step.verdict.value, "details": step.details}
-                | ({"new_version": step.tool.name} if step.verdict == Verdict.BREAKING else {})
+                | ({"new_version": step.tool.name} if step.verdict == Impact.BREAKING else {})
                 | ({"warning": step.warning} if step.warning else {})
                 for step in self.steps
-                if step.verdict not in (Verdict.UNCHANGED, Verdict.LEFT_OUT)
+                if step.verdict not in (Impact.UNCHANGED, Impact.LEFT_OUT)
             ]
         if self.settings:
             report["changed_settings"] = self.settings
@@ -164,7 +164,7 @@ def preview_import(
         check_source_paging(operations, source.paging)
     reasons = {each.operation: [each.reason] for each in document.skipped}
     steps += [
-        Step(Verdict.GONE, source, tool, tool, reasons.get(identity, []))
+        Step(Impact.GONE, source, tool, tool, reasons.get(identity, []))
         for identity, tool in live.items()
         if tool.status == Status.CURRENT
     ]
@@ -210,9 +210,9 @@ class _Comparer:
         if old is None:
             tool = self._tool(SourceTool(name=operation.name), operation)
             self._edit(tool, edits, reshape=True)
-            return Step(Verdict.NEW if choice else Verdict.LEFT_OUT, self.source, tool)
+            return Step(Impact.NEW if choice else Impact.LEFT_OUT, self.source, tool)
         if choice is None and self.complete:
-            return Step(Verdict.REMOVED, self.source, old, old)
+            return Step(Impact.REMOVED, self.source, old, old)
 
         step = self._compare(old, with_arguments_of(old.imported, operation), edits)
         if (
@@ -242,10 +242,10 @@ class _Comparer:
         before, after = _entry(self.source, old), _entry(self.source, tool)
         results = list(result_changes(old.operation, tool.operation, tool.trim))
         if breaks := breaks + [change.detail for change in breaking_changes([before], [after])]:
-            return Step(Verdict.BREAKING, self.source, tool, old, breaks + results)
+            return Step(Impact.BREAKING, self.source, tool, old, breaks + results)
         details = [*results, *_compatible_changes(old, tool, before, after)]
         return Step(
-            Verdict.CHANGED if details else Verdict.UNCHANGED, self.source, tool, old, details
+            Impact.CHANGED if details else Impact.UNCHANGED, self.source, tool, old, details
         )
 
     def _tool(self, like: SourceTool, operation: Operation) -> SourceTool:

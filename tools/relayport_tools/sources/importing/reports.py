@@ -5,32 +5,32 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
-from relayport_tools.sources.importing.previews import Preview, Verdict
+from relayport_tools.sources.importing.previews import Impact, Preview
 
 _SIGNS = {
-    Verdict.NEW: "+",
-    Verdict.CHANGED: "~",
-    Verdict.BREAKING: "!",
-    Verdict.GONE: "!",
-    Verdict.REMOVED: "-",
-    Verdict.LEFT_OUT: " ",
+    Impact.NEW: "+",
+    Impact.CHANGED: "~",
+    Impact.BREAKING: "!",
+    Impact.GONE: "!",
+    Impact.REMOVED: "-",
+    Impact.LEFT_OUT: " ",
 }
 
 
 def report_lines(preview: Preview, *, every_operation: bool) -> Iterator[str]:
-    hidden = (Verdict.UNCHANGED,) if every_operation else (Verdict.UNCHANGED, Verdict.LEFT_OUT)
+    hidden = (Impact.UNCHANGED,) if every_operation else (Impact.UNCHANGED, Impact.LEFT_OUT)
     steps = [step for step in preview.steps if step.verdict not in hidden]
     width = max((len(step.name) for step in steps), default=0)
     for step in steps:
-        note = "" if step.verdict == Verdict.NEW else f"  ({step.verdict.label})"
+        note = "" if step.verdict == Impact.NEW else f"  ({step.verdict.label})"
         access = step.tool.operation.access
         yield f"{_SIGNS[step.verdict]} {step.name:{width}}  {access:5}  {step.tool.identity}{note}"
         yield from (f"    {detail}" for detail in step.details)
-        if step.verdict == Verdict.BREAKING:
+        if step.verdict == Impact.BREAKING:
             yield "    " + _("new version: %(name)s") % {"name": step.tool.name}
         if step.warning:
             yield f"    {step.warning}"
-        if step.verdict in (Verdict.NEW, Verdict.BREAKING, Verdict.LEFT_OUT):
+        if step.verdict in (Impact.NEW, Impact.BREAKING, Impact.LEFT_OUT):
             if step.inferred["proposed_as_read"]:
                 yield "    " + _("proposed as a read: confirm it with access: read")
             yield from (f"    {label}: {text}" for label, text in step.facts)

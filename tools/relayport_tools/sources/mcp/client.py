@@ -16,10 +16,10 @@ from relayport_tools.sources.calling.exchanges import parameter_values
 from relayport_tools.sources.calling.sessions import Session
 from relayport_tools.sources.mcp.answers import error_of, result_of
 from relayport_tools.sources.mcp.exact_numbers import ExactCall
-from relayport_tools.sources.mcp.listing import Listing, as_json
+from relayport_tools.sources.mcp.listing import ToolListing, as_json
 from relayport_tools.sources.mcp.reading import digest_of
 from relayport_tools.sources.mcp.reviews import note_definitions
-from relayport_tools.sources.messages import Reply, Request, Result
+from relayport_tools.sources.messages import Result, UpstreamRequest, UpstreamResponse
 from relayport_tools.sources.operations import McpBinding, Operation
 from relayport_tools.sources.replies.evidence import error_for
 
@@ -39,12 +39,12 @@ class _Visit(Generic[T]):
         # Until this is set, nothing that was sent can have changed anything.
         self.is_calling = False
         self._outcome: list[T] = []
-        self._refused: Reply | None = None
-        self.listing = Listing(self._is_http_failure)
+        self._refused: UpstreamResponse | None = None
+        self.listing = ToolListing(self._is_http_failure)
 
     def run(self, work: Callable[[Client], Awaitable[T]]) -> T:
         while True:
-            request = self.session.signed(Request("POST", self.url))
+            request = self.session.signed(UpstreamRequest("POST", self.url))
             try:
                 asyncio.run(self._connect(request, work))
             except Exception as fault:
@@ -56,7 +56,9 @@ class _Visit(Generic[T]):
                     raise self._as_tool_error(fault) from None
             return self._outcome[0]
 
-    async def _connect(self, request: Request, work: Callable[[Client], Awaitable[T]]) -> None:
+    async def _connect(
+        self, request: UpstreamRequest, work: Callable[[Client], Awaitable[T]]
+    ) -> None:
         session = self.session
         http = outbound.async_client(
             session.tenant,

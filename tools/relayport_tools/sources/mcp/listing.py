@@ -11,7 +11,7 @@ from relayport_tools.sources.reading.collecting import MAX_OPERATIONS
 from relayport_tools.sources.reading.parsing import as_dict
 
 
-class Listing:
+class ToolListing:
     """It is also the client's middleware, as the client refuses a whole page for one bad tool."""
 
     def __init__(self, is_http_failure: Callable[[], bool]) -> None:

@@ -9,11 +9,11 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.base.errors import UpstreamError
 from relayport_tools.sources.messages import (
-    Reply,
-    Request,
     Result,
     Send,
     UnsuccessfulReply,
+    UpstreamRequest,
+    UpstreamResponse,
     query_without,
 )
 from relayport_tools.sources.openapi import styles
@@ -21,7 +21,7 @@ from relayport_tools.sources.openapi.requests import Values, build_request
 from relayport_tools.sources.operations import HttpBinding, Operation, Paging
 from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
 from relayport_tools.sources.paging.walking import (
-    Position,
+    PagePosition,
     is_resizable,
     stale_in_link,
     with_paging_values,
@@ -49,7 +49,7 @@ class HttpCall:
         )
         return Result(data, record_id=self._record_id(reply, content))
 
-    def page(self, paging: Paging, here: Position) -> Envelope:
+    def page(self, paging: Paging, here: PagePosition) -> Envelope:
         request = build_request(
             self.binding, with_paging_values(paging, here, self.values), self.base_url
         )
@@ -65,7 +65,7 @@ class HttpCall:
             envelope, next_url=self._local(envelope.next_url, request, stale) if follows else ""
         )
 
-    def _exchange(self, request: Request) -> tuple[Reply, Any]:
+    def _exchange(self, request: UpstreamRequest) -> tuple[UpstreamResponse, Any]:
         reply = self.send(request)
         if not 200 <= reply.status < 300:
             raise UnsuccessfulReply(reply)
@@ -73,7 +73,7 @@ class HttpCall:
         check_success(self.operation, content, self.values)
         return reply, content
 
-    def _local(self, next_url: str, request: Request, stale: set[str]) -> str:
+    def _local(self, next_url: str, request: UpstreamRequest, stale: set[str]) -> str:
         """What we keep of an address from the upstream: never its host, nor our own secrets.
 
         Its path counts only if it lies under the base URL; behind a proxy it often does not.
@@ -93,7 +93,7 @@ class HttpCall:
         query = "&".join(query_without(target.query, self.pinned | stale))
         return quote(f"{path}?{query}", safe=_URL_PUNCTUATION, errors="replace")
 
-    def _followed(self, local: str, request: Request) -> str:
+    def _followed(self, local: str, request: UpstreamRequest) -> str:
         path, _mark, query = local.partition("?")
         base, _mark, base_query = self.base_url.partition("?")
         pairs = query_without(query, set())
@@ -108,7 +108,7 @@ class HttpCall:
         address = base.rstrip("/") + path if path else request.url.partition("?")[0]
         return f"{address}?{'&'.join(pairs)}".removesuffix("?")
 
-    def _record_id(self, reply: Reply, content: Any) -> str | None:
+    def _record_id(self, reply: UpstreamResponse, content: Any) -> str | None:
         # What the connection sets, such as the tenant's account, is hidden from the caller.
         given = {
             each: styles.plain(value) if each.location == "path" else value
@@ -118,7 +118,7 @@ class HttpCall:
         return written_id(self.operation, content, given, _created_id(reply, content))
 
 
-def _created_id(reply: Reply, content: Any) -> str:
+def _created_id(reply: UpstreamResponse, content: Any) -> str:
     """A 201 names its record in the `Location` header, or answers with the bare id."""
     if reply.status != 201:
         return ""

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 from django.utils.translation import gettext as _
 
 from relayport_tenants.base.errors import InvalidArguments, NotCarriedOut
-from relayport_tools.sources.messages import Request
+from relayport_tools.sources.messages import UpstreamRequest
 from relayport_tools.sources.openapi import styles
 from relayport_tools.sources.openapi.media_types import FORM, MULTIPART, encoded
 from relayport_tools.sources.operations import HttpBinding, Parameter
@@ -18,7 +18,7 @@ PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 Values = dict[Parameter, Any]
 
 
-def build_request(binding: HttpBinding, values: Values, base_url: str) -> Request:
+def build_request(binding: HttpBinding, values: Values, base_url: str) -> UpstreamRequest:
     def located(location: str) -> Values:
         return {each: value for each, value in values.items() if each.location == location}
 
@@ -36,9 +36,9 @@ def build_request(binding: HttpBinding, values: Values, base_url: str) -> Reques
         headers["Cookie"] = "; ".join(cookies)
     fields, whole = located("field"), located("body")
     if not (fields or whole or binding.body_required):
-        return Request(binding.method, url, headers)
+        return UpstreamRequest(binding.method, url, headers)
     headers["Content-Type"], body = _body(binding, fields, whole)
-    return Request(binding.method, url, headers, encoded(body, headers["Content-Type"]))
+    return UpstreamRequest(binding.method, url, headers, encoded(body, headers["Content-Type"]))
 
 
 def _segment(template: str, values: dict[str, tuple[Parameter, Any]]) -> str:

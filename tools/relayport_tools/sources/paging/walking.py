@@ -26,7 +26,7 @@ _NO_SUCH_PAGE = re.compile(rb"invalid.page|page.{0,60}(larger than|out of range|
 
 
 @dataclass(frozen=True)
-class Position:
+class PagePosition:
     start: str | int | None = None  # the offset, page number, token or last id
     url: str = ""  # or the address that the upstream gave for this page
     size: int = 0
@@ -38,19 +38,19 @@ class Position:
 
     def stored(self) -> dict[str, Any]:
         return {
-            key: value for key, value in asdict(self).items() if value != getattr(Position, key)
+            key: value for key, value in asdict(self).items() if value != getattr(PagePosition, key)
         }
 
 
-Fetch = Callable[[Position], Envelope]
+Fetch = Callable[[PagePosition], Envelope]
 
 
 def read_page(
     paging: Paging, fetch: Fetch, limit: int, position: dict[str, Any] | None, *, repeatable: bool
 ) -> Result:
     """Up to `limit` rows. Only a `repeatable` request is made more than once."""
-    here = Position(**position) if position else Position(start=paging.first)
-    following: Position | None = None
+    here = PagePosition(**position) if position else PagePosition(start=paging.first)
+    following: PagePosition | None = None
     items: list[Any] = []
     facts: dict[str, Any] = {}
     repeats = 0
@@ -85,18 +85,18 @@ def read_page(
     return Result(facts | {"items": items}, following.stored() if following else None)
 
 
-def _in_use(paging: Paging, here: Position) -> Paging:
+def _in_use(paging: Paging, here: PagePosition) -> Paging:
     return paging.counting if here.counting and paging.counting else paging
 
 
-def _total(paging: Paging, here: Position, page: Envelope) -> int | None:
+def _total(paging: Paging, here: PagePosition, page: Envelope) -> int | None:
     if page.total is not None and page.total >= here.rows_before + len(page.rows):
         return page.total
     is_everything = paging.style == "whole" and not (paging.size or page.more or here.url)
     return len(page.rows) if is_everything else None
 
 
-def _is_cut_short(paging: Paging, here: Position, last: Envelope) -> bool:
+def _is_cut_short(paging: Paging, here: PagePosition, last: Envelope) -> bool:
     """Whether rows remain that there is no way to ask for."""
     if last.more is not None:
         return last.more
@@ -105,7 +105,7 @@ def _is_cut_short(paging: Paging, here: Position, last: Envelope) -> bool:
     return paging.style == "whole" and len(last.rows) == paging.max_size and not here.url
 
 
-def is_resizable(paging: Paging, here: Position) -> bool:
+def is_resizable(paging: Paging, here: PagePosition) -> bool:
     """Whether the page starts at the same row whatever size is asked for."""
     paging = _in_use(paging, here)
     if paging.style == "page" or paging.start is None:
@@ -113,7 +113,7 @@ def is_resizable(paging: Paging, here: Position) -> bool:
     return not here.url or paging.start.name in parse_qs(here.url.partition("?")[2])
 
 
-def _size(paging: Paging, here: Position, wanted: int) -> int:
+def _size(paging: Paging, here: PagePosition, wanted: int) -> int:
     if paging.style == "whole" and not here.url:
         wanted += here.skip  # the list can only be asked for from its top
     elif here.size and (here.skip or not is_resizable(paging, here)):
@@ -121,7 +121,7 @@ def _size(paging: Paging, here: Position, wanted: int) -> int:
     return max(paging.min_size, min(wanted, paging.max_size or wanted))
 
 
-def _fetch(fetch: Fetch, here: Position, *, just_guessed: bool) -> Envelope:
+def _fetch(fetch: Fetch, here: PagePosition, *, just_guessed: bool) -> Envelope:
     try:
         return fetch(here)
     except UnsuccessfulReply as error:
@@ -133,12 +133,14 @@ def _fetch(fetch: Fetch, here: Position, *, just_guessed: bool) -> Envelope:
         raise
 
 
-def _after(paging: Paging, here: Position, page: Envelope, fetch: Fetch | None) -> Position | None:
+def _after(
+    paging: Paging, here: PagePosition, page: Envelope, fetch: Fetch | None
+) -> PagePosition | None:
     """Where the upstream's next page is, if there may be one."""
     if page.more is False or not (page.rows or page.more):
         return None
     count = len(page.rows)
-    following = Position(
+    following = PagePosition(
         size=here.size,
         rows_before=here.rows_before + count,
         previous=_digest(page.rows),
@@ -176,7 +178,7 @@ def _after(paging: Paging, here: Position, page: Envelope, fetch: Fetch | None) 
     return None
 
 
-def _first_page_number(here: Position, first: Envelope, fetch: Fetch | None) -> int:
+def _first_page_number(here: PagePosition, first: Envelope, fetch: Fetch | None) -> int:
     """Whether pages count from 0 or 1, when the document is silent: is page 1 the first?"""
     if first.number in (0, 1):
         return first.number
@@ -191,7 +193,7 @@ def _digest(rows: list[Any]) -> str:
 
 
 def with_paging_values(
-    paging: Paging, here: Position, values: Mapping[Parameter, Any]
+    paging: Paging, here: PagePosition, values: Mapping[Parameter, Any]
 ) -> dict[Parameter, Any]:
     """A call's values, with those of the paging parameters that ask for the page at `here`."""
     paging, sent = _in_use(paging, here), dict(values)
@@ -217,7 +219,7 @@ def _with_field(holder: Any, path: KeyPath, value: Any) -> Any:
     return fields | {path[0]: _with_field(fields.get(path[0]), path[1:], value)}
 
 
-def stale_in_link(paging: Paging, here: Position, link: str) -> set[str]:
+def stale_in_link(paging: Paging, here: PagePosition, link: str) -> set[str]:
     """The start parameter, if a link to the second page still asks for the first.
 
     WordPress copies the request's `offset` into its link and adds `page`, which `offset` overrules.

@@ -15,7 +15,7 @@ from relayport_tenants import outbound
 from relayport_tenants.base import errors
 from relayport_tenants.base.encoding import map_numbers
 from relayport_tools.pipeline.verdict import Evidence, judge
-from relayport_tools.sources.messages import Reply
+from relayport_tools.sources.messages import UpstreamResponse
 from relayport_tools.sources.operations import Operation, Parameter
 from relayport_tools.sources.reading.naming import prose
 from relayport_tools.sources.reading.parsing import as_dict
@@ -28,7 +28,7 @@ ASSUMED_RETRY_AFTER = 60
 
 
 def error_for(
-    reply: Reply, *, is_write: bool = False, one_endpoint: bool = False
+    reply: UpstreamResponse, *, is_write: bool = False, one_endpoint: bool = False
 ) -> errors.ToolError:
     """For a reply whose HTTP status is no success."""
     content = None
@@ -87,8 +87,10 @@ def _search(expression: str, content: Any) -> Any:
         ) from None
 
 
-def _retry_after(reply: Reply) -> int | None:
-    wait = outbound.Reply(reply.status, httpx2.Headers(reply.headers, "utf-8"), b"").retry_after
+def _retry_after(reply: UpstreamResponse) -> int | None:
+    wait = outbound.OutboundResponse(
+        reply.status, httpx2.Headers(reply.headers, "utf-8"), b""
+    ).retry_after
     for prefix in ("x-ratelimit-", "ratelimit-", "x-rate-limit-"):
         if wait is None and reply.header(f"{prefix}remaining").strip() == "0":
             wait = ASSUMED_RETRY_AFTER

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from relayport_tools.authoring.arguments.validation import violation
-from relayport_tools.sources.operations import Operation, Schema, Shape, Unusable, Variant
+from relayport_tools.sources.operations import Operation, Schema, TaggedShape, Unusable, Variant
 from relayport_tools.sources.reading.naming import folded
 from relayport_tools.sources.reading.parsing import as_dict
 from relayport_tools.sources.schemas.merge_patches import is_merge_patch
@@ -26,9 +26,9 @@ class ShapeReader:
         self.references = references
         # By id() of a flat schema, which `references` keeps alive.
         self._inside: dict[int, dict[str, Schema]] = {}
-        self._own: dict[int, Shape] = {}
+        self._own: dict[int, TaggedShape] = {}
 
-    def read(self, body: Any) -> dict[int, Shape]:
+    def read(self, body: Any) -> dict[int, TaggedShape]:
         """The shapes that have a tag or lead to one, by number. The body's own is 0."""
         schemas = [self.references.flat(body)] if body else []
         numbers = {id(schema): 0 for schema in schemas}
@@ -53,7 +53,7 @@ class ShapeReader:
 
     def _look_at(self, schema: Schema) -> None:
         if id(schema) not in self._own:
-            self._inside[id(schema)], self._own[id(schema)] = {}, Shape()
+            self._inside[id(schema)], self._own[id(schema)] = {}, TaggedShape()
             with suppress(Unusable):  # A broken part, too deep to be shown, spoils nothing.
                 self._inside[id(schema)] = self._parts(schema)
                 self._own[id(schema)] = self._shape(schema)
@@ -76,10 +76,10 @@ class ShapeReader:
             if {"object", "array"} & set(references.types(part))
         }
 
-    def _shape(self, schema: Schema) -> Shape:
+    def _shape(self, schema: Schema) -> TaggedShape:
         family = self.references.family(schema)
         if family is None:
-            return Shape()
+            return TaggedShape()
         variants = (
             Variant(
                 values=tuple(each.values),
@@ -88,7 +88,7 @@ class ShapeReader:
             )
             for each in family.subtypes
         )
-        return Shape(tag=family.tag, variants=tuple(variants))
+        return TaggedShape(tag=family.tag, variants=tuple(variants))
 
 
 def with_tags(
@@ -145,7 +145,9 @@ class _Filler:
             filled |= self._tag(shape, value, (*path, spelled.get(shape.tag, shape.tag)))
         return filled
 
-    def _tag(self, shape: Shape, value: dict[str, Any], path: tuple[str | int, ...]) -> Schema:
+    def _tag(
+        self, shape: TaggedShape, value: dict[str, Any], path: tuple[str | int, ...]
+    ) -> Schema:
         # A missing field decides nothing: the caller may have forgotten it.
         known = {name for each in shape.variants for name in each.fields} - {shape.tag}
         given = {name for name in known if value.get(name) is not None}

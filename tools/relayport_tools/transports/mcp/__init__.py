@@ -25,7 +25,7 @@ from relayport_tools.transports.http import (
     tenant_view,
 )
 from relayport_tools.transports.mcp import methods, protocol
-from relayport_tools.transports.mcp.protocol import STATELESS, ProtocolError, Request
+from relayport_tools.transports.mcp.protocol import STATELESS, ProtocolError, RpcRequest
 
 TRANSPORT = "mcp"
 MAX_BATCH = 100
@@ -71,7 +71,7 @@ def _answer(http: HttpRequest, tenant: str, message: Any) -> Answer:
         return _once_admitted(http, tenant, problem)
 
 
-def _call_tool(http: HttpRequest, tenant: str, request: Request) -> Answer:
+def _call_tool(http: HttpRequest, tenant: str, request: RpcRequest) -> Answer:
     name, meta = request.params.get("name"), request.meta
     if not isinstance(name, str):
         raise ProtocolError(protocol.INVALID_PARAMS, _("name must be text."), status=200)
@@ -106,7 +106,7 @@ def _is_protocol_error(error: errors.ToolError, version: str) -> bool:
     return isinstance(error, (*_HTTP_ERRORS, errors.UnknownTool))
 
 
-def _call_method(http: HttpRequest, tenant: str, request: Request) -> Answer:
+def _call_method(http: HttpRequest, tenant: str, request: RpcRequest) -> Answer:
     method = methods.method_for(request)
 
     def answer(tenant: Tenant, grant: Grant) -> Any:
@@ -128,7 +128,7 @@ def _once_admitted(http: HttpRequest, tenant: str, problem: ProtocolError | None
     return Answer({"error": problem.error}, problem.status) if problem else Answer(None, 202)
 
 
-def _finished(result: dict[str, Any], request: Request) -> dict[str, Any]:
+def _finished(result: dict[str, Any], request: RpcRequest) -> dict[str, Any]:
     if request.version != STATELESS:
         return result
     meta = {protocol.META_SERVER_INFO: methods.server_info()}

@@ -16,7 +16,7 @@ from relayport_tools.catalogue.manifest import connector_details
 from relayport_tools.contract import MANIFEST_URI
 from relayport_tools.transports.discovery import listed_tools, manifest_for, success_schemas
 from relayport_tools.transports.mcp import protocol
-from relayport_tools.transports.mcp.protocol import STATELESS, ProtocolError, Request
+from relayport_tools.transports.mcp.protocol import STATELESS, ProtocolError, RpcRequest
 
 CAPABILITIES: dict[str, Any] = {"tools": {}, "resources": {}}
 # Never cached, since a switched-off tool must go at once; and never shared between tenants.
@@ -40,7 +40,7 @@ _APPROVAL_OPTIONAL = "A write runs as soon as it is called."
 
 class Asking(NamedTuple):
     http: HttpRequest
-    request: Request
+    request: RpcRequest
     tenant: Tenant
     grant: Grant
 
@@ -127,7 +127,7 @@ _WITH_HANDSHAKE = _SHARED | {"initialize": _initialize, "ping": lambda asking: {
 _STATELESS = _SHARED | {"server/discover": _discover}
 
 
-def method_for(request: Request) -> Method:
+def method_for(request: RpcRequest) -> Method:
     is_stateless = request.version == STATELESS
     method = (_STATELESS if is_stateless else _WITH_HANDSHAKE).get(request.method)
     if method is None:

@@ -38,7 +38,7 @@ class ProtocolError(Exception):
 
 
 @dataclass(slots=True)
-class Request:
+class RpcRequest:
     method: str
     params: dict[str, Any]
     meta: dict[str, Any]
@@ -54,7 +54,7 @@ def stated_version(http: HttpRequest) -> str:
     return http.META.get("HTTP_MCP_PROTOCOL_VERSION", "").strip()
 
 
-def read_request(http: HttpRequest, message: Any) -> Request | None:
+def read_request(http: HttpRequest, message: Any) -> RpcRequest | None:
     """None for a notification or a response, neither of which gets an answer."""
     if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
         raise ProtocolError(INVALID_REQUEST, _("This is not a JSON-RPC 2.0 message."))
@@ -71,7 +71,7 @@ def read_request(http: HttpRequest, message: Any) -> Request | None:
 
     params = _object(message, "params")
     meta = _object(params, "_meta")
-    request = Request(method, params, meta, stated_version(http))
+    request = RpcRequest(method, params, meta, stated_version(http))
     claimed = meta.get(META_VERSION)
     if (
         request.version == STATELESS
@@ -98,7 +98,7 @@ def _check_supported(version: str) -> None:
         raise ProtocolError(UNSUPPORTED_VERSION, _("Unsupported protocol version."), data=data)
 
 
-def _check_stateless(http: HttpRequest, request: Request) -> None:
+def _check_stateless(http: HttpRequest, request: RpcRequest) -> None:
     for key, kind in ((META_VERSION, str), (META_CAPABILITIES, dict)):
         if not isinstance(request.meta.get(key), kind):
             raise ProtocolError(INVALID_PARAMS, _("params._meta must hold %(key)s.") % {"key": key})

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from relayport.console.api_keys import find_live_key, issue_api_key
 from relayport.console.models import Role, StaffMember
-from relayport.console.snippets import Connection
+from relayport.console.snippets import ConnectionDetails
 from relayport.local.data_dir import read_json, write_json
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.credentials.tokens import issue_token
@@ -51,7 +51,9 @@ class Command(BaseCommand):
                 if not earlier and not Plan.objects.exists():
                     create_plans()
                 connections = [
-                    Connection(slug, f"{url}/t/{slug}", token(tenant(slug), tokens.get(slug, "")))
+                    ConnectionDetails(
+                        slug, f"{url}/t/{slug}", token(tenant(slug), tokens.get(slug, ""))
+                    )
                     for slug in TENANTS
                 ]
                 admin = {
@@ -72,7 +74,7 @@ class Command(BaseCommand):
             raise CommandError(error) from error
         self.explain(admin, connections[0], output)
 
-    def explain(self, admin: dict[str, str], first: Connection, output: Path) -> None:
+    def explain(self, admin: dict[str, str], first: ConnectionDetails, output: Path) -> None:
         sections = {
             _("Admin"): _("%(url)s (user %(username)s, password %(password)s)") % admin,
             "Claude Code": first.claude_code,

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django.utils.translation import gettext as _
 
-from relayport.doctor.diagnosis import CHECKS, Finding
+from relayport.doctor.diagnosis import CHECKS, Problem
 
 
 class Command(BaseCommand):
@@ -24,7 +24,7 @@ class Command(BaseCommand):
         if not_passed:
             raise CommandError(_("The deployment needs attention."))
 
-    def report(self, title: str, findings: list[Finding], *, failed: bool) -> None:
+    def report(self, title: str, findings: list[Problem], *, failed: bool) -> None:
         verdict = _("FAILED") if failed else _("warning") if findings else _("ok")
         self.stdout.write(f"{verdict:8} {title}")
         for finding in findings:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from relayport.console.access import Can
 from relayport.console.pages import ActionPage, FormPage, ListPage, page_url
 from relayport.console.rotation import RotationForm
-from relayport.console.snippets import Connection
+from relayport.console.snippets import ConnectionDetails
 from relayport.console.subjects.credentials.forms import TermsForm
 from relayport_tenants.credentials.clients import (
     IssuedClient,
@@ -46,7 +46,7 @@ class ClientPage(FormPage):
             "console/credentials/client_secret.html",
             client=issued.client,
             token_url=absolute_url(self.request, reverse("relayport-oauth-token")),
-            connection=Connection.of(self.request, self.tenant),
+            connection=ConnectionDetails.of(self.request, self.tenant),
         )
 
 

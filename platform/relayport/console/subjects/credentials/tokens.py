@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from relayport.console.access import Access, Can
 from relayport.console.pages import ActionPage, FormPage, ListPage, page_url
 from relayport.console.rotation import RotationForm
-from relayport.console.snippets import Connection
+from relayport.console.snippets import ConnectionDetails
 from relayport.console.subjects.credentials.forms import TokenForm
 from relayport.console.token_states import TokenState, issued_tokens, live_tokens, tokens_in
 from relayport_tenants.credentials.tokens import (
@@ -56,7 +56,7 @@ class TokenPage(FormPage):
             _("New token: %(name)s") % {"name": issued.token.name},
             {_("Token"): issued.secret},
             "console/tenants/token_secret.html",
-            connection=Connection.of(self.request, self.tenant, issued.secret),
+            connection=ConnectionDetails.of(self.request, self.tenant, issued.secret),
         )
 
 

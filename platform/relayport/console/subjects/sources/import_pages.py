@@ -18,7 +18,7 @@ from relayport_tenants.models import validate_slug
 from relayport_tools.sources.importing import fetching
 from relayport_tools.sources.importing.choices import Choices, ToolChoices
 from relayport_tools.sources.importing.imports import import_source, preview_source
-from relayport_tools.sources.importing.previews import Preview, Verdict
+from relayport_tools.sources.importing.previews import Impact, Preview
 from relayport_tools.sources.models import URL_LENGTH, Draft, Source
 from relayport_tools.sources.operations import DocumentError
 
@@ -201,8 +201,8 @@ class Review(FormPage):
         given = getattr(kwargs["form"], "cleaned_data", {})
         return super().get_context_data(
             preview=preview,
-            changes=preview.having(Verdict.BREAKING, Verdict.GONE, Verdict.CHANGED),
-            unchanged=len(preview.having(Verdict.UNCHANGED)),
+            changes=preview.having(Impact.BREAKING, Impact.GONE, Impact.CHANGED),
+            unchanged=len(preview.having(Impact.UNCHANGED)),
             offered=_offered(preview, set(given.get("tick", ())), set(given.get("read", ()))),
             **kwargs,
         )
@@ -224,8 +224,8 @@ class Review(FormPage):
             if step.warning:
                 messages.warning(self.request, step.warning)
         counts = {
-            "added": len(preview.having(Verdict.NEW, Verdict.BREAKING)),
-            "changed": len(preview.having(Verdict.CHANGED)),
+            "added": len(preview.having(Impact.NEW, Impact.BREAKING)),
+            "changed": len(preview.having(Impact.CHANGED)),
         }
         message = _(
             "Tools added: %(added)d. Changed: %(changed)d. A new version is on where the old one "
@@ -236,7 +236,7 @@ class Review(FormPage):
 
 def _offered(preview: Preview, ticked: set[str], reads: set[str]) -> list[dict[str, Any]]:
     rows = []
-    for step in preview.having(Verdict.LEFT_OUT):
+    for step in preview.having(Impact.LEFT_OUT):
         operation, line = step.tool.operation, f"{step.name} {step.tool.identity}"
         rows.append(
             {

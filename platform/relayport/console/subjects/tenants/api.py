@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from relayport.console.access import Can
 from relayport.console.api import ApiView, ApiViewSet, extend_schema
-from relayport.console.snippets import Connection
+from relayport.console.snippets import ConnectionDetails
 from relayport.console.subjects.tenants.changes import add_tenant, change_tenant, onboard
 from relayport.console.subjects.tenants.pages import matching
 from relayport_tenants.models import Scope, Tenant
@@ -43,10 +43,10 @@ class TenantSerializer(serializers.ModelSerializer[Tenant]):
         extra_kwargs: Any = {"slug": {"validators": []}, "external_id": {"validators": []}}
 
     def get_mcp_url(self, tenant: Tenant) -> str:
-        return Connection.of(self.context["request"], tenant).mcp_url
+        return ConnectionDetails.of(self.context["request"], tenant).mcp_url
 
     def get_rest_url(self, tenant: Tenant) -> str:
-        return Connection.of(self.context["request"], tenant).rest_url
+        return ConnectionDetails.of(self.context["request"], tenant).rest_url
 
 
 class TenantQuery(serializers.Serializer[Any]):

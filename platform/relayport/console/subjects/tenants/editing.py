@@ -19,7 +19,7 @@ from relayport.console.pages import (
     field_of,
     page_url,
 )
-from relayport.console.snippets import Connection
+from relayport.console.snippets import ConnectionDetails
 from relayport.console.subjects.tenants.changes import PLATFORM_FIELDS, change_tenant, onboard
 from relayport_tenants.audit.changes import snapshot
 from relayport_tenants.models import Scope, Tenant
@@ -101,7 +101,7 @@ class Onboard(FormPage):
             "console/tenants/token_secret.html",
             tenant=tenant,
             done_url=page_url("tenant", tenant.slug),
-            connection=Connection.of(self.request, tenant, token),
+            connection=ConnectionDetails.of(self.request, tenant, token),
             has_no_tools=not enabled_tools(tenant),
         )
 

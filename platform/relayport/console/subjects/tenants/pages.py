@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport.console.navigation import menu
 from relayport.console.pages import ListPage, Page
-from relayport.console.snippets import Connection
+from relayport.console.snippets import ConnectionDetails
 from relayport.console.subject import offered
 from relayport.console.subjects.tenants.editing import plan_field
 from relayport_tenants.models import Tenant, Token
@@ -73,7 +73,7 @@ class Overview(Page):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(
-            connection=Connection.of(self.request, self.tenant),
+            connection=ConnectionDetails.of(self.request, self.tenant),
             has_no_tools=not enabled_tools(self.tenant),
         )
         context["panels"] = [

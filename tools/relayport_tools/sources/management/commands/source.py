@@ -29,7 +29,7 @@ from relayport_tools.sources.importing.imports import (
     new_source,
     preview_source,
 )
-from relayport_tools.sources.importing.previews import Preview, Verdict, preview_import
+from relayport_tools.sources.importing.previews import Impact, Preview, preview_import
 from relayport_tools.sources.importing.reports import report_lines
 from relayport_tools.sources.models import Connection, Source
 
@@ -197,7 +197,7 @@ class Command(BaseCommand):
         source, owner, by = _source(name), _tenant(tenant), Staff.at_command_line()
         given: dict[str, Any] = {
             field: dict(value) if isinstance(value, list) else value
-            for field in (*connections.SHOWN, *connections.SECRETS)
+            for field in (*changes.SHOWN, *changes.SECRETS)
             if (value := options.get(field)) is not None
         }
         if given.get("auth", Connection.Auth.NONE) != Connection.Auth.NONE:
@@ -243,7 +243,7 @@ class Command(BaseCommand):
         if self.options.get("check"):
             preview = preview_source(name, fetched, choices, complete=complete)
             self.show(preview)
-            if len(preview.having(Verdict.UNCHANGED, Verdict.LEFT_OUT)) < len(preview.steps):
+            if len(preview.having(Impact.UNCHANGED, Impact.LEFT_OUT)) < len(preview.steps):
                 raise CommandError(_("The tools would change. Nothing was saved."))
             if preview.settings:
                 raise CommandError(_("%(field)s changed") % {"field": ", ".join(preview.settings)})
