@@ -14,7 +14,7 @@ from relayport.settings.base import *  # noqa: F403
 from relayport.settings.base import INSTALLED_APPS
 from relayport.settings.services import database
 
-INSTALLED_APPS = [*INSTALLED_APPS, "tests.sdk.desk"]
+INSTALLED_APPS = [*INSTALLED_APPS, "tests.platform.sdk.desk"]
 SECRET_KEY = secrets.token_urlsafe(50)
 RELAYPORT_ENCRYPTION_KEYS = [Fernet.generate_key().decode()]
 RELAYPORT_AUDIT_KEY = Fernet.generate_key().decode()

@@ -1,0 +1,119 @@
+from relayport_events.models import Delivery
+from relayport_tenants.audit.sealing import open_chain
+from tests.platform.console import records
+from tests.platform.console.routes import ADMINS, AUDITORS, EVERYONE, OPERATORS, api, page
+
+URL = {"url": "http://127.0.0.1:9/events"}
+PERSON, OLD = {"actor_id": "u_9"}, {"older_than_days": 400}
+entry = {"args": records.pk_of(records.entry)}
+chain = {"args": lambda acme: {"pk": open_chain(acme.tenant).pk}, "of_acme": True}
+endpoint = records.pk_of(records.endpoint)
+delivery = records.pk_of(records.delivery)
+
+
+def approval(acme):
+    return {"tenant_id": records.entry(acme).tenant_id}
+
+
+def approval_id(acme):
+    return {"id": records.entry(acme).approval_id}
+
+
+def of_endpoint(acme):
+    return {"endpoint_id": records.delivery(acme).endpoint_id}
+
+
+def delivery_of_endpoint(acme):
+    made = records.delivery(acme)
+    return {"endpoint_id": made.endpoint_id, "pk": made.pk}
+
+
+def failed_delivery_of_endpoint(acme):
+    made = delivery_of_endpoint(acme)
+    Delivery.objects.filter(pk=made["pk"]).update(status=Delivery.Status.FAILED)
+    return made
+
+
+def failed_delivery(acme):
+    return {"pk": failed_delivery_of_endpoint(acme)["pk"]}
+
+
+ROUTES = [
+    api("GET", "overview", EVERYONE),
+    # The log.
+    page("GET", "audit", EVERYONE),
+    page("GET", "tenant-audit", EVERYONE),
+    page("GET", "audit-entry", EVERYONE, **entry, of_acme=True),
+    page("GET", "approval", EVERYONE, args=approval, data=approval_id, of_acme=True),
+    page("POST", "audit-export", AUDITORS),
+    api("GET", "audit-list", EVERYONE),
+    api("GET", "audit-detail", EVERYONE, **entry, of_acme=True),
+    api("GET", "audit-export", AUDITORS),
+    api("GET", "tenant-audit-list", EVERYONE),
+    api("GET", "tenant-audit-detail", EVERYONE, **entry),
+    api("GET", "tenant-audit-approval", EVERYONE, data=approval_id),
+    api("GET", "tenant-audit-export", AUDITORS),
+    # Seals.
+    page("GET", "seals", EVERYONE),
+    page("GET", "public-key", EVERYONE),
+    page("GET", "seal", EVERYONE, **chain),
+    page("POST", "seal-export", AUDITORS, **chain),
+    page("POST", "seal-check", AUDITORS, **chain),
+    page("GET", "seal-erase", ADMINS, **chain),
+    page("POST", "seal-erase", ADMINS, data=PERSON, **chain),
+    page("GET", "seal-expire", ADMINS, **chain),
+    page("POST", "seal-expire", ADMINS, data=OLD, **chain),
+    api("GET", "seal-list", EVERYONE),
+    api("GET", "seal-public-key", EVERYONE),
+    api("GET", "seal-detail", EVERYONE, **chain),
+    api("GET", "seal-export", AUDITORS, **chain),
+    api("POST", "seal-check", AUDITORS, **chain),
+    api("POST", "seal-erase", ADMINS, data=PERSON, **chain),
+    api("POST", "seal-expire", ADMINS, data=OLD, **chain),
+    api("GET", "tenant-audit-seal", EVERYONE),
+    api("POST", "tenant-audit-check", AUDITORS),
+    api("POST", "tenant-audit-erase", ADMINS, data=PERSON),
+    api("POST", "tenant-audit-expire", ADMINS, data=OLD),
+    # Events.
+    page("GET", "endpoints", EVERYONE),
+    page("GET", "tenant-endpoints", EVERYONE),
+    page("GET", "endpoint-create", ADMINS),
+    page("POST", "endpoint-create", ADMINS, data=URL),
+    page("GET", "endpoint", EVERYONE, args=endpoint),
+    page("GET", "endpoint-edit", ADMINS, args=endpoint),
+    page("POST", "endpoint-edit", ADMINS, args=endpoint, data=URL, status=302),
+    page("POST", "endpoint-switch", ADMINS, args=endpoint),
+    page("GET", "endpoint-rotate", ADMINS, args=endpoint),
+    page("POST", "endpoint-rotate", ADMINS, args=endpoint, data={"overlap": 1}),
+    page("POST", "endpoint-test", OPERATORS, args=endpoint),
+    page("GET", "endpoint-replay", OPERATORS, args=endpoint),
+    page("POST", "endpoint-replay", OPERATORS, args=endpoint, status=302),
+    page("POST", "endpoint-discard", OPERATORS, args=endpoint),
+    page("POST", "delivery-discard", OPERATORS, args=failed_delivery),
+    page("POST", "endpoint-delete", ADMINS, args=endpoint),
+    page("GET", "events", EVERYONE),
+    page("GET", "tenant-events", EVERYONE),
+    page("GET", "event", EVERYONE, args=lambda acme: {"pk": records.delivery(acme).event_id}),
+    page("POST", "delivery-resend", OPERATORS, args=delivery),
+    api("GET", "all-endpoint-list", EVERYONE),
+    api("GET", "endpoint-list", EVERYONE),
+    api("POST", "endpoint-list", ADMINS, data=URL),
+    api("GET", "endpoint-detail", EVERYONE, args=endpoint),
+    api("PATCH", "endpoint-detail", ADMINS, args=endpoint, data={"enabled": False}),
+    api("DELETE", "endpoint-detail", ADMINS, args=endpoint),
+    api("POST", "endpoint-rotate", ADMINS, args=endpoint),
+    api("POST", "endpoint-test", OPERATORS, args=endpoint),
+    api("POST", "endpoint-replay", OPERATORS, args=endpoint),
+    api("POST", "endpoint-discard", OPERATORS, args=endpoint),
+    api("POST", "delivery-discard", OPERATORS, args=failed_delivery_of_endpoint),
+    api("GET", "delivery-list", EVERYONE, args=of_endpoint),
+    api("GET", "delivery-detail", EVERYONE, args=delivery_of_endpoint),
+    api("POST", "delivery-resend", OPERATORS, args=delivery_of_endpoint),
+    api("GET", "event-list", EVERYONE),
+    api(
+        "GET",
+        "event-detail",
+        EVERYONE,
+        args=lambda acme: {"id": records.delivery(acme).event.public_id},
+    ),
+]

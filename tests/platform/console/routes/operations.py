@@ -1,0 +1,35 @@
+from tests.platform.console import records
+from tests.platform.console.routes import EVERYONE, OPERATORS, api, page
+
+PERSON = {"actor_id": "u_9"}
+block = records.pk_of(records.block)
+write = {"args": records.pk_of(records.unknown_write), "of_acme": True}
+
+
+def job(acme):
+    return {"job_id": records.job(acme).job_id}
+
+
+ROUTES = [
+    page("GET", "tenant-blocked", EVERYONE),
+    page("GET", "block", OPERATORS),
+    page("POST", "block", OPERATORS, data=PERSON, status=302),
+    page("POST", "unblock", OPERATORS, args=block),
+    api("GET", "blocked-list", EVERYONE),
+    api("POST", "blocked-list", OPERATORS, data=PERSON),
+    api("DELETE", "blocked-detail", OPERATORS, args=block),
+    page("GET", "jobs", EVERYONE),
+    page("GET", "tenant-jobs", EVERYONE),
+    page("GET", "job", EVERYONE, args=job, of_acme=True),
+    page("POST", "job-cancel", OPERATORS, args=job, of_acme=True),
+    api("GET", "all-job-list", EVERYONE),
+    api("GET", "job-list", EVERYONE),
+    api("GET", "job-detail", EVERYONE, args=job),
+    api("POST", "job-cancel", OPERATORS, args=job),
+    page("GET", "unknown-writes", EVERYONE),
+    page("GET", "unknown-write", EVERYONE, **write),
+    page("POST", "unknown-write", OPERATORS, data={"carried_out": "no"}, status=302, **write),
+    api("GET", "unknown-write-list", EVERYONE),
+    api("GET", "unknown-write-detail", EVERYONE, **write),
+    api("POST", "unknown-write-settle", OPERATORS, data={"carried_out": True}, **write),
+]

@@ -1,0 +1,45 @@
+from tests.platform.console import records
+from tests.platform.console.routes import EVERYONE, FULL_ADMIN, OPERATORS, api, page
+
+OFF = {"enabled": "off"}
+MANY = {"tools": ["orders.get"], "tenants": ["acme"]}
+PLAN = {"name": "Gold", "tools": ["orders.get"]}
+plan = records.pk_of(records.plan)
+
+
+def tool(acme):
+    return {"name": "orders.get"}
+
+
+ROUTES = [
+    page("GET", "tools", EVERYONE),
+    page("GET", "tool", EVERYONE, args=tool),
+    page("POST", "tool-everyone", FULL_ADMIN, args=tool, data=OFF),
+    page("POST", "tool-plan", FULL_ADMIN, args=lambda acme: tool(acme) | plan(acme), data=OFF),
+    page("GET", "switch-tools", OPERATORS),
+    page("POST", "switch-tools", OPERATORS, data=MANY | OFF, status=302),
+    page("GET", "tenant-tools", EVERYONE),
+    page("POST", "tenant-tools-switch", OPERATORS, data=MANY | OFF),
+    page("POST", "tenant-tool-switch", OPERATORS, args=tool, data=OFF),
+    page("GET", "tenant-tool-limits", OPERATORS, args=tool),
+    page("POST", "tenant-tool-limits", OPERATORS, args=tool, data={"allowed_roles": "owner"}),
+    api("GET", "tool-list", EVERYONE),
+    api("GET", "tool-detail", EVERYONE, args=tool),
+    api("PATCH", "tool-detail", FULL_ADMIN, args=tool, data={"withdrawn": True}),
+    api("GET", "tool-callers", EVERYONE, args=tool),
+    api("POST", "switch-tools", OPERATORS, data=MANY | {"enabled": False}),
+    api("GET", "tenant-tool-list", EVERYONE),
+    api("GET", "tenant-tool-detail", EVERYONE, args=tool),
+    api("PATCH", "tenant-tool-detail", OPERATORS, args=tool, data={"allowed_roles": ["owner"]}),
+    page("GET", "plans", EVERYONE),
+    page("GET", "plan-create", FULL_ADMIN),
+    page("POST", "plan-create", FULL_ADMIN, data=PLAN, status=302),
+    page("GET", "plan", EVERYONE, args=plan),
+    page("POST", "plan", FULL_ADMIN, args=plan, data=PLAN, status=302),
+    page("POST", "plan-delete", FULL_ADMIN, args=plan),
+    api("GET", "plan-list", EVERYONE),
+    api("POST", "plan-list", FULL_ADMIN, data=PLAN),
+    api("GET", "plan-detail", EVERYONE, args=plan),
+    api("PATCH", "plan-detail", FULL_ADMIN, args=plan, data=PLAN),
+    api("DELETE", "plan-detail", FULL_ADMIN, args=plan),
+]

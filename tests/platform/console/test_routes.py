@@ -1,0 +1,132 @@
+"""Drives the table in `routes/`: each row is tried by every kind of staff, and by a stranger."""
+
+import pkgutil
+from importlib import import_module
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.urls import get_resolver, reverse
+
+from relayport_tenants.audit.models import AuditEntry
+from tests.fixtures.calls import make_connector
+from tests.fixtures.console import ApiClient, api_client, signed_in
+from tests.platform.console import routes
+
+TABLE = [
+    route
+    for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}.")
+    for route in import_module(module.name).ROUTES
+]
+PATTERNS = {
+    (namespace, pattern.name): pattern
+    for namespace in ("relayport", "relayport-api")
+    for pattern in get_resolver().namespace_dict[namespace][1].url_patterns
+    if pattern.name
+}
+METHODS = {"get", "post", "put", "patch", "delete"}
+
+
+def methods_of(view):
+    """Empty for a plain function, which does not say."""
+    if actions := getattr(view, "actions", None):
+        return METHODS & actions.keys()
+    cls = getattr(view, "view_class", None)
+    # Django's own form views take a PUT as a POST.
+    offered = METHODS.intersection(getattr(cls, "http_method_names", ()))
+    return {m for m in offered if hasattr(cls, m) and (m != "put" or hasattr(view, "cls"))}
+
+
+def test_every_route_is_in_the_table():
+    listed = {(route.namespace, route.name, route.method.lower()) for route in TABLE}
+    assert {row[:2] for row in listed} == PATTERNS.keys()
+    served = {(*key, m) for key, pattern in PATTERNS.items() for m in methods_of(pattern.callback)}
+    assert not served - listed
+
+
+class Trial:
+    """One row of the table, with two tenants and whatever the row makes."""
+
+    def __init__(self, route):
+        self.route, self.is_api = route, route.namespace == "relayport-api"
+        self.acme, self.globex = (make_connector(s, erp_data=False) for s in ("acme", "globex"))
+        self.args = route.args(self.acme) if route.args else {}
+        self.has_slug = "slug" in PATTERNS[route.namespace, route.name].pattern.converters
+
+    def client(self, role, tenants=None):
+        return (api_client if self.is_api else signed_in)(role, tenants)
+
+    @property
+    def data(self):
+        return self.route.data(self.acme) if callable(self.route.data) else self.route.data
+
+    def send(self, client, slug="acme"):
+        """Returns the response, and whether a change was logged. Nothing is kept."""
+        route = self.route
+        args = {"slug": slug, **self.args} if self.has_slug else self.args
+        url = reverse(f"{route.namespace}:{route.name}", kwargs=args)
+        with transaction.atomic():
+            data, entries = self.data, AuditEntry.objects.count()
+            if self.is_api:
+                response = client.request(route.method, url, data)
+            else:
+                response = getattr(client, route.method.lower())(url, data)
+            response.body = response.getvalue()
+            changed = AuditEntry.objects.count() != entries
+            transaction.set_rollback(True)
+        return response, changed
+
+    def assert_refused(self, client, statuses, **options):
+        response, changed = self.send(client, **options)
+        assert response.status_code in statuses
+        assert not changed
+        return response
+
+
+@pytest.fixture(params=TABLE, ids=str)
+def trial(request, db, settings):
+    settings.RELAYPORT_OUTBOUND_ALLOW = ["127.0.0.1"]
+    return Trial(request.param)
+
+
+def test_roles_and_tenant_limits(trial):
+    route, only_acme = trial.route, [trial.acme.tenant]
+    for who in sorted(routes.EVERYONE):
+        client = trial.client("admin", only_acme) if who == "limited" else trial.client(who)
+        if who not in route.allowed:
+            trial.assert_refused(client, {403})
+            continue
+        response, _ = trial.send(client)
+        expected = [route.status] if route.status else range(200, 400)
+        assert response.status_code in expected, (who, response.body[:500])
+        assert who != "limited" or b"globex" not in response.body
+
+    if "stranger" in route.allowed:
+        response, _ = trial.send(ApiClient("") if trial.is_api else Client())
+        assert response.status_code == route.status or response.status_code < 400
+    elif trial.is_api:
+        trial.assert_refused(ApiClient(trial.acme.token), {401})
+    else:
+        assert trial.assert_refused(Client(), {302}).url.startswith("/admin/")
+
+    outsider = trial.client("admin", [trial.globex.tenant])
+    if trial.has_slug or route.of_acme:
+        trial.assert_refused(outsider, {403, 404})
+        if trial.has_slug and "pk" in trial.args:
+            trial.assert_refused(outsider, {403, 404}, slug="globex")
+    elif route.method == "GET" and not (route.data or route.args):
+        assert b"acme (sample)" not in trial.send(outsider)[0].body
+
+
+def test_every_list_refuses_a_query_parameter_that_its_reference_lacks(api, acme):
+    paths = api.get("openapi.json").json()["paths"]
+    for path, methods in paths.items():
+        url = path.replace("{slug}", "acme").replace("{name}/callers", "orders.get/callers")
+        if "get" not in methods or "{" in url:
+            continue
+        described = methods["get"].get("parameters", ())
+        accepted = ", ".join(sorted(each["name"] for each in described if each["in"] == "query"))
+        refusal = api.get(url, {"aproval_id": "apr_1"})
+        assert refusal.status_code == 400, url
+        [said] = refusal.json()["error"]["fields"]["aproval_id"]
+        assert said.endswith(f": {accepted}." if accepted else "takes none."), url
