@@ -16,9 +16,9 @@ class TenantsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        row_security = import_module("relayport_tenants.row_security")
-        pre_migrate.connect(row_security.prepare_access, sender=self)
-        post_migrate.connect(row_security.restore_access, sender=self)
+        repair = import_module("relayport_tenants.isolation.repair")
+        pre_migrate.connect(repair.prepare_access, sender=self)
+        post_migrate.connect(repair.restore_access, sender=self)
         checks.register(check_tracing, "relayport")
         if not structlog.is_configured():
             # Left alone, it would print every frame's variables with a traceback, tokens included.

@@ -11,9 +11,9 @@ from django.db import DatabaseError, connection
 from django.db.models import CASCADE, Field, Model, Q, QuerySet
 from django.db.models.deletion import get_candidate_relations_to_delete
 
+from relayport_tenants.isolation.policies import EVERY_ROW, MARKER_POLICY
 from relayport_tenants.isolation.row_refusals import is_unlinked
 from relayport_tenants.models import Tenant
-from relayport_tenants.row_security import EVERY_ROW, MARKER_POLICY
 from relayport_tenants.scope import tenant_scope
 
 OWN_PACKAGES = ("relayport", "relayport_events", "relayport_tenants", "relayport_tools")
