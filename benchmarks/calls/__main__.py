@@ -38,7 +38,7 @@ def main():
     if "fairness" in options.only:
         for tenants in (fairness.TENANTS // 3, fairness.TENANTS):
             # A stage of its own, so that the flooder starts with its whole allowance.
-            with Stage(tenants=fairness.HANGER, orders=1000) as stage:
+            with Stage(tenants=fairness.HANGING_TENANT, orders=1000) as stage:
                 results += fairness.under_pressure(stage, tenants, options.fairness_seconds)
 
     print(f"{machine()}, Postgres {postgres}, mcp {version('mcp')}, fastmcp {version('fastmcp')}")

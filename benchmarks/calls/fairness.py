@@ -16,9 +16,9 @@ from benchmarks.calls.speed import WARM_UP_SECONDS
 from benchmarks.calls.stage import counts_of
 
 TENANTS, CALLS_A_MINUTE, WRITE_SHARE = 150, 120, 0.2
-FLOODER, FLOOD_CONNECTIONS, DEFAULT_LIMIT = TENANTS + 1, 64, 600
-HANGER, HANGING_CALLS_A_SECOND = TENANTS + 2, 10
-CALLERS_PATIENCE_SECONDS = 20
+FLOODING_TENANT, FLOOD_CONNECTIONS, DEFAULT_LIMIT = TENANTS + 1, 64, 600
+HANGING_TENANT, HANGING_CALLS_A_SECOND = TENANTS + 2, 10
+CALLER_TIMEOUT_SECONDS = 20
 
 
 async def call(stage, tenant, tool, arguments, due):
@@ -33,7 +33,7 @@ async def call(stage, tenant, tool, arguments, due):
     )
     try:
         # Bare sockets, since an HTTP client would use up much of the two cores itself.
-        async with asyncio.timeout(CALLERS_PATIENCE_SECONDS):
+        async with asyncio.timeout(CALLER_TIMEOUT_SECONDS):
             reader, writer = await asyncio.open_connection("127.0.0.1", stage.port)
             with closing(writer):
                 writer.write(request)
@@ -54,15 +54,15 @@ async def arrivals(stage, per_second, seconds, next_call):
 
 
 async def crowd(stage, tenants, seconds, silent_port):
-    chance = random.Random(1)
+    rng = random.Random(1)
 
     def usual(number):
-        if chance.random() < WRITE_SHARE:
-            arguments = {"sku": f"SKU-{chance.randint(1, 10)}", "delta": 1, "reason": "Counted"}
+        if rng.random() < WRITE_SHARE:
+            arguments = {"sku": f"SKU-{rng.randint(1, 10)}", "delta": 1, "reason": "Counted"}
             return 1 + number % tenants, "inventory.adjust", arguments
         return 1 + number % tenants, "orders.search", {}
 
-    hanging = HANGER, "bench.hang", {"port": silent_port}
+    hanging = HANGING_TENANT, "bench.hang", {"port": silent_port}
     return await asyncio.gather(
         arrivals(stage, tenants * CALLS_A_MINUTE / 60, seconds, usual),
         arrivals(stage, HANGING_CALLS_A_SECOND, seconds, lambda number: hanging),
@@ -75,7 +75,10 @@ def under_pressure(stage, tenants, seconds):
     stage.sql("UPDATE relayport_tenants_token SET rate_limit_per_minute = %s", [DEFAULT_LIMIT])
     with socket.create_server(("127.0.0.1", 0), backlog=1024) as silent:
         flood = stage.start_load(
-            "orders.search", seconds, tenants=(FLOODER, FLOODER), connections=FLOOD_CONNECTIONS
+            "orders.search",
+            seconds,
+            tenants=(FLOODING_TENANT, FLOODING_TENANT),
+            connections=FLOOD_CONNECTIONS,
         )
         usual, _hanging = uvloop.run(crowd(stage, tenants, seconds, silent.getsockname()[1]))
     flooded = counts_of(flood)

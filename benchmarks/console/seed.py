@@ -35,7 +35,7 @@ FROM generate_series(1, %(tenants)s) AS n;
 """
 
 # No delivery is left waiting, so the workers send nothing.
-WHAT_FOLLOWED = """
+EVENTS_AND_JOBS = """
 INSERT INTO relayport_events_endpoint (id, tenant_id, url, description, event_types, enabled,
     off_reason, secret_ciphertext, previous_secret_ciphertext, headers_ciphertext, created_at,
     last_success_at, last_error)
@@ -184,6 +184,6 @@ def seed(*, tenants: int, entries: int) -> None:
     with connection.cursor() as cursor:
         cursor.execute(TENANTS, values)
         seed_log(tenants, entries)
-        cursor.execute(WHAT_FOLLOWED, values)
+        cursor.execute(EVENTS_AND_JOBS, values)
         # As autovacuum would have, had these calls come over days.
         cursor.execute("VACUUM ANALYZE")

@@ -216,8 +216,8 @@ def _emitted(evidence: Evidence, event_type: str) -> list[str]:
 
 
 def the_log_verifies(evidence: Evidence) -> Iterator[str]:
-    if not evidence.log_verdict.startswith("OK"):
-        yield evidence.log_verdict
+    if not evidence.verify_output.startswith("OK"):
+        yield evidence.verify_output
         return
     for entries in evidence.entries.values():
         for entry in entries:

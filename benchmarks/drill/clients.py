@@ -14,7 +14,7 @@ from benchmarks.drill.plan import HAND_IN, Request
 
 CLIENTS = 8
 NO_ANSWER, DEADLINE = "no answer", "the deadline"
-PASSING_TROUBLES = {NO_ANSWER, DEADLINE, "upstream_error", "rate_limited"}
+TRANSIENT_FAILURES = {NO_ANSWER, DEADLINE, "upstream_error", "rate_limited"}
 # How the `internal_error` of a call that ran out of time differs from any other.
 DEADLINE_WORDS = "took too long"
 # After this many, an `internal_error` is taken for the answer.
@@ -23,7 +23,7 @@ ANSWER_SECONDS = CALL_SECONDS + 2
 GIVE_UP_SECONDS = 180
 PAUSE_SECONDS = 0.2
 # A server that gave no answer is passed over for this long, as by a load balancer.
-SHUN_SECONDS = 1
+SKIP_SERVER_SECONDS = 1
 
 
 class Clients:
@@ -91,19 +91,19 @@ class Clients:
                 trouble = _trouble(answer)
             except (OSError, HTTPException):
                 server.close()
-                self._shunned_until[server.port] = time.monotonic() + SHUN_SECONDS
+                self._shunned_until[server.port] = time.monotonic() + SKIP_SERVER_SECONDS
                 trouble = NO_ANSWER
             if trouble == "internal_error":
                 request.internal_errors.append(answer["error"]["message"])
                 is_final = len(request.internal_errors) >= MOST_INTERNAL_ERRORS
             else:
-                is_final = trouble not in PASSING_TROUBLES
+                is_final = trouble not in TRANSIENT_FAILURES
             if is_final:
                 request.answers.append(answer)
                 return
             with self._changed:
                 self.retries[trouble] += 1
-            if trouble in PASSING_TROUBLES:
+            if trouble in TRANSIENT_FAILURES:
                 time.sleep(PAUSE_SECONDS)
 
 

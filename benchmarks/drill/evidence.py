@@ -50,7 +50,7 @@ class Evidence:
     stored_events: set[str]
     # The body of each request that came with a right signature, repeats included.
     deliveries: list[dict[str, Any]]
-    log_verdict: str
+    verify_output: str
     exported_calls: set[str]
 
     @property
@@ -89,7 +89,7 @@ def _of_tenant(cluster: Cluster, tenant: Tenant, plan: list[Request], verdict: s
             for received in cluster.receiver.requests
             if received.path.endswith(f"/{tenant.slug}") and _is_signed(received, tenant.secret)
         ],
-        log_verdict=verdict,
+        verify_output=verdict,
         exported_calls=_call_ids(export) if export.exists() else set(),
     )
 

@@ -26,7 +26,7 @@ from tests.fixtures.waiting import wait_until
 DATA = {"order_no": "SO-2026-000123", "customer": "Sample Customer", "total": 1280.5}
 SECONDS_BETWEEN_SAMPLES = 0.1
 WARM_UP_EVENTS = 20
-PATIENCE_SECONDS = 100
+TIMEOUT_SECONDS = 100
 # Slow enough for the burst to outlast the measurement.
 BURST_REPLY_SECONDS = 0.025
 
@@ -54,7 +54,7 @@ class Receiver:
                 writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")
 
     def wait_for(self, ids: list[str]) -> list[float]:
-        wait_until(lambda: self.arrivals.keys() >= set(ids), PATIENCE_SECONDS, interval=0.2)
+        wait_until(lambda: self.arrivals.keys() >= set(ids), TIMEOUT_SECONDS, interval=0.2)
         return [self.arrivals[each] for each in ids]
 
     def rate(self, ids: list[str]) -> float:
@@ -67,7 +67,7 @@ def healthy_endpoint(receiver: Receiver) -> EndpointWithSecret:
     tenant = create_tenant(SYSTEM, slug=f"bench-{secrets.token_hex(4)}", name="Benchmark")
     created = create_endpoint(SYSTEM, tenant, url=receiver.url)
     burst(created, WARM_UP_EVENTS)
-    wait_until(lambda: not waiting(created), PATIENCE_SECONDS)
+    wait_until(lambda: not waiting(created), TIMEOUT_SECONDS)
     return created
 
 
@@ -116,7 +116,7 @@ def throughput(count: int) -> dict:
     receiver = Receiver()
     created = healthy_endpoint(receiver)
     ours = receiver.rate(burst(created, count))
-    wait_until(lambda: not waiting(created), PATIENCE_SECONDS)
+    wait_until(lambda: not waiting(created), TIMEOUT_SECONDS)
     events = Event.objects.filter(tenant=created.endpoint.tenant).select_related("tenant")
     bodies = {event.public_id: encode_event(event).decode() for event in events}
     return {"relayport": ours, "plain": plain_rate(bodies, created.secret)}

@@ -37,7 +37,12 @@ SET status = 'pending', failures = 0, next_attempt_at = excluded.next_attempt_at
 WHERE (delivery.status <> 'pending' OR delivery.lease IS NULL)
     AND (delivery.status <> 'delivered' OR NOT %(only_undelivered)s)
 """
-ANEW = {"status": Delivery.Status.PENDING, "failures": 0, "next_attempt_at": Now(), "lease": None}
+RESET_FOR_RESEND = {
+    "status": Delivery.Status.PENDING,
+    "failures": 0,
+    "next_attempt_at": Now(),
+    "lease": None,
+}
 DISCARDED = {"status": Delivery.Status.DISCARDED, "lease": None}
 
 
@@ -69,7 +74,7 @@ def send_test_event(by: Staff, endpoint: Endpoint) -> Delivery:
 def resend(by: Staff, delivery: Delivery) -> Delivery:
     """Send it again now, with the same id and a fresh schedule of retries."""
     _prepare(delivery.endpoint)
-    if not Delivery.objects.filter(pk=delivery.pk, event__erased=False).update(**ANEW):
+    if not Delivery.objects.filter(pk=delivery.pk, event__erased=False).update(**RESET_FOR_RESEND):
         raise ValidationError(_("This event's data was erased, so it cannot be sent."))
     log_change(by, "endpoint.resend", delivery.endpoint, after={"event": delivery.event.public_id})
     delivery.refresh_from_db()
@@ -87,7 +92,7 @@ def replay(
     """
     _prepare(endpoint)
     if since is None:
-        count = endpoint.deliveries.filter(status__in=Delivery.UNDECIDED).update(**ANEW)
+        count = endpoint.deliveries.filter(status__in=Delivery.UNDECIDED).update(**RESET_FOR_RESEND)
     else:
         with connection.cursor() as cursor:
             cursor.execute(

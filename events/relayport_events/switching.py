@@ -46,10 +46,10 @@ def switch_on(by: Staff, endpoint: Endpoint) -> None:
 
 def switch_off_failing(endpoint: Endpoint, reason: Endpoint.OffReason) -> None:
     switch_off(SYSTEM, endpoint, reason)
-    transaction.on_commit(partial(_tell_admins, endpoint))
+    transaction.on_commit(partial(_email_admins, endpoint))
 
 
-def _tell_admins(endpoint: Endpoint) -> None:
+def _email_admins(endpoint: Endpoint) -> None:
     # Not the URL: it may hold a token.
     values = {
         "id": endpoint.pk,

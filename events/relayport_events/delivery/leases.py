@@ -41,13 +41,13 @@ def has_room(endpoint: Endpoint, tenant_in_flight: list[int], threads_in_use: in
     threads. The rest stay free for the first request to every other endpoint.
     """
     threads = THREADS.value
-    tenant_is_modest = len(tenant_in_flight) < threads / 4
+    tenant_is_under_share = len(tenant_in_flight) < threads / 4
     in_flight = tenant_in_flight.count(endpoint.pk)
     if endpoint.failing_since:
-        return not in_flight and tenant_is_modest and threads_in_use < threads * 3 / 4
+        return not in_flight and tenant_is_under_share and threads_in_use < threads * 3 / 4
     if in_flight:
         most = PER_ENDPOINT.value if endpoint.last_success_at else min(2, PER_ENDPOINT.value)
-        return in_flight < most and tenant_is_modest and threads_in_use < threads / 2
+        return in_flight < most and tenant_is_under_share and threads_in_use < threads / 2
     return len(set(tenant_in_flight)) < threads / 2
 
 

@@ -30,8 +30,8 @@ def take_turn(endpoint_id: int) -> list[int]:
     with lease_on(endpoint) as lease:
         if lease is None:
             return []
-        wants_help = _send_batches(endpoint, lease)
-    return _next_in_line(endpoint) + ([endpoint_id] if wants_help else [])
+        needs_another_worker = _send_batches(endpoint, lease)
+    return _endpoints_to_wake(endpoint) + ([endpoint_id] if needs_another_worker else [])
 
 
 def _send_batches(endpoint: Endpoint, lease: UUID) -> bool:
@@ -65,7 +65,7 @@ def _send(sender: Sender, claims: list[Claim], until: float) -> bool:
     return claims[-1].outcome is not None
 
 
-def _next_in_line(served: Endpoint) -> list[int]:
+def _endpoints_to_wake(served: Endpoint) -> list[int]:
     """Who may have found no room while we held the lease: a sibling, then this endpoint."""
     being_served = Exists(live_leases().filter(endpoint=OuterRef("pk")))
     waiting = list(

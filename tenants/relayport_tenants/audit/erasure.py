@@ -67,7 +67,7 @@ def erase_details(
                 return erased
             ids, sequences, call_ids = zip(*batch, strict=True)
             after = {"entries": len(ids), "reference": reference}
-            note = _own_up(by, chain, canonical.ERASE, {"entries": sorted(sequences)}, after)
+            note = _log_removal(by, chain, canonical.ERASE, {"entries": sorted(sequences)}, after)
             blanks = dict.fromkeys(canonical.DETAIL_FIELDS, "") | {"salt": None}
             AuditEntry.objects.filter(pk__in=ids).update(erased_by=note.sequence, **blanks)
             erase_copies(list(set(call_ids)))
@@ -91,7 +91,9 @@ def expire_batch(by: Staff, chain: Chain, before: datetime) -> int:
             return 0
         chain.expired_through, chain.expired_hash = due[-1]["sequence"], due[-1]["hash"]
         removed = {"from": start + 1, "through": chain.expired_through, "hash": chain.expired_hash}
-        _own_up(by, chain, canonical.EXPIRE, removed, {"entries": len(due), "older_than": limit})
+        _log_removal(
+            by, chain, canonical.EXPIRE, removed, {"entries": len(due), "older_than": limit}
+        )
         chain.save(update_fields=["expired_through", "expired_hash"])
         entries_between(chain, start, chain.expired_through).delete()
         return len(due)
@@ -135,7 +137,7 @@ def _first_fault(previous_hash: str, entries: list[canonical.Record]) -> str:
     return ""
 
 
-def _own_up(
+def _log_removal(
     by: Staff, chain: Chain, action: str, removed: dict[str, Any], after: dict[str, Any]
 ) -> AuditEntry:
     note = into_chain(chain, change_entry(by, action, after=after))

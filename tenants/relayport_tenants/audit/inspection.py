@@ -25,7 +25,7 @@ def check_chain(chain: Chain) -> str:
         for batch in records_of(chain):
             for record in batch:
                 verifier.add(record)
-        _refuse_strays(chain)
+        _refuse_uncovered_entries(chain)
     except Overtaken:
         return check_chain(chain)
     except Fault as found:
@@ -66,7 +66,7 @@ def record_fault(chain: Chain, fault: str) -> None:
     stored.update(fault=fault, checked_at=chain.checked_at, check_due_at=chain.check_due_at)
 
 
-def _refuse_strays(chain: Chain) -> None:
+def _refuse_uncovered_entries(chain: Chain) -> None:
     """Rows that admin would show as sealed, though no export would hold them."""
     inside = Q(
         chain=chain, sequence__gt=F("chain__expired_through"), sequence__lte=F("chain__length")

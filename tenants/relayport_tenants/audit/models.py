@@ -41,7 +41,7 @@ def _search_index(name: str, *fields: str, only: Q, include: tuple[str, ...] = (
     )
 
 
-def _lasting_tenant() -> "models.ForeignKey[Any, Any]":
+def _tenant_field() -> "models.ForeignKey[Any, Any]":
     """There is no foreign key constraint: the log outlives its tenant."""
     return models.ForeignKey(
         Tenant,
@@ -63,7 +63,7 @@ class Chain(models.Model):
         HALTED = "halted", _("Halted")
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    tenant = _lasting_tenant()
+    tenant = _tenant_field()
     tenant_slug = models.CharField(_("tenant"), max_length=63, db_index=True)
 
     # The signed checkpoint.
@@ -108,7 +108,7 @@ class AuditEntry(models.Model):
         ERASURE = "erasure", _("Erasure")
 
     # The fixed part.
-    tenant = _lasting_tenant()
+    tenant = _tenant_field()
     tenant_slug = models.CharField(_("tenant"), max_length=63, db_default="")
     call_id = models.UUIDField(_("call id"), default=uuid.uuid4)
     at = models.DateTimeField(_("time"), db_default=Now())

@@ -91,11 +91,11 @@ def records_of(chain: Chain) -> Iterator[list[Record]]:
     while position < chain.length:
         end = _end_of_batch(chain, position)
         batch = as_records(entries_between(chain, position, end), ENTRY_FIELDS)
-        if len(batch) < end - position and _now(chain).expired_through > position:
+        if len(batch) < end - position and _reloaded(chain).expired_through > position:
             raise Overtaken(_("Old entries expired while they were being read. Start again."))
         if any((entry["erased_by"] or 0) > chain.length for entry in batch):
             # Erased since we began: go on as far as the entry that accounts for it.
-            chain = _now(chain)
+            chain = _reloaded(chain)
         yield [{"type": "entry", **entry} for entry in batch]
         if not batch:
             break  # Entries are missing, which verification reports.
@@ -120,5 +120,5 @@ def _end_of_batch(chain: Chain, position: int) -> int:
     return sequences[-1] if sequences else chain.length
 
 
-def _now(chain: Chain) -> Chain:
+def _reloaded(chain: Chain) -> Chain:
     return Chain.objects.get(pk=chain.pk)

@@ -95,7 +95,7 @@ class Verifier:
         self.sequence, self.hash = header["after_sequence"], header["after_hash"]
         self.proof.expired = self.sequence
         self.start_accounted_for = self.sequence == 0
-        self._meet_earlier()
+        self._compare_with_earlier()
 
     def _add_entry(self, entry: Record) -> None:
         sequence = self.sequence + 1
@@ -118,7 +118,7 @@ class Verifier:
         self.proof.sealed_late += waited > SEALED_LATE
         self.proof.entries += 1
         self.sequence, self.hash = sequence, entry["hash"]
-        self._meet_earlier()
+        self._compare_with_earlier()
 
     def _check_details(self, entry: Record) -> None:
         sequence, erased_by = entry["sequence"], entry["erased_by"]
@@ -132,7 +132,7 @@ class Verifier:
             reason = _("Its actor, arguments or result were changed after it was sealed.")
             raise Fault(reason, sequence)
 
-    def _meet_earlier(self) -> None:
+    def _compare_with_earlier(self) -> None:
         earlier = self.earlier
         if earlier and earlier["sequence"] == self.sequence and earlier["hash"] != self.hash:
             reason = _("The log up to here differs from the earlier export.")
@@ -192,13 +192,13 @@ def _lines(export: TextIO) -> Iterator[str]:
     return iter(lambda: export.readline(MAX_LINE_CHARACTERS), "")
 
 
-def _once_each(pairs: list[tuple[str, Any]]) -> Record | None:
+def _without_duplicate_keys(pairs: list[tuple[str, Any]]) -> Record | None:
     # With a field given twice, a person could read one value while we check the other.
     record = dict(pairs)
     return record if len(record) == len(pairs) else None
 
 
-_decoder = json.JSONDecoder(object_pairs_hook=_once_each)
+_decoder = json.JSONDecoder(object_pairs_hook=_without_duplicate_keys)
 
 
 def _parse(line: str) -> Any:

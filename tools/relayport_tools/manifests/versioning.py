@@ -45,7 +45,9 @@ def compare_tools(old: Iterable[Entry], new: Iterable[Entry]) -> list[Change]:
     for name, tool in before.items():
         if name in after:
             changes += _compare_tool(tool, after[name])
-        elif twin := next((other for other in added if _is_twin(tool, added[other])), None):
+        elif twin := next(
+            (other for other in added if _has_same_definition(tool, added[other])), None
+        ):
             del added[twin]
             detail = _("the tool was removed, or renamed to %(name)s") % {"name": twin}
             changes.append(Change(name, "tool_renamed", detail))
@@ -60,7 +62,7 @@ def breaking_changes(old: Iterable[Entry], new: Iterable[Entry]) -> list[Change]
     return [change for change in changes if change.breaking and change.kind != "default_changed"]
 
 
-def _is_twin(old: Entry, new: Entry) -> bool:
+def _has_same_definition(old: Entry, new: Entry) -> bool:
     return all(old.get(key) == new.get(key) for key in ("access", "inputSchema", "outputSchema"))
 
 

@@ -41,7 +41,7 @@ def valid(tool: PublishedTool, seen: Mapping[str, Any]) -> Arguments | None:
     return arguments if tool.accepts(arguments) else None
 
 
-def invalid(tool: PublishedTool) -> Iterator[tuple[str, Arguments]]:
+def invalid_samples(tool: PublishedTool) -> Iterator[tuple[str, Arguments]]:
     """Arguments that no lenient connector could convert into valid ones."""
     if required(tool) and tool.input_validator:
         yield "missing", {}

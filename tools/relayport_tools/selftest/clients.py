@@ -10,7 +10,7 @@ import orjson
 from django.utils.translation import gettext as _
 
 from relayport_tools import contract
-from relayport_tools.selftest.wire import HttpAnswer, Wire, as_list, as_object, parse_json
+from relayport_tools.selftest.wire import BoundedHttp, HttpAnswer, as_list, as_object, json_or_none
 
 OLD_PROTOCOL = "2025-03-26"
 PROTOCOLS = ("2025-06-18", OLD_PROTOCOL)
@@ -60,7 +60,7 @@ def _texts(blocks: Any) -> list[Any]:
 
 
 def _first_json(blocks: Any) -> Any:
-    return next(filter(lambda value: value is not None, map(parse_json, _texts(blocks))), None)
+    return next(filter(lambda value: value is not None, map(json_or_none, _texts(blocks))), None)
 
 
 def _authorization(token: str) -> dict[str, str]:
@@ -74,8 +74,8 @@ def _key_for(approval_id: str) -> str:
 class RestClient:
     transport: ClassVar[str] = "rest"
 
-    def __init__(self, wire: Wire, url: httpx2.URL, token: str) -> None:
-        self.wire, self.url, self.token = wire, url, token
+    def __init__(self, http: BoundedHttp, url: httpx2.URL, token: str) -> None:
+        self.http, self.url, self.token = http, url, token
 
     def read_manifest(self, token: str | None = None) -> tuple[HttpAnswer, Any]:
         reply = self._send("manifest", token, {})
@@ -103,28 +103,28 @@ class RestClient:
         url = self.url.copy_with(raw_path=base.rstrip(b"/") + f"/{path}".encode() + mark + query)
         credentials = _authorization(self.token if token is None else token)
         headers = {"Accept": "application/json", **credentials, **headers}
-        return self.wire.send(path.removeprefix("tools/"), url, headers, body)
+        return self.http.send(path.removeprefix("tools/"), url, headers, body)
 
 
 class McpClient:
     transport: ClassVar[str] = "mcp"
 
-    def __init__(self, wire: Wire, url: httpx2.URL, token: str) -> None:
-        self.wire, self.url, self.token = wire, url, token
-        self.greeting: dict[str, Any] = {}
+    def __init__(self, http: BoundedHttp, url: httpx2.URL, token: str) -> None:
+        self.http, self.url, self.token = http, url, token
+        self.initialize_result: dict[str, Any] = {}
         self.acknowledgement: HttpAnswer | None = None
         self._session: dict[str, str] = {}
         self._ids = itertools.count(1)
 
     def initialize(self) -> HttpAnswer:
-        """Sets `greeting` if the other side speaks MCP."""
+        """Sets `initialize_result` if the other side speaks MCP."""
         self._session = {}
         client = {"name": "relayport-selftest", "version": "1"}
         params = {"protocolVersion": PROTOCOLS[0], "capabilities": {}, "clientInfo": client}
         reply, message = self._request("initialize", params)
-        if greeting := as_object(message.get("result")):
-            self.greeting = greeting
-            agreed = greeting.get("protocolVersion")
+        if initialize_result := as_object(message.get("result")):
+            self.initialize_result = initialize_result
+            agreed = initialize_result.get("protocolVersion")
             self._session["MCP-Protocol-Version"] = agreed if agreed in PROTOCOLS else PROTOCOLS[0]
             if (session_id := reply.headers.get("mcp-session-id", "")) and session_id.isascii():
                 self._session["Mcp-Session-Id"] = session_id
@@ -193,7 +193,7 @@ class McpClient:
     def _post(self, label: str, message: dict[str, Any], token: str | None) -> HttpAnswer:
         credentials = _authorization(self.token if token is None else token)
         headers = {"Accept": "application/json, text/event-stream", **credentials, **self._session}
-        return self.wire.send(label, self.url, headers, {"jsonrpc": "2.0", **message})
+        return self.http.send(label, self.url, headers, {"jsonrpc": "2.0", **message})
 
 
 Client = McpClient | RestClient

@@ -14,7 +14,7 @@ from relayport_tools.selftest.checks import RULES
 from relayport_tools.selftest.checks.rules import CheckRule, Finding, Skip
 from relayport_tools.selftest.report import Check, Report, Status
 from relayport_tools.selftest.survey import Observations, survey
-from relayport_tools.selftest.wire import Limits, Wire
+from relayport_tools.selftest.wire import BoundedHttp, Limits
 
 MAX_DETAILS = 6
 MAX_DETAIL_LENGTH = 300
@@ -46,11 +46,11 @@ def run_selftest(
     address = _address(url)
     with httpx2.Client(transport=transport, trust_env=False) as client:
         client.headers["User-Agent"] = "relayport-selftest"
-        wire = Wire(client, limits)
-        evidence = Observations(token, write, samples or {}, limits, wire.replies)
-        survey(evidence, wire, address, download_logo=download_logo)
-    checks = tuple(_judge(rule, evidence) for rule in RULES)
-    return Report(_printable(url, token), evidence.transport, checks)
+        http = BoundedHttp(client, limits)
+        observed = Observations(token, write, samples or {}, limits, http.replies)
+        survey(observed, http, address, download_logo=download_logo)
+    checks = tuple(_judge(rule, observed) for rule in RULES)
+    return Report(_printable(url, token), observed.transport, checks)
 
 
 def _address(url: str) -> httpx2.URL:
@@ -68,19 +68,19 @@ def _address(url: str) -> httpx2.URL:
     return address
 
 
-def _judge(rule: CheckRule, evidence: Observations) -> Check:
+def _judge(rule: CheckRule, observed: Observations) -> Check:
     findings: list[Finding] = []
     try:
-        if rule.needs_connection and not evidence.transport:
+        if rule.needs_connection and not observed.transport:
             return Check(rule.name, "skip")
-        findings.extend(rule.examine(evidence))
+        findings.extend(rule.examine(observed))
     except Skip as reason:
         if not findings:
             return Check(rule.name, "skip", (str(reason),))
     if not findings:
         return Check(rule.name, "pass")
     findings.sort(key=lambda finding: not finding.fails)
-    details = list(dict.fromkeys(_printable(finding.text, evidence.token) for finding in findings))
+    details = list(dict.fromkeys(_printable(finding.text, observed.token) for finding in findings))
     if len(details) > MAX_DETAILS + 1:
         details[MAX_DETAILS:] = [_("and %(count)s more") % {"count": len(details) - MAX_DETAILS}]
     status: Status = "fail" if findings[0].fails else "warn"

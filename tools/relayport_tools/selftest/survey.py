@@ -12,7 +12,7 @@ from relayport_tools.selftest import arguments
 from relayport_tools.selftest.arguments import Arguments
 from relayport_tools.selftest.catalogue import PublishedTool, read_catalogue
 from relayport_tools.selftest.clients import Client, McpClient, Outcome, RestClient
-from relayport_tools.selftest.wire import HttpAnswer, LimitReached, Limits, Wire, as_object
+from relayport_tools.selftest.wire import BoundedHttp, HttpAnswer, LimitReached, Limits, as_object
 
 
 @dataclass
@@ -38,10 +38,10 @@ class Observations:
     made_up_token: str = field(default_factory=lambda: f"selftest-{secrets.token_hex(16)}")
     stopped: str = ""
     transport: str = ""
-    greeting: dict[str, Any] = field(default_factory=dict)
+    initialize_result: dict[str, Any] = field(default_factory=dict)
     acknowledgement: HttpAnswer | None = None
     listed: list[Any] | None = None
-    listing_trouble: str = ""
+    listing_error: str = ""
     manifest_reply: HttpAnswer | None = None
     manifest: Any = None
     logo: HttpAnswer | None = None
@@ -66,14 +66,16 @@ class Observations:
         return [call for call in self.calls if call.succeeded]
 
 
-def survey(evidence: Observations, wire: Wire, url: httpx2.URL, *, download_logo: bool) -> None:
+def survey(
+    observed: Observations, http: BoundedHttp, url: httpx2.URL, *, download_logo: bool
+) -> None:
     try:
-        if client := _connect(evidence, wire, url):
-            _Survey(evidence, client).run()
+        if client := _connect(observed, http, url):
+            _Survey(observed, client).run()
     except LimitReached as reason:
-        evidence.stopped = str(reason)
-    if download_logo and not evidence.stopped and (logo := logo_url(evidence.manifest)):
-        evidence.logo = wire.send_once("logo", logo, {})
+        observed.stopped = str(reason)
+    if download_logo and not observed.stopped and (logo := logo_url(observed.manifest)):
+        observed.logo = http.send_once("logo", logo, {})
 
 
 def logo_url(manifest: Any) -> httpx2.URL | None:
@@ -84,78 +86,81 @@ def logo_url(manifest: Any) -> httpx2.URL | None:
         return None
 
 
-def _connect(evidence: Observations, wire: Wire, url: httpx2.URL) -> Client | None:
+def _connect(observed: Observations, http: BoundedHttp, url: httpx2.URL) -> Client | None:
     """MCP if the URL answers `initialize`, else REST if a manifest lies under it."""
-    mcp = McpClient(wire, url, evidence.token)
+    mcp = McpClient(http, url, observed.token)
     mcp.initialize()
-    if mcp.greeting:
-        evidence.transport = mcp.transport
-        evidence.greeting, evidence.acknowledgement = mcp.greeting, mcp.acknowledgement
-        evidence.listed, evidence.listing_trouble = mcp.list_tools()
-        evidence.manifest_reply, evidence.manifest = mcp.read_manifest()
+    if mcp.initialize_result:
+        observed.transport = mcp.transport
+        observed.initialize_result, observed.acknowledgement = (
+            mcp.initialize_result,
+            mcp.acknowledgement,
+        )
+        observed.listed, observed.listing_error = mcp.list_tools()
+        observed.manifest_reply, observed.manifest = mcp.read_manifest()
         return mcp
-    probes = len(wire.replies)
-    rest = RestClient(wire, url, evidence.token)
+    probes = len(http.replies)
+    rest = RestClient(http, url, observed.token)
     reply, manifest = rest.read_manifest()
     if not as_object(manifest).keys() & {"spec", "tools"}:
         return None
-    del wire.replies[:probes]  # A REST connector may answer a POST to its base in any way.
-    evidence.transport, evidence.manifest_reply, evidence.manifest = rest.transport, reply, manifest
+    del http.replies[:probes]  # A REST connector may answer a POST to its base in any way.
+    observed.transport, observed.manifest_reply, observed.manifest = rest.transport, reply, manifest
     return rest
 
 
 class _Survey:
-    def __init__(self, evidence: Observations, client: Client) -> None:
-        self.evidence, self.client = evidence, client
-        evidence.tools = read_catalogue(evidence.manifest, evidence.listed)
-        self.callable = {name: tool for name, tool in evidence.tools.items() if tool.well_named}
+    def __init__(self, observed: Observations, client: Client) -> None:
+        self.observed, self.client = observed, client
+        observed.tools = read_catalogue(observed.manifest, observed.listed)
+        self.callable = {name: tool for name, tool in observed.tools.items() if tool.well_named}
         # Sampled tools first, then those that need no arguments: their results supply the rest's.
         self.readers = sorted(
             (tool for tool in self.callable.values() if tool.read_only),
-            key=lambda tool: (tool.name not in evidence.samples, bool(arguments.required(tool))),
+            key=lambda tool: (tool.name not in observed.samples, bool(arguments.required(tool))),
         )
         self.no_such_tool = f"selftest.missing_{secrets.token_hex(4)}"
 
     def run(self) -> None:
         self.try_bad_tokens()
-        self.evidence.unknown_tool = self.client.call(self.no_such_tool, {})
+        self.observed.unknown_tool = self.client.call(self.no_such_tool, {})
         self.try_invalid_arguments()
         self.read()
         self.try_missing_record()
-        if self.evidence.write:
+        if self.observed.write:
             self.write()
 
     def try_bad_tokens(self) -> None:
-        wrong = self.evidence.made_up_token
+        wrong = self.observed.made_up_token
         name, given = self.no_such_tool, {}
         if self.readers:
             name, given = self.readers[0].name, self.arguments_for(self.readers[0], {}) or {}
-        self.evidence.wrong_token = self.client.call(name, given, token=wrong)
-        self.evidence.no_token = self.client.call(name, given, token="")
-        self.evidence.manifest_with_wrong_token = self.client.read_manifest(wrong)[0]
+        self.observed.wrong_token = self.client.call(name, given, token=wrong)
+        self.observed.no_token = self.client.call(name, given, token="")
+        self.observed.manifest_with_wrong_token = self.client.read_manifest(wrong)[0]
 
     def try_invalid_arguments(self) -> None:
         tried = set()
-        for tool in self.readers[: self.evidence.limits.read_tools]:
-            for fault, given in arguments.invalid(tool):
+        for tool in self.readers[: self.observed.limits.read_tools]:
+            for fault, given in arguments.invalid_samples(tool):
                 if fault not in tried:
                     outcome = self.client.call(tool.name, given)
                     if not is_forbidden(outcome):
                         tried.add(fault)
-                        self.evidence.invalid.append(outcome)
+                        self.observed.invalid.append(outcome)
 
     def arguments_for(self, tool: PublishedTool, seen: Mapping[str, Any]) -> Arguments | None:
-        sample = self.evidence.samples.get(tool.name)
+        sample = self.observed.samples.get(tool.name)
         return arguments.valid(tool, seen) if sample is None else sample
 
     def read(self) -> None:
         seen: dict[str, dict[str, Any]] = {"": {}}
         for position, tool in enumerate(self.readers):
             in_domain = seen.setdefault(tool.name.partition(".")[0], {})
-            within_limit = position < self.evidence.limits.read_tools
+            within_limit = position < self.observed.limits.read_tools
             given = self.arguments_for(tool, seen[""] | in_domain) if within_limit else None
             if given is None:
-                self.evidence.uncalled.append(tool.name)
+                self.observed.uncalled.append(tool.name)
                 continue
             outcome = self.call_reader(tool, given)
             for key, value, _holder in arguments.leaves(outcome.result):
@@ -163,20 +168,20 @@ class _Survey:
                     in_domain.setdefault(key, value)
                     seen[""].setdefault(key, value)
             if outcome.succeeded and {"cursor", "limit"} <= tool.properties.keys():
-                self.turn_pages(tool, given)
+                self.try_paging(tool, given)
 
     def call_reader(self, tool: PublishedTool, given: Arguments) -> Outcome:
         outcome = self.call(tool, given)
-        self.evidence.reads.append(outcome)
+        self.observed.reads.append(outcome)
         return outcome
 
-    def turn_pages(self, tool: PublishedTool, given: Arguments) -> None:
+    def try_paging(self, tool: PublishedTool, given: Arguments) -> None:
         sizes = [n for n in range(1, MAX_PAGE_SIZE + 1) if tool.accepts({**given, "limit": n})]
-        if not sizes or len(self.evidence.pagings) >= self.evidence.limits.paged_tools:
+        if not sizes or len(self.observed.pagings) >= self.observed.limits.paged_tools:
             return
         smallest = {**given, "limit": sizes[0]}
         paging = PagePair(self.call_reader(tool, smallest))
-        self.evidence.pagings.append(paging)
+        self.observed.pagings.append(paging)
         cursor = as_object(paging.first.result).get("next_cursor")
         if cursor and isinstance(cursor, str):
             paging.second = self.call_reader(tool, {**smallest, "cursor": cursor})
@@ -184,20 +189,20 @@ class _Survey:
 
     def try_missing_record(self) -> None:
         """Asks for a record that cannot exist, to see a business error."""
-        for tool in self.readers[: self.evidence.limits.read_tools]:
+        for tool in self.readers[: self.observed.limits.read_tools]:
             given = arguments.valid(tool, {}) or {}
             if arguments.NO_SUCH_RECORD in given.values() and "cursor" not in tool.properties:
                 self.call_reader(tool, given)
                 return
 
     def write(self) -> None:
-        for name, sample in self.evidence.samples.items():
+        for name, sample in self.observed.samples.items():
             tool = self.callable.get(name)
             if tool is None or tool.read_only:
                 continue
             approval_id = f"selftest_{secrets.token_hex(8)}"
             write = Write(self.call(tool, sample, approval_id))
-            self.evidence.writes.append(write)
+            self.observed.writes.append(write)
             if write.first.succeeded:
                 write.replay = self.call(tool, sample, approval_id)
                 if (changed := arguments.altered(tool, sample)) is not None:

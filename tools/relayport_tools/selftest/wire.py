@@ -70,7 +70,7 @@ class HttpAnswer:
             return None
 
 
-def parse_json(content: Any) -> Any:
+def json_or_none(content: Any) -> Any:
     """None for anything that is not JSON, or is nested too deeply to be written again."""
     try:
         value = orjson.loads(content)
@@ -92,7 +92,7 @@ class _TooLarge(Exception):
     pass
 
 
-class Wire:
+class BoundedHttp:
     def __init__(self, client: httpx2.Client, limits: Limits) -> None:
         self.client, self.limits = client, limits
         self.replies: list[HttpAnswer] = []
@@ -136,7 +136,7 @@ class Wire:
             ):
                 content = self._read(response, started + allowed, as_object(body).get("id"))
             reply = HttpAnswer(
-                label, response.status_code, response.headers, content, parse_json(content)
+                label, response.status_code, response.headers, content, json_or_none(content)
             )
         except _TooLarge:
             limit = {"limit": self.limits.reply_bytes}
@@ -177,7 +177,7 @@ class Wire:
             request=response.request,
         )
         for event in httpx2.EventSource(stream, max_event_size=None):
-            message = as_object(parse_json(event.data))
+            message = as_object(json_or_none(event.data))
             if message and "method" not in message and message.get("id") in (request_id, None):
                 return event.data.encode()
         return b""

@@ -87,13 +87,13 @@ def openapi(request: HttpRequest, tenant: str) -> HttpResponse:
 
 @_route("POST", "events")
 def events(request: HttpRequest, tenant: str) -> HttpResponse:
-    asking = CallRequest(tenant, bearer_token(request), TRANSPORT)
+    call_request = CallRequest(tenant, bearer_token(request), TRANSPORT)
     try:
         event = _json_object(request)
     except ToolError as fault:
-        asking.fault = fault
+        call_request.fault = fault
 
-    def hand_in(tenant: Tenant, grant: Grant) -> dict[str, str]:
+    def accept_event(tenant: Tenant, grant: Grant) -> dict[str, str]:
         require_scope(grant, Scope.EVENTS.value)
         if not isinstance(event.get("type"), str) or "data" not in event:
             raise SchemaViolation(_("An event needs a type, as text, and data."))
@@ -101,7 +101,7 @@ def events(request: HttpRequest, tenant: str) -> HttpResponse:
         event_id = str(given_id) if type(given_id) is int else given_id
         return {"id": emit(tenant, event["type"], event["data"], id=event_id)}
 
-    return _respond(answer_request(asking, hand_in), status=202)
+    return _respond(answer_request(call_request, accept_event), status=202)
 
 
 def _answer(

@@ -79,12 +79,14 @@ class Shape:
     def _objects(self, value: dict[str, Any]) -> list[Schema]:
         objects = [branch for branch in self._branches if branch["type"] == "object"]
         if len(objects) > 1:
-            return [branch for branch in objects if _has_tags_of(value, branch)] or objects
+            return [
+                branch for branch in objects if _matches_discriminators(value, branch)
+            ] or objects
         return objects
 
     def unpacked(self, value: Any, depth: int = 0) -> Any:
         """With each object or list that was sent as JSON text in its place. Text stays text."""
-        if isinstance(value, str) and self._stands_for_json(value):
+        if isinstance(value, str) and self._is_json_text(value):
             with suppress(ValueError):
                 parsed = decode(value)
                 wanted = "object" if isinstance(parsed, dict) else "array"
@@ -95,7 +97,7 @@ class Shape:
         parts = {key: shape.unpacked(item, depth + 1) for key, item, shape in self.parts(value)}
         return parts if isinstance(value, dict) else list(parts.values())
 
-    def _stands_for_json(self, text: str) -> bool:
+    def _is_json_text(self, text: str) -> bool:
         if "string" in self.types or self.types.isdisjoint(("object", "array")):
             return False
         return bool(_JSON_START.match(text))
@@ -114,7 +116,7 @@ class Shape:
                 if not (shape._is_left_out(item) and self._is_optional(key, value))
             }
             return parts if isinstance(value, dict) else list(parts.values())
-        if isinstance(value, str) and self._stands_for_json(value):
+        if isinstance(value, str) and self._is_json_text(value):
             raise UnreadableJson(path)
         if type(value) is int and any(self.formats):
             # As text, a number would be taken for a timestamp where a date is wanted.
@@ -177,7 +179,7 @@ def _is_free_text(branch: Schema) -> bool:
         return True
 
 
-def _has_tags_of(value: dict[str, Any], branch: Schema) -> bool:
+def _matches_discriminators(value: dict[str, Any], branch: Schema) -> bool:
     """Tells the members of a union apart, by their fields that have one value."""
     for name, field in branch.get("properties", {}).items():
         if isinstance(value.get(name), str) and isinstance(field, dict):

@@ -46,7 +46,9 @@ def model_validator(model: type[BaseModel], schema: Schema) -> Validator:
     validate_json = model.__pydantic_validator__.validate_json
     names = {name: field.alias or name for name, field in model.model_fields.items()}
     shape = Shape(schema)
-    timed = {name for name, field in schema.get("properties", {}).items() if _is_timed(field)}
+    timed = {
+        name for name, field in schema.get("properties", {}).items() if _has_time_format(field)
+    }
     marked = schema_with_decimals(model)
     may_hold_decimals = _fields_with_decimals(marked)
 
@@ -64,7 +66,7 @@ def model_validator(model: type[BaseModel], schema: Schema) -> Validator:
         try:
             valid = validated(arguments)
         except ValidationError:
-            arguments = _as_meant(arguments, shape, floats_only=True)
+            arguments = _coerced(arguments, shape, floats_only=True)
             try:
                 valid = validated(arguments)
             except ValidationError as error:
@@ -102,7 +104,7 @@ def checked_decimals(arguments: dict[str, Any], marked: Schema) -> Prepared:
         raise violation([(fault.path, reason % limits)]) from None
 
 
-def _is_timed(field: Schema) -> bool:
+def _has_time_format(field: Schema) -> bool:
     text = orjson.dumps(field)
     return b'"format":"date' in text or b'"format":"duration"' in text
 
@@ -118,7 +120,7 @@ def _check_times(arguments: dict[str, Any], shape: Shape) -> None:
             raise violation([(path, duration_fault())])
 
 
-def _as_meant(arguments: dict[str, Any], shape: Shape, floats_only: bool = False) -> dict[str, Any]:
+def _coerced(arguments: dict[str, Any], shape: Shape, floats_only: bool = False) -> dict[str, Any]:
     if holds_json_text(arguments):
         arguments = shape.unpacked(arguments)
         json_input.canonical(arguments)  # What came as text has not been through its checks.
@@ -146,7 +148,7 @@ def schema_validator(schema: Schema, complete: Validator | None = None) -> Valid
         needs_work = complete or (has_formats and holds_blank(arguments))
         if not needs_work and compiled.is_valid(arguments):
             return arguments
-        arguments = _as_meant(arguments, shape)
+        arguments = _coerced(arguments, shape)
         if complete:
             arguments = complete(arguments)
         if compiled.is_valid(arguments):

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tools.selftest.report import Status
 from relayport_tools.selftest.run import UsageError, run_selftest
-from relayport_tools.selftest.wire import parse_json
+from relayport_tools.selftest.wire import json_or_none
 
 # Keeps the token out of the process list and the shell's history.
 TOKEN_VARIABLE = "RELAYPORT_SELFTEST_TOKEN"
@@ -62,7 +62,7 @@ def _read_samples(given: list[str]) -> dict[str, dict[str, Any]]:
     samples: dict[str, dict[str, Any]] = {}
     for sample in given:
         name, _equals, text = (part.strip() for part in sample.partition("="))
-        if not name or not isinstance(arguments := parse_json(text), dict):
+        if not name or not isinstance(arguments := json_or_none(text), dict):
             example = """'orders.get={"order_no":"SO-1"}'"""
             raise UsageError(
                 _("A --sample is a tool's name, = and a JSON object, such as %(example)s.")

@@ -30,14 +30,14 @@ rules = CheckRules()
     ),
     needs_connection=False,
 )
-def connection(evidence: Observations) -> Findings:
-    if evidence.stopped:
-        yield fail(_("Stopped early"), evidence.stopped)
-    if evidence.transport:
+def connection(observed: Observations) -> Findings:
+    if observed.stopped:
+        yield fail(_("Stopped early"), observed.stopped)
+    if observed.transport:
         return
-    if any(reply.status in (401, 403) for reply in evidence.replies):
+    if any(reply.status in (401, 403) for reply in observed.replies):
         yield fail("", _("The token was refused."))
-    for reply in evidence.replies:
+    for reply in observed.replies:
         attempt = _("As MCP") if reply.label == "initialize" else _("As REST")
         said = as_object(as_object(reply.json).get("error")).get("message")
         yield fail(attempt, f"{reply.summary}, {said}" if said else reply.summary)
@@ -50,16 +50,16 @@ def connection(evidence: Observations) -> Findings:
         "capabilities {tools, resources}, and a notification with 202 and no body."
     ),
 )
-def handshake(evidence: Observations) -> Findings:
-    only_mcp(evidence)
-    if (version := evidence.greeting.get("protocolVersion")) not in PROTOCOLS:
+def handshake(observed: Observations) -> Findings:
+    only_mcp(observed)
+    if (version := observed.initialize_result.get("protocolVersion")) not in PROTOCOLS:
         yield fail("protocolVersion", _("%(value)s is not supported"), value=version)
-    if not isinstance(evidence.greeting.get("serverInfo"), dict):
+    if not isinstance(observed.initialize_result.get("serverInfo"), dict):
         yield fail("serverInfo", _("missing"))
     for capability in ("tools", "resources"):
-        if capability not in as_object(evidence.greeting.get("capabilities")):
+        if capability not in as_object(observed.initialize_result.get("capabilities")):
             yield fail(f"capabilities.{capability}", _("missing"))
-    if (reply := evidence.acknowledgement) and (reply.status != 202 or reply.content):
+    if (reply := observed.acknowledgement) and (reply.status != 202 or reply.content):
         finding = warn if 200 <= reply.status < 400 else fail
         yield finding(reply.label, _("got %(answer)s, not an empty 202"), answer=reply.summary)
 
@@ -71,16 +71,16 @@ def handshake(evidence: Observations) -> Findings:
         "plain HTTP 401."
     ),
 )
-def authentication(evidence: Observations) -> Findings:
-    wrong, missing = answer_to(evidence.wrong_token), answer_to(evidence.no_token)
-    if wrong.tool not in evidence.tools and wrong.reply.status == 404:
+def authentication(observed: Observations) -> Findings:
+    wrong, missing = answer_to(observed.wrong_token), answer_to(observed.no_token)
+    if wrong.tool not in observed.tools and wrong.reply.status == 404:
         raise Skip(_("There is no read tool to try a wrong token on."))
     if wrong.reply.status != 401:
         yield fail(wrong.tool, _("a wrong token got %(answer)s"), answer=wrong.summary)
     if missing.reply.status != 401:
         finding = warn if missing.reply.status in (400, 403) else fail
         yield finding(missing.tool, _("no token got %(answer)s"), answer=missing.summary)
-    if (manifest := evidence.manifest_with_wrong_token) and manifest.status != 401:
+    if (manifest := observed.manifest_with_wrong_token) and manifest.status != 401:
         yield warn("manifest", _("a wrong token got %(answer)s"), answer=manifest.summary)
 
 
@@ -92,15 +92,15 @@ def authentication(evidence: Observations) -> Findings:
     ),
     needs_connection=False,
 )
-def redirects(evidence: Observations) -> Findings:
-    for reply in needed([reply for reply in evidence.replies if reply.status], _("Not tried.")):
+def redirects(observed: Observations) -> Findings:
+    for reply in needed([reply for reply in observed.replies if reply.status], _("Not tried.")):
         if reply.redirected:
             yield fail(reply.label, f"HTTP {reply.status}, {reply.headers.get('location', '')}")
 
 
 @rules.check("rate limiting", gettext_lazy("Send Retry-After, in seconds, with every 429."))
-def rate_limiting(evidence: Observations) -> Findings:
-    throttled = [reply for reply in evidence.replies if reply.status == 429]
+def rate_limiting(observed: Observations) -> Findings:
+    throttled = [reply for reply in observed.replies if reply.status == 429]
     for reply in needed(throttled, _("The connector never answered 429.")):
         if reply.retry_after is None:
             yield fail(reply.label, _("429 without a valid Retry-After"))
@@ -113,11 +113,11 @@ def rate_limiting(evidence: Observations) -> Findings:
         "id and offer a second tool that fetches the result."
     ),
 )
-def latency(evidence: Observations) -> Findings:
-    replies = sorted(evidence.replies, key=lambda reply: reply.seconds)
+def latency(observed: Observations) -> Findings:
+    replies = sorted(observed.replies, key=lambda reply: reply.seconds)
     usual = replies[math.ceil(len(replies) * 0.95) - 1]
     for reply in reversed(replies):
-        if reply.seconds > evidence.limits.too_slow_seconds:
+        if reply.seconds > observed.limits.too_slow_seconds:
             yield fail(reply.label, f"{reply.seconds:.1f} s")
-        elif min(reply.seconds, usual.seconds) > evidence.limits.slow_seconds:
+        elif min(reply.seconds, usual.seconds) > observed.limits.slow_seconds:
             yield warn(reply.label, f"{reply.seconds:.1f} s")

@@ -42,9 +42,9 @@ _DATA_URI = re.compile(r"data:([^;,]*)(?:;[^;,]+)*;base64,(.*)", re.DOTALL)
         "over REST at {base}/manifest."
     ),
 )
-def manifest(evidence: Observations) -> Findings:
-    reply = needed(evidence.manifest_reply, _("Not tried."))
-    if not isinstance(evidence.manifest, dict):
+def manifest(observed: Observations) -> Findings:
+    reply = needed(observed.manifest_reply, _("Not tried."))
+    if not isinstance(observed.manifest, dict):
         said = as_object(as_object(reply.json).get("error")).get("message") or reply.summary
         yield fail("", _("No manifest came back (%(answer)s)."), answer=said)
         return
@@ -54,7 +54,7 @@ def manifest(evidence: Observations) -> Findings:
     tool = schema["$defs"]["tool"]
     tool["properties"].update(name={"type": "string"}, inputSchema=True, outputSchema=True)
     tool["required"].remove("inputSchema")
-    for error in compile_schema(schema).iter_errors(evidence.manifest):
+    for error in compile_schema(schema).iter_errors(observed.manifest):
         if error.schema_path[-1] == "maxItems":
             yield fail("tools", _("more than %(limit)s"), limit=contract.MAX_TOOLS)
         else:
@@ -82,11 +82,11 @@ def _is_null_option(error: Any) -> bool:
         "and an outputSchema."
     ),
 )
-def recommended_fields(evidence: Observations) -> Findings:
-    tools = declared_tools(evidence)
-    if not evidence.manifest.get("version"):
+def recommended_fields(observed: Observations) -> Findings:
+    tools = declared_tools(observed)
+    if not observed.manifest.get("version"):
         yield warn("version", _("missing"))
-    name = as_object(evidence.manifest.get("name"))
+    name = as_object(observed.manifest.get("name"))
     if missing := [language for language in contract.LANGUAGES if language not in name]:
         yield warn("name", _("not given in %(languages)s"), languages=", ".join(missing))
     for field in ("title", "outputSchema"):
@@ -101,11 +101,11 @@ def recommended_fields(evidence: Observations) -> Findings:
         "characters, a dot, then 2 to 40."
     ),
 )
-def names(evidence: Observations) -> Findings:
-    for tool in declared_tools(evidence):
+def names(observed: Observations) -> Findings:
+    for tool in declared_tools(observed):
         if not tool.well_named:
             yield fail(tool.name, _("not of the form domain.action"))
-    for name, count in Counter(tool["name"] for tool in named(evidence.manifest["tools"])).items():
+    for name, count in Counter(tool["name"] for tool in named(observed.manifest["tools"])).items():
         if count > 1:
             yield fail(name, _("listed more than once"))
 
@@ -118,8 +118,8 @@ def names(evidence: Observations) -> Findings:
         "ads, content, tasks, reports."
     ),
 )
-def standard_domains(evidence: Observations) -> Findings:
-    domains = {tool.name.partition(".")[0] for tool in declared_tools(evidence) if tool.well_named}
+def standard_domains(observed: Observations) -> Findings:
+    domains = {tool.name.partition(".")[0] for tool in declared_tools(observed) if tool.well_named}
     if others := sorted(domains - set(contract.STANDARD_DOMAINS)):
         yield warn(", ".join(others), _("outside the standard domains"))
 
@@ -131,9 +131,9 @@ def standard_domains(evidence: Observations) -> Findings:
         "and what it returns."
     ),
 )
-def descriptions(evidence: Observations) -> Findings:
+def descriptions(observed: Observations) -> Findings:
     first_with: dict[str, str] = {}
-    for tool in declared_tools(evidence):
+    for tool in declared_tools(observed):
         given = tool.declared("description") or ""
         text = max(map(str, as_object(given).values() or [given]), key=_weight).strip()
         if not text:
@@ -156,8 +156,8 @@ def _weight(text: str) -> int:
         "200 KB or less, or leave logo out."
     ),
 )
-def logo(evidence: Observations) -> Findings:
-    given = needed(as_object(evidence.manifest).get("logo"), _("The manifest has no logo."))
+def logo(observed: Observations) -> Findings:
+    given = needed(as_object(observed.manifest).get("logo"), _("The manifest has no logo."))
     if inline := _DATA_URI.fullmatch(str(given)):
         if inline[1].lower().replace("jpg", "jpeg") not in contract.LOGO_TYPES:
             yield fail(inline[1], _("not PNG, JPEG, WebP or SVG"))
@@ -166,10 +166,10 @@ def logo(evidence: Observations) -> Findings:
         except ValueError:
             yield fail("", _("The logo is not valid base64."))
             return
-    elif not logo_url(evidence.manifest):
+    elif not logo_url(observed.manifest):
         yield fail(given, _("neither an https:// URL nor a base64 data: URI"))
         return
-    elif (reply := evidence.logo) is None:
+    elif (reply := observed.logo) is None:
         raise Skip(_("The logo was not downloaded."))
     elif reply.status != 200:
         # Without an answer the fault may lie in this machine's network.
@@ -192,8 +192,8 @@ def logo(evidence: Observations) -> Findings:
         "$ref, and property names of letters, digits, _ . and -. An outputSchema must be valid too."
     ),
 )
-def schemas(evidence: Observations) -> Findings:
-    for tool in declared_tools(evidence):
+def schemas(observed: Observations) -> Findings:
+    for tool in declared_tools(observed):
         if tool.declared("inputSchema") is None:
             yield fail(tool.name, _("no inputSchema"))
         for source in (tool.entry, tool.listing):
@@ -226,12 +226,12 @@ def _schema_faults(subject: str, field: str, schema: Any) -> Findings:
         "a title or description is a plain string."
     ),
 )
-def tools_list(evidence: Observations) -> Findings:
-    only_mcp(evidence)
-    if evidence.listing_trouble:
-        yield fail("tools/list", evidence.listing_trouble)
+def tools_list(observed: Observations) -> Findings:
+    only_mcp(observed)
+    if observed.listing_error:
+        yield fail("tools/list", observed.listing_error)
         return
-    for tool in declared_tools(evidence):
+    for tool in declared_tools(observed):
         if not tool.listing:
             yield fail(tool.name, _("in the manifest, but not in tools/list"))
             continue
@@ -242,8 +242,8 @@ def tools_list(evidence: Observations) -> Findings:
         for field in ("title", "description"):
             if not isinstance(tool.listing.get(field, ""), str):
                 yield warn(tool.name, _("%(field)s is not a string"), field=field)
-    for listing in named(evidence.listed):
-        if listing["name"] not in evidence.tools:
+    for listing in named(observed.listed):
+        if listing["name"] not in observed.tools:
             yield fail(listing["name"], _("in tools/list, but not in the manifest"))
 
 
@@ -258,9 +258,9 @@ def _arguments(schema: Any) -> set[str]:
         "and to false for the rest. Until then OrgRelay treats the tool as a write."
     ),
 )
-def read_only_hint(evidence: Observations) -> Findings:
-    only_mcp(evidence)
-    listed = [tool for tool in declared_tools(evidence) if tool.listing]
+def read_only_hint(observed: Observations) -> Findings:
+    only_mcp(observed)
+    listed = [tool for tool in declared_tools(observed) if tool.listing]
     for tool in needed(listed, _("tools/list gave none of the manifest's tools.")):
         access, given = tool.entry.get("access"), hint(tool.listing)
         if not isinstance(given, bool):

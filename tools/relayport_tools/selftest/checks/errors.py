@@ -20,7 +20,7 @@ from relayport_tools.selftest.survey import Observations
 rules = CheckRules()
 
 # A shorter token may turn up in an innocent sentence.
-_MIN_TELLING_TOKEN = 8
+_MIN_RECOGNISABLE_TOKEN = 8
 _LEAKS = [
     (
         gettext_lazy("a stack trace"),
@@ -44,8 +44,8 @@ def statuses_for(code: str) -> tuple[int, ...]:
     return (400, 422) if code == "invalid_arguments" else (ERRORS_BY_CODE[code].status,)
 
 
-def refuses_with(evidence: Observations, outcome: Outcome, code: str) -> bool:
-    if evidence.transport == "mcp":
+def refuses_with(observed: Observations, outcome: Outcome, code: str) -> bool:
+    if observed.transport == "mcp":
         return outcome.is_error_result and outcome.code == code
     return outcome.code == code and outcome.reply.status in statuses_for(code)
 
@@ -61,12 +61,12 @@ def _is_invalid_params(outcome: Outcome) -> bool:
         "with 404 and the code unknown_tool over REST."
     ),
 )
-def unknown_tool(evidence: Observations) -> Findings:
-    outcome = answer_to(evidence.unknown_tool)
-    if evidence.transport == "mcp":
+def unknown_tool(observed: Observations) -> Findings:
+    outcome = answer_to(observed.unknown_tool)
+    if observed.transport == "mcp":
         right = _is_invalid_params(outcome)
     else:
-        right = refuses_with(evidence, outcome, "unknown_tool")
+        right = refuses_with(observed, outcome, "unknown_tool")
     if not right:
         yield fail(outcome.tool, _("got %(answer)s"), answer=outcome.summary)
 
@@ -78,10 +78,10 @@ def unknown_tool(evidence: Observations) -> Findings:
         "over MCP, and with 422 or 400 over REST; the code is invalid_arguments."
     ),
 )
-def invalid_arguments(evidence: Observations) -> Findings:
-    answered = [outcome for outcome in evidence.invalid if not outcome.reply.redirected]
+def invalid_arguments(observed: Observations) -> Findings:
+    answered = [outcome for outcome in observed.invalid if not outcome.reply.redirected]
     for outcome in needed(answered, _("No read tool has an argument that can be given wrongly.")):
-        if _is_invalid_params(outcome) or refuses_with(evidence, outcome, "invalid_arguments"):
+        if _is_invalid_params(outcome) or refuses_with(observed, outcome, "invalid_arguments"):
             continue
         finding = warn if outcome.is_error_result and not outcome.code else fail
         problem = (
@@ -92,10 +92,10 @@ def invalid_arguments(evidence: Observations) -> Findings:
         yield finding(outcome.tool, problem, answer=outcome.summary)
 
 
-def _refusals(evidence: Observations) -> list[Outcome]:
-    probes = [evidence.unknown_tool, evidence.wrong_token, evidence.no_token, *evidence.invalid]
-    probes += [call for write in evidence.writes for call in (write.replay, write.conflict)]
-    return [call for call in [*probes, *evidence.calls] if call and not call.succeeded]
+def _refusals(observed: Observations) -> list[Outcome]:
+    probes = [observed.unknown_tool, observed.wrong_token, observed.no_token, *observed.invalid]
+    probes += [call for write in observed.writes for call in (write.replay, write.conflict)]
+    return [call for call in [*probes, *observed.calls] if call and not call.succeeded]
 
 
 @rules.check(
@@ -106,22 +106,22 @@ def _refusals(evidence: Observations) -> list[Outcome]:
         "status that belongs to the code."
     ),
 )
-def error_shapes(evidence: Observations) -> Findings:
+def error_shapes(observed: Observations) -> Findings:
     refusals = [
         call
-        for call in evidence.calls
+        for call in observed.calls
         if call.is_error_result or call.rpc_error or 400 <= call.reply.status < 500
     ]
-    disguised = [call for call in evidence.results if _is_error_body(call.result)]
+    disguised = [call for call in observed.results if _is_error_body(call.result)]
     for call in disguised:
         yield fail(call.tool, _("an error was sent as a successful result"))
     for call in needed(refusals, _("No call was refused; a --sample can provoke a refusal.")):
-        if evidence.transport == "rest":
+        if observed.transport == "rest":
             yield from _body_faults(call)
-            if call.code in ERRORS_BY_CODE and not refuses_with(evidence, call, call.code):
+            if call.code in ERRORS_BY_CODE and not refuses_with(observed, call, call.code):
                 yield fail(call.tool, _("wrong status for the code: %(got)s"), got=call.summary)
         elif call.is_error_result:
-            yield from _result_faults(evidence, call)
+            yield from _result_faults(observed, call)
         elif not _is_invalid_params(call) and call.reply.status != 403:
             yield fail(call.tool, _("got %(answer)s, not isError"), answer=call.summary)
 
@@ -132,10 +132,10 @@ def _is_error_body(result: object) -> bool:
     )
 
 
-def _result_faults(evidence: Observations, call: Outcome) -> Findings:
+def _result_faults(observed: Observations, call: Outcome) -> Findings:
     if "structuredContent" in call.envelope:
         yield from _body_faults(call)
-    elif evidence.greeting.get("protocolVersion") != OLD_PROTOCOL:
+    elif observed.initialize_result.get("protocolVersion") != OLD_PROTOCOL:
         yield fail(call.tool, _("no structuredContent"))
     elif not call.code:
         yield warn(call.tool, _("the error has no code"))
@@ -156,8 +156,8 @@ def _body_faults(call: Outcome) -> Findings:
         "and answer with a plain sentence."
     ),
 )
-def error_messages(evidence: Observations) -> Findings:
-    for call in needed(_refusals(evidence), _("Not tried.")):
+def error_messages(observed: Observations) -> Findings:
+    for call in needed(_refusals(observed), _("Not tried.")):
         said = [call.error.get("message"), call.rpc_error.get("message"), *call.texts]
         text = "\n".join(map(str, filter(None, said))) or call.reply.content.decode(
             errors="replace"
@@ -165,6 +165,6 @@ def error_messages(evidence: Observations) -> Findings:
         for leak, pattern in _LEAKS:
             if re.search(pattern, text[:100_000]):
                 yield fail(call.tool, _("the message holds %(leak)s"), leak=leak)
-        for token in (evidence.token, evidence.made_up_token):
-            if len(token) >= _MIN_TELLING_TOKEN and token.encode() in call.reply.content:
+        for token in (observed.token, observed.made_up_token):
+            if len(token) >= _MIN_RECOGNISABLE_TOKEN and token.encode() in call.reply.content:
                 yield fail(call.tool, _("the answer repeats the token"))

@@ -27,7 +27,7 @@ rules = CheckRules()
 _MONEY_NAME = re.compile(r"(^|_)(price|cost|amount|balance|revenue|subtotal|fee|salary)$")
 _WRITTEN_MONEY = re.compile(r"([$¥￥€£]|Rp|NT\$|[A-Z]{3} ) ?-?\d[\d,.]*|-?\d[\d,.]* ?([A-Z]{3}|元)")
 # In daily use, but not in ISO 4217, which has CNY and TWD.
-_NICKNAMES = ("RMB", "NTD")
+_UNOFFICIAL_CODES = ("RMB", "NTD")
 
 _TIME_NAME = re.compile(r"(^|_)(at|on|date|time|datetime|timestamp|created|updated|due|eta)$")
 _LOOKS_DATED = re.compile(
@@ -41,9 +41,9 @@ _EPOCH_SECONDS_IN_2001 = 10**9
 Field = tuple[str, str, Any, dict[str, Any]]
 
 
-def _fields(evidence: Observations) -> Iterator[Field]:
+def _fields(observed: Observations) -> Iterator[Field]:
     """Each value's place, its name in snake case, itself, and the object that holds it."""
-    for call in successes(evidence):
+    for call in successes(observed):
         for key, value, holder in leaves(call.result):
             if value is not None and not isinstance(value, bool) and key != "next_cursor":
                 name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()
@@ -56,11 +56,11 @@ def _fields(evidence: Observations) -> Iterator[Field]:
         'Write money as {"amount": 18600, "currency": "CNY"}: a number and an ISO 4217 code.'
     ),
 )
-def money_format(evidence: Observations) -> Findings:
-    sums = [field for field in _fields(evidence) if _is_money(*field[1:3])]
+def money_format(observed: Observations) -> Findings:
+    sums = [field for field in _fields(observed) if _is_money(*field[1:3])]
     for place, name, value, holder in needed(sums, _("No result held money.")):
         if name == "currency":
-            if not re.fullmatch(r"[A-Z]{3}", str(value)) or value in _NICKNAMES:
+            if not re.fullmatch(r"[A-Z]{3}", str(value)) or value in _UNOFFICIAL_CODES:
                 finding = fail if "amount" in holder else warn
                 yield finding(place, _("%(value)s is not an ISO 4217 code"), value=value)
         elif name == "amount" and "currency" in holder:
@@ -88,8 +88,8 @@ def _is_money(name: str, value: Any) -> bool:
         "2026-11-09T10:00:00+08:00."
     ),
 )
-def time_format(evidence: Observations) -> Findings:
-    times = [field for field in _fields(evidence) if _is_time(*field[1:3])]
+def time_format(observed: Observations) -> Findings:
+    times = [field for field in _fields(observed) if _is_time(*field[1:3])]
     reported = set()
     for place, name, value, _holder in needed(times, _("No result held a date or a time.")):
         if place not in reported and not _is_iso(str(value)):

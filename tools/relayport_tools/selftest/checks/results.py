@@ -18,7 +18,7 @@ from relayport_tools.selftest.checks.rules import (
 )
 from relayport_tools.selftest.clients import OLD_PROTOCOL, Outcome
 from relayport_tools.selftest.survey import Observations, PagePair, is_forbidden
-from relayport_tools.selftest.wire import as_list, as_object, parse_json
+from relayport_tools.selftest.wire import as_list, as_object, json_or_none
 
 rules = CheckRules()
 
@@ -34,18 +34,18 @@ _SURELY_TOO_LARGE = MAX_RESULT_BYTES * 11 // 10
         "--sample 'tool={...}'."
     ),
 )
-def read_calls(evidence: Observations) -> Findings:
-    if evidence.uncalled:
-        yield warn(_("Not called"), ", ".join(evidence.uncalled))
-    for call in needed(evidence.reads, _("No read tool could be called.")):
+def read_calls(observed: Observations) -> Findings:
+    if observed.uncalled:
+        yield warn(_("Not called"), ", ".join(observed.uncalled))
+    for call in needed(observed.reads, _("No read tool could be called.")):
         arguments = orjson.dumps(call.arguments).decode()
-        if _broke(call):
+        if _is_server_failure(call):
             yield fail(f"{call.tool} {arguments}", call.summary)
-        elif not call.succeeded and _should_succeed(evidence, call):
+        elif not call.succeeded and _should_succeed(observed, call):
             yield warn(f"{call.tool} {arguments}", call.summary)
 
 
-def _broke(call: Outcome) -> bool:
+def _is_server_failure(call: Outcome) -> bool:
     if call.succeeded or call.reply.redirected:
         return False
     unreadable = call.reply.status < 400 and not (call.is_error_result or call.rpc_error)
@@ -53,9 +53,9 @@ def _broke(call: Outcome) -> bool:
     return unreadable or failed or call.reply.status >= 500 or call.reply.status == 401
 
 
-def _should_succeed(evidence: Observations, call: Outcome) -> bool:
+def _should_succeed(observed: Observations, call: Outcome) -> bool:
     """Made-up arguments may fairly be refused."""
-    return is_forbidden(call) or not call.arguments or call.tool in evidence.samples
+    return is_forbidden(call) or not call.arguments or call.tool in observed.samples
 
 
 @rules.check(
@@ -65,16 +65,16 @@ def _should_succeed(evidence: Observations, call: Outcome) -> bool:
         "block of content."
     ),
 )
-def result_shape(evidence: Observations) -> Findings:
-    for call in successes(evidence):
+def result_shape(observed: Observations) -> Findings:
+    for call in successes(observed):
         if not isinstance(call.result, dict):
             yield fail(call.tool, _("the result is not a JSON object"))
-        elif evidence.transport == "rest":
+        elif observed.transport == "rest":
             continue
         elif call.envelope.get("structuredContent") is None:
-            if evidence.greeting.get("protocolVersion") != OLD_PROTOCOL:
+            if observed.initialize_result.get("protocolVersion") != OLD_PROTOCOL:
                 yield fail(call.tool, _("no structuredContent"))
-        elif call.result not in map(parse_json, call.texts):
+        elif call.result not in map(json_or_none, call.texts):
             yield fail(call.tool, _("content holds no JSON copy of structuredContent"))
 
 
@@ -82,12 +82,12 @@ def result_shape(evidence: Observations) -> Findings:
     "output schemas",
     gettext_lazy("Make each result match the tool's outputSchema, or correct the schema."),
 )
-def output_schemas(evidence: Observations) -> Findings:
+def output_schemas(observed: Observations) -> Findings:
     pairs = [
         (call, validator)
-        for call in successes(evidence)
+        for call in successes(observed)
         if isinstance(call.result, dict)
-        and (validator := evidence.tools[call.tool].output_validator)
+        and (validator := observed.tools[call.tool].output_validator)
     ]
     for call, validator in needed(pairs, _("No tool that answered has an outputSchema.")):
         try:
@@ -103,20 +103,20 @@ def output_schemas(evidence: Observations) -> Findings:
         '"next_cursor": a string, or null on the last page}.'
     ),
 )
-def paging(evidence: Observations) -> Findings:
-    pages = [call for call in evidence.reads if _is_page(evidence, call)]
+def paging(observed: Observations) -> Findings:
+    pages = [call for call in observed.reads if _is_page(observed, call)]
     for call in needed(pages, _("No list tool answered.")):
-        yield from _page_faults(call, evidence.tools[call.tool].properties)
-    for turned in evidence.pagings:
-        yield from _turning_faults(turned)
+        yield from _page_faults(call, observed.tools[call.tool].properties)
+    for turned in observed.pagings:
+        yield from _next_page_faults(turned)
 
 
-def _is_page(evidence: Observations, call: Outcome) -> bool:
+def _is_page(observed: Observations, call: Outcome) -> bool:
     # A job's status may take a cursor too, for a large result, and is no list.
     if not isinstance(call.result, dict) or "job_id" in call.result:
         return False
     only_items = "items" in call.result and call.result.keys() <= {"items", "total"}
-    takes_cursor = "cursor" in evidence.tools[call.tool].properties
+    takes_cursor = "cursor" in observed.tools[call.tool].properties
     return takes_cursor or only_items or "next_cursor" in call.result
 
 
@@ -140,11 +140,11 @@ def _page_faults(call: Outcome, properties: dict[str, Any]) -> Findings:
         yield finding(call.tool, _("%(count)s items with no limit given"), count=count)
 
 
-def _turning_faults(turned: PagePair) -> Findings:
+def _next_page_faults(turned: PagePair) -> Findings:
     first, second = turned.first, turned.second
     page = as_object(first.result)
     for call in (first, second):
-        if call and not (call.succeeded or call.reply.redirected or _broke(call)):
+        if call and not (call.succeeded or call.reply.redirected or _is_server_failure(call)):
             yield fail(call.tool, _("a valid limit or cursor got %(answer)s"), answer=call.summary)
     if second and (following := as_object(second.result)):
         repeated = page.get("items") and following.get("items") == page["items"]
@@ -166,8 +166,8 @@ def _turning_faults(turned: PagePair) -> Findings:
         "next_cursor. The AI sees only the first 12,000 characters or so."
     ),
 )
-def size(evidence: Observations) -> Findings:
-    for call in successes(evidence):
+def size(observed: Observations) -> Findings:
+    for call in successes(observed):
         if (length := len(orjson.dumps(call.result))) > MAX_RESULT_BYTES:
             finding = fail if length > _SURELY_TOO_LARGE else warn
             yield finding(call.tool, _("%(size)s bytes"), size=length)

@@ -62,16 +62,16 @@ def needed(value: T | None, reason: str) -> T:
     return value
 
 
-def only_mcp(evidence: Observations) -> None:
-    needed(evidence.transport == "mcp", _("Applies to MCP only."))
+def only_mcp(observed: Observations) -> None:
+    needed(observed.transport == "mcp", _("Applies to MCP only."))
 
 
-def declared_tools(evidence: Observations) -> list[PublishedTool]:
-    return needed(list(evidence.tools.values()), _("The manifest gave no tools."))
+def declared_tools(observed: Observations) -> list[PublishedTool]:
+    return needed(list(observed.tools.values()), _("The manifest gave no tools."))
 
 
-def successes(evidence: Observations) -> list[Outcome]:
-    return needed(evidence.results, _("No call succeeded."))
+def successes(observed: Observations) -> list[Outcome]:
+    return needed(observed.results, _("No call succeeded."))
 
 
 def answer_to(probe: Outcome | None) -> Outcome:

@@ -26,27 +26,27 @@ rules = CheckRules()
         "called only with both --write and a sample; use test data."
     ),
 )
-def samples(evidence: Observations) -> Findings:
-    needed(evidence.samples or evidence.write, _("No --sample was given."))
-    writers = {tool.name for tool in declared_tools(evidence) if not tool.read_only}
-    for name in evidence.samples:
-        if name not in evidence.tools:
+def samples(observed: Observations) -> Findings:
+    needed(observed.samples or observed.write, _("No --sample was given."))
+    writers = {tool.name for tool in declared_tools(observed) if not tool.read_only}
+    for name in observed.samples:
+        if name not in observed.tools:
             yield fail(name, _("not in the manifest"))
-        elif name in writers and not evidence.write:
+        elif name in writers and not observed.write:
             yield warn(name, _("a write tool, so not called without --write"))
-    if evidence.write and writers and writers.isdisjoint(evidence.samples):
+    if observed.write and writers and writers.isdisjoint(observed.samples):
         yield fail(
             "--write", _("needs a sample for one of %(tools)s"), tools=", ".join(sorted(writers))
         )
 
 
-def _attempts(evidence: Observations) -> list[Write]:
-    needed(evidence.write, _("Needs --write."))
-    return needed(evidence.writes, _("No write was tried."))
+def _attempts(observed: Observations) -> list[Write]:
+    needed(observed.write, _("Needs --write."))
+    return needed(observed.writes, _("No write was tried."))
 
 
-def _carried_out(evidence: Observations) -> list[Write]:
-    done = [write for write in _attempts(evidence) if write.first.succeeded]
+def _carried_out(observed: Observations) -> list[Write]:
+    done = [write for write in _attempts(observed) if write.first.succeeded]
     return needed(done, _("No write succeeded."))
 
 
@@ -57,8 +57,8 @@ def _carried_out(evidence: Observations) -> list[Write]:
         'written for a person: "SO-1002 cancelled, 3 items restocked", not "OK".'
     ),
 )
-def write_result(evidence: Observations) -> Findings:
-    for call in (write.first for write in _attempts(evidence)):
+def write_result(observed: Observations) -> Findings:
+    for call in (write.first for write in _attempts(observed)):
         result = as_object(call.result)
         if not call.succeeded:
             yield fail(call.tool, _("got %(answer)s"), answer=call.summary)
@@ -77,8 +77,8 @@ def write_result(evidence: Observations) -> Findings:
         "as the change. For 24 hours, answer the same key with that result and do nothing else."
     ),
 )
-def replay(evidence: Observations) -> Findings:
-    for write in _carried_out(evidence):
+def replay(observed: Observations) -> Findings:
+    for write in _carried_out(observed):
         again = answer_to(write.replay)
         first, second = as_object(write.first.result), as_object(again.result)
         if not again.succeeded:
@@ -100,9 +100,9 @@ def replay(evidence: Observations) -> Findings:
         "code idempotency_conflict: 409 over REST, isError over MCP."
     ),
 )
-def idempotency_conflict(evidence: Observations) -> Findings:
-    tried = [write.conflict for write in _carried_out(evidence) if write.conflict]
+def idempotency_conflict(observed: Observations) -> Findings:
+    tried = [write.conflict for write in _carried_out(observed) if write.conflict]
     for call in needed(tried, _("The sample has no argument that can be changed.")):
-        if not refuses_with(evidence, call, "idempotency_conflict"):
+        if not refuses_with(observed, call, "idempotency_conflict"):
             problem = _("the same key with other arguments got %(answer)s")
             yield fail(call.tool, problem, answer=call.summary)

@@ -9,7 +9,7 @@ from relayport_tenants.base.encoding import decode
 from relayport_tools.sources.graphql.calls import GraphQLCall
 from relayport_tools.sources.messages import Result, Send
 from relayport_tools.sources.openapi.calls import HttpCall
-from relayport_tools.sources.openapi.servers import moved
+from relayport_tools.sources.openapi.servers import base_url_for
 from relayport_tools.sources.operations import (
     GraphQLBinding,
     HttpBinding,
@@ -18,7 +18,7 @@ from relayport_tools.sources.operations import (
     Schema,
 )
 from relayport_tools.sources.paging.objects import paging_for_call
-from relayport_tools.sources.paging.walking import read_page
+from relayport_tools.sources.paging.walking import fetch_page
 from relayport_tools.sources.reading.naming import folded
 from relayport_tools.sources.reading.parsing import as_dict, as_list
 from relayport_tools.sources.schemas.inputs import DEFAULT_LIMIT
@@ -47,7 +47,7 @@ def carry_out(
     call: HttpCall | GraphQLCall
     if isinstance(binding, HttpBinding):
         if binding.server:
-            base_url = moved(base_url, binding.server)
+            base_url = base_url_for(base_url, binding.server)
         pinned = {
             each.name
             for each in binding.parameters
@@ -59,7 +59,7 @@ def carry_out(
         call = GraphQLCall(operation, binding, values, base_url, send)
     if (paging := paging_for_call(operation, values)) is None:
         return call.result()
-    return read_page(
+    return fetch_page(
         paging,
         lambda here: call.page(paging, here),
         int(arguments.get("limit") or DEFAULT_LIMIT),

@@ -34,38 +34,38 @@ def key_fields(operation: Operation) -> tuple[KeyField, ...]:
     if "byidempoten" in about or getattr(operation.binding, "says_read_only", False):
         return ()
     carried = {each.argument for each in operation.binding.parameters if each.location != "path"}
-    return tuple(each for each in _found(schema, (), True) if each.path[0] in carried)
+    return tuple(each for each in _key_fields_in(schema, (), True) if each.path[0] in carried)
 
 
-def hiding_keys(operation: Operation) -> Operation:
+def with_key_fields_hidden(operation: Operation) -> Operation:
     """For a new tool, of whose callers none gives a key of its own."""
     hides = {"hides_key_fields": True}
     return operation.model_copy(update=hides) if key_fields(operation) else operation
 
 
-def _found(schema: Any, path: _Path, is_always_sent: bool) -> Iterator[KeyField]:
+def _key_fields_in(schema: Any, path: _Path, is_always_sent: bool) -> Iterator[KeyField]:
     if not isinstance(schema, dict):
         return
     is_always_sent &= len(kinds := _kinds(schema)) == 1 and "null" not in schema.get("type", ())
     if branches := [each for each in kinds if each is not schema and each.get("type") != "null"]:
         # Only a field that every branch has: another branch might refuse it.
-        first, *others = (list(_found(each, path, is_always_sent)) for each in branches)
+        first, *others = (list(_key_fields_in(each, path, is_always_sent)) for each in branches)
         yield from (each for each in first if all(each in other for other in others))
     for name, field in schema.get("properties", {}).items():
         if not _NAME.fullmatch(folded(name)):
             is_required = name in schema.get("required", ())
-            yield from _found(field, (*path, name), is_always_sent and is_required)
-        elif length := _fitting_length(field):
+            yield from _key_fields_in(field, (*path, name), is_always_sent and is_required)
+        elif length := _key_length_for(field):
             yield KeyField((*path, name), length, is_always_sent)
     for keyword in ("items", "additionalProperties"):
-        yield from _found(schema.get(keyword), (*path, None), False)
+        yield from _key_fields_in(schema.get(keyword), (*path, None), False)
 
 
 def _kinds(schema: Schema) -> list[Schema]:
     return schema.get("anyOf") or [schema]
 
 
-def _fitting_length(field: Schema) -> int:
+def _key_length_for(field: Schema) -> int:
     """0 if no key of ours fits the field, which is then left to the caller."""
     validator = jsonschema_rs.validator_for(field, pattern_options=jsonschema_rs.RegexOptions())
     lengths = (_UUID_LENGTH, *range(len(_SAMPLE.hex), _SHORTEST - 1, -1))
@@ -76,18 +76,18 @@ def _text(key: uuid.UUID, length: int) -> str:
     return str(key) if length == _UUID_LENGTH else key.hex[:length]
 
 
-def release(schema: Any, path: _Path, *, hide: bool) -> None:
+def make_optional(schema: Any, path: _Path, *, hide: bool) -> None:
     """Change `schema`, a copy of the input schema, so that the caller need not give the field."""
     if not isinstance(schema, dict):
         return
     step, rest = path[0], path[1:]
     for branch in schema.get("anyOf", ()):
-        release(branch, path, hide=hide)
+        make_optional(branch, path, hide=hide)
     fields = schema.get("properties", {})
     if step is None:
-        release(schema.get("items") or schema.get("additionalProperties"), rest, hide=hide)
+        make_optional(schema.get("items") or schema.get("additionalProperties"), rest, hide=hide)
     elif rest:
-        release(fields.get(step), rest, hide=hide)
+        make_optional(fields.get(step), rest, hide=hide)
     else:
         if hide:
             fields.pop(step, None)

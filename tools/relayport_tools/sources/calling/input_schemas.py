@@ -4,12 +4,14 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
-from relayport_tools.sources.calling.idempotency_fields import KeyField, release
+from relayport_tools.sources.calling.idempotency_fields import KeyField, make_optional
 from relayport_tools.sources.operations import Operation, Schema
 from relayport_tools.sources.schemas.merge_patches import admit_nulls, is_merge_patch
 
 
-def adjusted(operation: Operation, schema: Schema, key_fields: tuple[KeyField, ...]) -> Schema:
+def tool_input_schema(
+    operation: Operation, schema: Schema, key_fields: tuple[KeyField, ...]
+) -> Schema:
     """Done as a tool is built, so that it holds for every operation, whenever it was imported."""
     if not (key_fields or is_merge_patch(operation) or any(_lacking_null(schema))):
         return schema
@@ -19,7 +21,7 @@ def adjusted(operation: Operation, schema: Schema, key_fields: tuple[KeyField, .
     if is_merge_patch(operation):
         admit_nulls(operation, schema)
     for field in key_fields:
-        release(schema, field.path, hide=operation.hides_key_fields)
+        make_optional(schema, field.path, hide=operation.hides_key_fields)
     return schema
 
 

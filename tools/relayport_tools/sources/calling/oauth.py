@@ -23,7 +23,7 @@ from relayport_tenants.base.database import on_live_connection, release_connecti
 from relayport_tenants.base.errors import NotCarriedOut, RateLimited, ToolError
 from relayport_tenants.secrets import encrypt
 from relayport_tools.pipeline.verdict import CredentialRefused
-from relayport_tools.sources.calling.rotation import keep_rotated, newest_refresh_token
+from relayport_tools.sources.calling.rotation import newest_refresh_token, save_rotated_token
 from relayport_tools.sources.messages import UpstreamResponse
 from relayport_tools.sources.models import Connection
 from relayport_tools.sources.reading.parsing import as_dict, as_text
@@ -45,7 +45,7 @@ _STANDARD_ERRORS = (
     "unsupported_grant_type",
     "invalid_scope",
 )
-_PASSING_ERRORS = ("server_error", "temporarily_unavailable")
+_TRANSIENT_ERRORS = ("server_error", "temporarily_unavailable")
 # We send these ourselves, so `token_parameters` cannot hold them.
 OWN_PARAMETERS = ("grant_type", "scope", "refresh_token", "client_id", "client_secret")
 
@@ -157,7 +157,7 @@ def _request_token(connection: Connection, refresh_token: str, seconds: float) -
         newest = as_text(answer.get("refresh_token")) or refresh_token
         granted["encrypted_refresh_token"] = encrypt(newest)
         if newest != refresh_token:
-            keep_rotated(connection, refresh_token, granted["encrypted_refresh_token"])
+            save_rotated_token(connection, refresh_token, granted["encrypted_refresh_token"])
     return granted
 
 
@@ -175,7 +175,7 @@ def _refusal(reply: outbound.OutboundResponse, code: str) -> ToolError:
     cause = f"HTTP {reply.status}"
     if code in _STANDARD_ERRORS:
         return _needs_reconnect(f"{cause}, {code}")
-    if reply.status >= 500 or isinstance(judged, NotCarriedOut) or code in _PASSING_ERRORS:
+    if reply.status >= 500 or isinstance(judged, NotCarriedOut) or code in _TRANSIENT_ERRORS:
         return _no_token(cause)
     return _needs_reconnect(cause)
 

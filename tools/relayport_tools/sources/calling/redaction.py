@@ -42,14 +42,14 @@ class Redactor:
             raise UpstreamError(_("The upstream's reply is nested too deeply.")) from None
         if not any(orjson.dumps(secret)[1:-1] in encoded for secret in self._credentials):
             return value
-        return _each_text(value, _hider(self._credentials))
+        return _each_text(value, _replacer_for(self._credentials))
 
     def error(self, value: Any) -> Any:
         spellings = {each for private in self._private for each in spellings_of(private)}
-        return _each_text(value, _hider(spellings)) if spellings else value
+        return _each_text(value, _replacer_for(spellings)) if spellings else value
 
 
-def _hider(secrets: set[str]) -> Callable[[str], str]:
+def _replacer_for(secrets: set[str]) -> Callable[[str], str]:
     pattern = re.compile(
         "|".join(
             re.escape(secret)

@@ -29,7 +29,7 @@ def newest_refresh_token(connection: Connection) -> str:
     return token
 
 
-def keep_rotated(connection: Connection, spent: str, encrypted: str) -> None:
+def save_rotated_token(connection: Connection, spent: str, encrypted: str) -> None:
     """A fault here is passed over, since the write to the connection is still to come."""
     rotated = RotatedToken(
         connection_id=connection.pk,

@@ -9,7 +9,7 @@ from relayport_tools.authoring.definitions import Runs, Tool
 from relayport_tools.jobs.starting import as_job
 from relayport_tools.sources.calling.exchanges import without_fixed
 from relayport_tools.sources.calling.idempotency_fields import key_fields
-from relayport_tools.sources.calling.input_schemas import adjusted
+from relayport_tools.sources.calling.input_schemas import tool_input_schema
 from relayport_tools.sources.calling.secret_fields import rule_for, without_cleared_marks
 from relayport_tools.sources.calling.sending import UpstreamCall
 from relayport_tools.sources.models import Source, SourceTool
@@ -25,7 +25,7 @@ def build_tool(source: Source, stored: SourceTool, fixed: Collection[str] = ()) 
     operation = stored.operation
     input_schema = without_fixed(operation, fixed) if fixed else operation.input_schema
     keys = key_fields(operation)
-    input_schema = adjusted(operation, input_schema, keys)
+    input_schema = tool_input_schema(operation, input_schema, keys)
     rule = rule_for(operation)
     input_schema = without_cleared_marks(input_schema, rule)
     title = stored.title or operation.title

@@ -13,7 +13,7 @@ from relayport_tools.sources.models import Connection, Source, SourceTool
 from relayport_tools.sources.operations import Operation
 
 
-def operations_of(source: Source) -> dict[str, Operation]:
+def stored_operations(source: Source) -> dict[str, Operation]:
     """Deprecated tools too, since they can still be called."""
     return {tool.name: tool.operation for tool in source.tools.all()}
 
@@ -26,7 +26,7 @@ def unmatched_fault(operations: Collection[Operation], names: Collection[str]) -
 
 def accept_fixed(connection: Connection, earlier_names: Collection[str]) -> None:
     """Check the fixed arguments that were just given, and release the tools that waited for it."""
-    operations, names = operations_of(connection.source), connection.fixed_names
+    operations, names = stored_operations(connection.source), connection.fixed_names
     if fault := unmatched_fault(operations.values(), names):
         raise ValidationError({"fixed_arguments": fault})
     added, dropped = {*names} - {*earlier_names}, {*earlier_names} - {*names}
@@ -50,7 +50,7 @@ def guarding_fixed_arguments(source: Source) -> Iterator[None]:
     if not connections.exists():
         yield
         return
-    before = operations_of(source)
+    before = stored_operations(source)
     yield
     tools = list(source.tools.all())
     predecessors = {tool.successor: tool.name for tool in tools if tool.successor}
@@ -64,7 +64,7 @@ def guarding_fixed_arguments(source: Source) -> Iterator[None]:
             opened[names] = {
                 name
                 for name, new in current.items()
-                if _may_be_open(before.get(earlier[name]), new, names, lost)
+                if _may_expose_fixed_argument(before.get(earlier[name]), new, names, lost)
             }
         blocked = {*connection.blocked_tools}
         blocked |= {name for name in current if earlier[name] in blocked}
@@ -74,7 +74,7 @@ def guarding_fixed_arguments(source: Source) -> Iterator[None]:
             connection.save(update_fields=["blocked_tools"])
 
 
-def _may_be_open(
+def _may_expose_fixed_argument(
     old: Operation | None, new: Operation, names: Collection[str], lost: Collection[str]
 ) -> bool:
     """`lost` are the names that no current tool has."""

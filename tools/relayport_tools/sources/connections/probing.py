@@ -53,7 +53,7 @@ def probe_connection(by: Staff, connection: Connection) -> Connection:
     current = {tool.name: each for tool, each in tools if tool.status == SourceTool.Status.CURRENT}
     try:
         with open_session(connection) as session:
-            passed, message = _seek_proof(session, current)
+            passed, message = _verify_credential(session, current)
     except ToolError as error:
         passed, message = False, error.message
     if passed:
@@ -89,7 +89,9 @@ def report_of(tested: Connection) -> str:
     return wording[tested.test_passed] % {"why": tested.test_message}
 
 
-def _seek_proof(session: Session, operations: dict[str, Operation]) -> tuple[bool | None, str]:
+def _verify_credential(
+    session: Session, operations: dict[str, Operation]
+) -> tuple[bool | None, str]:
     anonymous = _without_credential(session.connection)
     failures, doubts = [], []
     for read in _reads(session.connection, operations):

@@ -53,7 +53,7 @@ _ATTRIBUTES = _TIMES | _set(
     "policy price rate reason state status strategy token total type uri url"
 )
 _QUALITIES = _set("allowed available disabled enabled pending permitted requested required")
-_TELLS_OF_ACTING = re.compile(
+_ACTION_DESCRIPTION = re.compile(
     r"(?:permanently |immediately )?(\w+?)(?:e?s (?:the|this|an?|all|every|it)| this)\b", re.I
 )
 
@@ -83,7 +83,7 @@ def is_command(name: str, *, is_flag: bool, looks_active: bool, description: str
     if not parts or parts[0] in _STATES:
         return False
     first, rest = parts[0], parts[1:]
-    if not looks_active and first not in _COMMANDS and _tells_of_state(rest):
+    if not looks_active and first not in _COMMANDS and _describes_state(rest):
         return False
     if _is_described_as_action(description):
         return True
@@ -106,7 +106,7 @@ def is_command(name: str, *, is_flag: bool, looks_active: bool, description: str
     return may_act and parts[-1] in _VERBS and {"to", "for", *_STATES}.isdisjoint(parts)
 
 
-def _tells_of_state(rest: list[str]) -> bool:
+def _describes_state(rest: list[str]) -> bool:
     if "all" in rest:
         return False
     return not _CONDITIONS.isdisjoint(rest) or not _QUALITIES.isdisjoint(rest[-1:])
@@ -114,5 +114,5 @@ def _tells_of_state(rest: list[str]) -> bool:
 
 def _is_described_as_action(description: str) -> bool:
     """As by "Deletes the crate."."""
-    found = _TELLS_OF_ACTING.match(description.strip())
+    found = _ACTION_DESCRIPTION.match(description.strip())
     return bool(found and {found[1].lower(), f"{found[1].lower()}e"} & _VERBS)

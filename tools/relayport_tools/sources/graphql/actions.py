@@ -37,7 +37,7 @@ def is_leaf(field: graphql.GraphQLField) -> bool:
     return graphql.is_leaf_type(graphql.get_named_type(field.type))
 
 
-def is_free(field: graphql.GraphQLField) -> bool:
+def needs_no_arguments(field: graphql.GraphQLField) -> bool:
     return not any(map(graphql.is_required_argument, field.args.values()))
 
 
@@ -129,7 +129,7 @@ class Actions:
             return [
                 name
                 for name, field in fields.items()
-                if self.is_action(namespace, name) or not is_free(field)
+                if self.is_action(namespace, name) or not needs_no_arguments(field)
             ]
         if _OF_QUERIES.search(_spelled(namespace)) or namespace in self._groups:
             return list(fields)
@@ -159,7 +159,7 @@ class Actions:
 
     def _find_mutations(self, named: Any, depth: int) -> int:
         return sum(
-            not is_free(field)
+            not needs_no_arguments(field)
             or self._is_command(named, name)
             or (depth > 1 and self.is_mutation_namespace(name, field, depth - 1))
             for name, field in named.fields.items()
@@ -215,4 +215,4 @@ def _is_payload(named: Any) -> bool:
 
 
 def _needs_own_call(field: graphql.GraphQLField) -> bool:
-    return not is_free(field) or "pageInfo" in fields_of(field.type)
+    return not needs_no_arguments(field) or "pageInfo" in fields_of(field.type)

@@ -17,7 +17,7 @@ from relayport_tools.sources.operations import (
     Paging,
     Parameter,
 )
-from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
+from relayport_tools.sources.paging.envelopes import Envelope, parse_envelope
 from relayport_tools.sources.paging.walking import PagePosition, with_paging_values
 from relayport_tools.sources.reading.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.replies.evidence import check_success, evidence_in
@@ -78,7 +78,7 @@ class GraphQLCall:
     def page(self, paging: Paging, here: PagePosition) -> Envelope:
         value, partial = self._exchange(with_paging_values(paging, here, self.values))
         envelope = replace(
-            open_envelope(paging, value, {}), warning=quoted(partial) if partial else ""
+            parse_envelope(paging, value, {}), warning=quoted(partial) if partial else ""
         )
         if paging.items == ("edges",):
             return replace(envelope, rows=[as_dict(edge).get("node") for edge in envelope.rows])

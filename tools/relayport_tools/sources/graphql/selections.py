@@ -6,7 +6,13 @@ from typing import Any
 
 import graphql
 
-from relayport_tools.sources.graphql.actions import Actions, fields_of, is_free, is_leaf, is_list
+from relayport_tools.sources.graphql.actions import (
+    Actions,
+    fields_of,
+    is_leaf,
+    is_list,
+    needs_no_arguments,
+)
 
 MAX_LEAVES = 80
 MAX_DEPTH = 5
@@ -55,10 +61,10 @@ class Selector:
         if graphql.is_leaf_type(named):
             return ""
         if isinstance(named, graphql.GraphQLUnionType):
-            return _written(self._branches(named))
+            return _selection_text(self._branches(named))
         if is_payload and "id" not in fields_of(named):
-            return _written(self._payload(named))
-        return _written(self._record(named, MAX_LEAVES, is_row=is_row))
+            return _selection_text(self._payload(named))
+        return _selection_text(self._record(named, MAX_LEAVES, is_row=is_row))
 
     def error_fields(self, payload: Any) -> dict[str, str]:
         """The fields in which a mutation's payload lists refusals, each with its selection."""
@@ -174,13 +180,15 @@ class Selector:
         return is_current and is_open and self._is_data(holder, name)
 
     def _is_data(self, holder: Any, name: str) -> bool:
-        return is_free(fields_of(holder)[name]) and not self.actions.is_action(holder, name)
+        return needs_no_arguments(fields_of(holder)[name]) and not self.actions.is_action(
+            holder, name
+        )
 
 
 def _count(tree: Tree) -> int:
     return sum(_count(inner) or 1 for inner in tree.values())
 
 
-def _written(tree: Tree) -> str:
-    fields = [f"{name} {_written(inner)}" if inner else name for name, inner in tree.items()]
+def _selection_text(tree: Tree) -> str:
+    fields = [f"{name} {_selection_text(inner)}" if inner else name for name, inner in tree.items()]
     return f"{{ {' '.join(fields)} }}" if fields else NOTHING

@@ -65,10 +65,10 @@ def _names(selection: str) -> set[str]:
 
 def _pruned(selection: str, holder: Any, actions: Actions) -> str:
     """Empty if nothing is left."""
-    return _written(_parsed(selection), holder, actions)
+    return _selection_text(_parsed(selection), holder, actions)
 
 
-def _written(chosen: graphql.SelectionSetNode, holder: Any, actions: Actions) -> str:
+def _selection_text(chosen: graphql.SelectionSetNode, holder: Any, actions: Actions) -> str:
     # A default selection has no aliases, arguments or named fragments.
     kept = []
     for each in chosen.selections:
@@ -83,7 +83,7 @@ def _written(chosen: graphql.SelectionSetNode, holder: Any, actions: Actions) ->
             continue
         if not each.selection_set:
             kept.append(label)
-        elif inner := _written(each.selection_set, inner_type, actions):
+        elif inner := _selection_text(each.selection_set, inner_type, actions):
             kept.append(f"{label} {inner}")
     return f"{{ {' '.join(kept)} }}" if kept else ""
 

@@ -84,7 +84,7 @@ class ChoicesFile(Choices):
     kind: Annotated[Literal["openapi", "graphql", "mcp", ""], _lower] = ""
 
 
-def matches(pattern: str, operation: Operation) -> bool:
+def matches_pattern(pattern: str, operation: Operation) -> bool:
     """By tool name, operation, path, operation id or tag, in any letter case."""
     path = operation.identity.partition(" ")[2]
     labels = (operation.name, operation.identity, path, operation.operation_id, *operation.tags)

@@ -122,13 +122,13 @@ class LastImport:
             return None
         return {_route(each.identity): each for each in document.operations}
 
-    def had_the_same(self, operation: Operation) -> bool:
+    def is_unchanged(self, operation: Operation) -> bool:
         if self._is_same:
             return True
         earlier = (self._operations or {}).get(_route(operation.identity))
-        return earlier is not None and _calling(earlier) == _calling(operation)
+        return earlier is not None and _call_signature(earlier) == _call_signature(operation)
 
-    def is_only_unread(self, identity: str) -> bool:
+    def is_only_unsupported(self, identity: str) -> bool:
         """Whether a tool's operation is still in the document, though it makes no tool today."""
         if self._is_same:
             return True
@@ -138,7 +138,7 @@ class LastImport:
         return is_there and _route(identity) not in (self._operations or {})
 
 
-def _calling(operation: Operation) -> tuple:
+def _call_signature(operation: Operation) -> tuple:
     return operation.access, operation.input_schema, operation.paging, operation.binding
 
 

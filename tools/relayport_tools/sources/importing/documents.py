@@ -10,9 +10,9 @@ import graphql
 from django.utils.translation import gettext as _
 
 from relayport_tenants.base.conf import Setting
-from relayport_tools.sources.calling.idempotency_fields import hiding_keys
+from relayport_tools.sources.calling.idempotency_fields import with_key_fields_hidden
 from relayport_tools.sources.graphql import reading
-from relayport_tools.sources.importing.wording.tools import word_operations
+from relayport_tools.sources.importing.wording.tools import name_and_describe
 from relayport_tools.sources.mcp.reading import read_listing
 from relayport_tools.sources.openapi.reading import read_openapi
 from relayport_tools.sources.operations import Document, DocumentError, GraphQLBinding, Operation
@@ -56,8 +56,8 @@ def read_document(
         document = read_openapi(parsed, url)
     if not document.operations and not document.skipped:
         raise DocumentError(_("The document describes no operations."))
-    named = word_operations(with_id_fields(document.operations), given or {}, taken)
-    return document.model_copy(update={"operations": tuple(map(hiding_keys, named))})
+    named = name_and_describe(with_id_fields(document.operations), given or {}, taken)
+    return document.model_copy(update={"operations": tuple(map(with_key_fields_hidden, named))})
 
 
 class Selections:

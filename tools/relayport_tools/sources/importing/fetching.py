@@ -62,11 +62,11 @@ def from_url(
     if connection and origin_of(url) != origin_of(connection.base_url):
         raise DocumentError(_("A tenant's credential is sent only to its own base URL's host."))
     faults = []
-    for way in _ways(url, kind):
+    for fetch in _fetchers(url, kind):
         try:
             with open_session(connection, FETCH_SECONDS, headers) as session:
                 session.max_bytes = MAX_DOCUMENT_BYTES.value
-                content = way(session, url)
+                content = fetch(session, url)
         except ToolError as error:
             faults.append(error.message)
             if session.is_unreachable:
@@ -100,7 +100,7 @@ def again(
     return from_url(url, kind=source.kind, headers=headers, connection=connection)
 
 
-def _ways(url: str, kind: str) -> list[Callable[[Session, str], bytes]]:
+def _fetchers(url: str, kind: str) -> list[Callable[[Session, str], bytes]]:
     """The likeliest first, since it is its fault that is reported."""
     path = urlsplit(url).path.lower()
     if kind == Source.Kind.MCP:

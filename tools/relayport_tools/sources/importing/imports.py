@@ -96,7 +96,7 @@ def import_source(
     _save_source(preview, fetched, choices, complete=complete)
     with guarding_fixed_arguments(source):
         _save_tools(preview)
-    _hand_over(by, preview.having(Impact.BREAKING))
+    _enable_successors(by, preview.having(Impact.BREAKING))
 
     changes: dict[str, list[Any]] = {}
     for step in preview.steps:
@@ -115,7 +115,7 @@ def _logged(source: Source) -> dict[str, Any]:
     return snapshot(source, ("kind", "version", *SETTINGS)) | {"url": url} | source.overrides
 
 
-def _hand_over(by: Staff, steps: list[Step]) -> None:
+def _enable_successors(by: Staff, steps: list[Step]) -> None:
     left_out = pass_on(by, {step.name: step.tool.name for step in steps})
     for step in steps:
         if full := left_out[step.tool.name]:

@@ -141,16 +141,18 @@ def preview_import(
     namer = Namer(document, source.prefix, stored, taken)
     live = dict(namer.live)
     listed = {operation.identity for operation in document.operations}
-    unread = [
+    unsupported = [
         tool.imported
         for identity, tool in live.items()
         if identity not in listed
         and tool.status == Status.CURRENT
-        and last_import.is_only_unread(tool.identity)
+        and last_import.is_only_unsupported(tool.identity)
     ]
-    operations, chosen = namer.choose(choices, unread)
+    operations, chosen = namer.choose(choices, unsupported)
     skipped = [
-        each for each in document.skipped if all(each.operation != kept.identity for kept in unread)
+        each
+        for each in document.skipped
+        if all(each.operation != kept.identity for kept in unsupported)
     ]
     document = document.model_copy(
         update={"operations": tuple(operations), "skipped": tuple(skipped)}
@@ -217,8 +219,8 @@ class _Comparer:
         step = self._compare(old, with_arguments_of(old.imported, operation), edits)
         if (
             old.status == Status.CURRENT
-            and _disturbs(step)
-            and self.last_import.had_the_same(operation)
+            and _affects_callers(step)
+            and self.last_import.is_unchanged(operation)
         ):
             # The upstream has changed nothing, so the tool goes on as it was stored.
             with suppress(ValidationError):
@@ -287,7 +289,7 @@ class _Comparer:
                     yield from error.messages
 
 
-def _disturbs(step: Step) -> bool:
+def _affects_callers(step: Step) -> bool:
     """Whether callers would have to change: their arguments, or how they read the result."""
     assert step.old is not None
     old, new = step.old.operation, step.tool.operation

@@ -9,7 +9,12 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from relayport_tools import contract
-from relayport_tools.sources.importing.choices import EVERYTHING, Choices, ToolChoices, matches
+from relayport_tools.sources.importing.choices import (
+    EVERYTHING,
+    Choices,
+    ToolChoices,
+    matches_pattern,
+)
 from relayport_tools.sources.importing.continuity import Identities
 from relayport_tools.sources.importing.override_checks import set_overrides
 from relayport_tools.sources.importing.wording.names import MAX_ACTION
@@ -53,24 +58,24 @@ class Namer:
         self.plain = {each.name: each.identity for each in document.operations}
 
     def choose(
-        self, choices: Choices, unread: Sequence[Operation]
+        self, choices: Choices, unsupported: Sequence[Operation]
     ) -> tuple[list[Operation], dict[str, ToolChoices]]:
         """The named operations, and the choices by identity.
 
-        `unread` are stored operations that stay as they are. A name or pattern that fits nothing
-        is surely a slip, so it is refused.
+        `unsupported` are stored operations that this release cannot import; they stay as they are.
+        A name or pattern that matches nothing is probably a typo, so it is refused.
         """
         listed = {self._listed_name(name, choice): choice for name, choice in choices.tools.items()}
-        operations = [*self._named(), *unread]
+        operations = [*self._named(), *unsupported]
         identities = {each.name: each.identity for each in operations}
         chosen: dict[str, ToolChoices] = {}
         for pattern in choices.include:
-            fitting = [each.identity for each in operations if matches(pattern, each)]
+            fitting = [each.identity for each in operations if matches_pattern(pattern, each)]
             if not fitting and (self.prefix or any(each.prefix for each in listed.values())):
                 plain = self.document.operations
-                fitting = [each.identity for each in plain if matches(pattern, each)]
+                fitting = [each.identity for each in plain if matches_pattern(pattern, each)]
             if not fitting and [pattern] != EVERYTHING:
-                raise _fits_nothing(pattern, identities)
+                raise _no_match_error(pattern, identities)
             chosen |= dict.fromkeys(fitting, ToolChoices())
         identities |= self.owners
         reasons = {each.operation: each.reason for each in self.document.skipped}
@@ -79,7 +84,7 @@ class Namer:
                 raise ValidationError(f"{name}: {reasons[choice.operation]}")
             if name not in identities:
                 known = identities.values() if choice.operation else identities
-                raise _fits_nothing(choice.operation or name, known)
+                raise _no_match_error(choice.operation or name, known)
             chosen[identities[name]] = choice
         return operations, chosen
 
@@ -159,7 +164,7 @@ def _checked_prefix(name: str, prefix: str) -> str:
     return tool.prefix
 
 
-def _fits_nothing(wanted: str, known: Collection[str]) -> ValidationError:
+def _no_match_error(wanted: str, known: Collection[str]) -> ValidationError:
     message = _("No usable operation matches %(wanted)s.") % {"wanted": wanted}
     if near := difflib.get_close_matches(wanted[:200], known):
         message += " " + _("The nearest: %(names)s.") % {"names": ", ".join(near)}

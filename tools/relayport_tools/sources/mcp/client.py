@@ -16,7 +16,7 @@ from relayport_tools.sources.calling.exchanges import parameter_values
 from relayport_tools.sources.calling.sessions import Session
 from relayport_tools.sources.mcp.answers import error_of, result_of
 from relayport_tools.sources.mcp.exact_numbers import ExactCall
-from relayport_tools.sources.mcp.listing import ToolListing, as_json
+from relayport_tools.sources.mcp.listing import ToolListing, dump_model
 from relayport_tools.sources.mcp.reading import digest_of
 from relayport_tools.sources.mcp.reviews import note_definitions
 from relayport_tools.sources.messages import Result, UpstreamRequest, UpstreamResponse
@@ -26,10 +26,10 @@ from relayport_tools.sources.replies.evidence import error_for
 T = TypeVar("T")
 
 # These are about the HTTP exchange, whatever JSON-RPC error comes with them.
-_TELLING_STATUSES = (401, 403, 407, 429)
+_HTTP_LEVEL_STATUSES = (401, 403, 407, 429)
 
 
-class _Visit(Generic[T]):
+class _McpConnection(Generic[T]):
     """One connection to the server, from the handshake to the end of `work`."""
 
     def __init__(
@@ -86,13 +86,13 @@ class _Visit(Generic[T]):
 
     def _is_http_failure(self) -> bool:
         status = self._refused.status if self._refused else 0
-        return status >= 500 or status in _TELLING_STATUSES
+        return status >= 500 or status in _HTTP_LEVEL_STATUSES
 
     def _as_tool_error(self, fault: BaseException) -> errors.ToolError:
         while isinstance(fault, BaseExceptionGroup):
             fault = fault.exceptions[0]
         refused = self._refused
-        if refused and refused.status in _TELLING_STATUSES:
+        if refused and refused.status in _HTTP_LEVEL_STATUSES:
             return error_for(refused)
         # The client also makes up errors of its own, for what went wrong with HTTP.
         sent = self.call.error() if self.call and isinstance(fault, MCPError) else None
@@ -114,13 +114,13 @@ class _Visit(Generic[T]):
 
 def list_tools(session: Session, url: str) -> dict[str, Any]:
     """The server's whole list, in the form that `reading.read_listing` takes."""
-    visit = _Visit[dict[str, Any]](session, url)
+    server_connection = _McpConnection[dict[str, Any]](session, url)
 
     async def work(client: Client) -> dict[str, Any]:
-        server = as_json(client.server_info) if client.server_info else {}
-        return {"serverInfo": server, "tools": await visit.listing.definitions(client)}
+        server = dump_model(client.server_info) if client.server_info else {}
+        return {"serverInfo": server, "tools": await server_connection.listing.definitions(client)}
 
-    return session.redactor.result(visit.run(work))
+    return session.redactor.result(server_connection.run(work))
 
 
 def call_tool(session: Session, operation: Operation, arguments: dict[str, Any]) -> Result:
@@ -129,21 +129,23 @@ def call_tool(session: Session, operation: Operation, arguments: dict[str, Any])
     assert isinstance(binding, McpBinding)
     values = parameter_values(operation, arguments, connection.fixed_arguments)
     call = ExactCall({parameter.name: value for parameter, value in values.items()})
-    visit = _Visit[types.CallToolResult | None](
+    server_connection = _McpConnection[types.CallToolResult | None](
         session, connection.base_url, call, is_write=operation.access == "write"
     )
 
     async def work(client: Client) -> types.CallToolResult | None:
         listed = [
-            each for each in await visit.listing.definitions(client) if each["name"] == binding.tool
+            each
+            for each in await server_connection.listing.definitions(client)
+            if each["name"] == binding.tool
         ]
         if {digest_of(session.redactor.result(each)) for each in listed} != {binding.digest}:
             return None
-        visit.is_calling = True
+        server_connection.is_calling = True
         # Through the session: the client's own method may send a call a second time.
         return await client.session.call_tool(binding.tool, call.arguments)
 
-    answer = visit.run(work)
+    answer = server_connection.run(work)
     note_definitions(connection, {binding.tool: answer is not None})
     if answer is None:
         raise NeedsMending(

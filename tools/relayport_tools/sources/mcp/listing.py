@@ -51,14 +51,14 @@ class ToolListing:
         return list(found.values())
 
 
-def as_json(model: pydantic.BaseModel) -> dict[str, Any]:
+def dump_model(model: pydantic.BaseModel) -> dict[str, Any]:
     return model.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
 def _definition(listed: Any) -> dict[str, Any]:
     try:
         # Stored digests are of this form.
-        return as_json(types.Tool.model_validate(listed, by_name=False))
+        return dump_model(types.Tool.model_validate(listed, by_name=False))
     except pydantic.ValidationError:
         name = as_dict(listed).get("name")
         return as_dict(listed) | {"name": name if isinstance(name, str) else ""}

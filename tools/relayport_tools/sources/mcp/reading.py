@@ -71,7 +71,7 @@ def _operation(name: str, definition: dict[str, Any], subject: str) -> Operation
     # Each schema is a document of its own, as far as `$ref` goes.
     given, returned = (as_dict(definition.get(key)) for key in ("inputSchema", "outputSchema"))
     references = References(given)
-    references.refuse_explosion(given, name)
+    references.check_expanded_size(given, name)
     whole = references.united(given)
     inputs = [
         Input(

@@ -13,8 +13,8 @@ def note_definitions(connection: Connection, as_reviewed: Mapping[str, bool]) ->
     """Only a notice for admins: each call checks for itself. So a fault here fails no call."""
 
     def changed(known: list[str]) -> list[str]:
-        verdicts = dict.fromkeys(known, False) | dict(as_reviewed)
-        return sorted(tool for tool, is_same in verdicts.items() if not is_same)
+        is_unchanged = dict.fromkeys(known, False) | dict(as_reviewed)
+        return sorted(tool for tool, is_same in is_unchanged.items() if not is_same)
 
     if changed(connection.changed_tools) == connection.changed_tools:
         return

@@ -42,7 +42,7 @@ def is_file(schema: Schema, references: References) -> bool:
     )
 
 
-def read_body(
+def read_request_body(
     operation: dict[str, Any],
     declared: list[dict[str, Any]],
     consumes: list[Any],

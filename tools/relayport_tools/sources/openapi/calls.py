@@ -19,7 +19,7 @@ from relayport_tools.sources.messages import (
 from relayport_tools.sources.openapi import styles
 from relayport_tools.sources.openapi.requests import Values, build_request
 from relayport_tools.sources.operations import HttpBinding, Operation, Paging
-from relayport_tools.sources.paging.envelopes import Envelope, open_envelope
+from relayport_tools.sources.paging.envelopes import Envelope, parse_envelope
 from relayport_tools.sources.paging.walking import (
     PagePosition,
     is_resizable,
@@ -58,7 +58,7 @@ class HttpCall:
             if paging.size and is_resizable(paging, here):
                 request = request.with_query(paging.size.name, str(here.size))
         reply, content = self._exchange(request)
-        envelope = open_envelope(paging, content, reply.headers)
+        envelope = parse_envelope(paging, content, reply.headers)
         follows = envelope.next_url and self.binding.method == "GET"
         stale = stale_in_link(paging, here, envelope.next_url)
         return replace(

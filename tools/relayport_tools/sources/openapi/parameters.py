@@ -45,7 +45,7 @@ def declared_parameters(references: References, *holders: dict[str, Any]) -> lis
     return list(found.values())
 
 
-def unplaced(declared: list[dict[str, Any]]) -> list[str]:
+def with_unknown_location(declared: list[dict[str, Any]]) -> list[str]:
     """The names of optional parameters in a place that OpenAPI does not have."""
     strays = [each for each in declared if each.get("in") not in _PLACES]
     for each in strays:

@@ -38,7 +38,7 @@ def operations_of(
             yield method, operation
 
 
-def report_the_rest(document: dict[str, Any], collector: Collector) -> None:
+def report_unsupported_sections(document: dict[str, Any], collector: Collector) -> None:
     for name in (*as_dict(document.get("webhooks")), *as_dict(document.get("x-webhooks"))):
         collector.skip(f"webhook {name}", _sent_by_the_api())
     for path in as_dict(document.get("x-ms-paths")):

@@ -5,8 +5,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from relayport_tools.sources.openapi import parameters, paths, servers
-from relayport_tools.sources.openapi.bodies import read_body, read_querystring
-from relayport_tools.sources.openapi.responses import read_listing, read_response
+from relayport_tools.sources.openapi.bodies import read_querystring, read_request_body
+from relayport_tools.sources.openapi.responses import detect_listing, read_response
 from relayport_tools.sources.openapi.wordpress import is_wordpress, with_brackets
 from relayport_tools.sources.operations import Document, DocumentError, HttpBinding, Operation
 from relayport_tools.sources.reading.collecting import Collector
@@ -36,7 +36,7 @@ def read_openapi(document: dict[str, Any], url: str) -> Document:
             for method, operation in paths.operations_of(path, item, collector):
                 with collector.attempt(f"{method} {path}"):
                     collector.add(reader.operation(method, path, item, operation))
-    paths.report_the_rest(document, collector)
+    paths.report_unsupported_sections(document, collector)
     info = as_dict(document.get("info"))
     return Document(
         kind="openapi",
@@ -59,7 +59,7 @@ class _Reader:
 
     def operation(self, method: str, path: str, item: dict[str, Any], source: Any) -> Operation:
         identity, references = f"{method} {path}", self.references
-        references.refuse_explosion(source, identity)
+        references.check_expanded_size(source, identity)
         source = references.follow(source)
         operation_id = prose(source.get("operationId"), 300)
         # A fragment is how some documents tell operations on one path apart.
@@ -67,10 +67,10 @@ class _Reader:
 
         server = self.servers.own(source, item)
         declared = parameters.declared_parameters(references, item, source)
-        for name in parameters.unplaced(declared):
+        for name in parameters.with_unknown_location(declared):
             self.collector.skip(f"parameter {name} of {identity}", _("Its place is unknown."))
         answers_as = "GET" if method == "QUERY" else method  # a QUERY is a GET with a body
-        body = read_body(source, declared, self._inherited(source, "consumes"), references)
+        body = read_request_body(source, declared, self._inherited(source, "consumes"), references)
         response = read_response(
             answers_as, source, self._inherited(source, "produces"), references
         )
@@ -82,7 +82,7 @@ class _Reader:
             else:
                 inputs.append(each)
 
-        if listing := read_listing(
+        if listing := detect_listing(
             answers_as, path, operation_id, response.schema, inputs, references
         ):
             inputs = listing.inputs

@@ -9,7 +9,11 @@ from django.utils.translation import gettext as _
 from relayport_tools.sources.openapi.bodies import is_file
 from relayport_tools.sources.openapi.media_types import JSON, bare_media_type, header_value
 from relayport_tools.sources.operations import KeyPath, Paging, Schema, Unusable
-from relayport_tools.sources.paging.envelopes import choose_list, is_about_the_list, leads_on
+from relayport_tools.sources.paging.envelopes import (
+    choose_list,
+    has_next_page_link,
+    is_list_metadata,
+)
 from relayport_tools.sources.paging.objects import find_paging
 from relayport_tools.sources.reading.naming import folded, words
 from relayport_tools.sources.reading.parsing import as_dict
@@ -64,7 +68,7 @@ def read_response(
     return Response(accept, schema if statuses and "json" in bare_media_type(accept) else {})
 
 
-def read_listing(
+def detect_listing(
     method: str,
     path: str,
     operation_id: str,
@@ -85,7 +89,7 @@ def read_listing(
         return Listing(paging.model_copy(update={"items": None}), others, schema)
     if items is None:
         # Where the document does not describe the reply, the parameters must speak for it.
-        is_undescribed = not lists and all(map(is_about_the_list, fields))
+        is_undescribed = not lists and all(map(is_list_metadata, fields))
         is_undescribed &= references.types(schema) in ([], ["object"])
         is_list = is_undescribed and bool(
             paging.start and (paging.size or paging.style != "offset")
@@ -94,11 +98,11 @@ def read_listing(
         # A record with a paged list inside would lose its own fields.
         is_list = not (items and "id" in fields and last_segment.endswith("}"))
     else:
-        beside = _beside(schema, items, references)
+        beside = _fields_beside(schema, items, references)
         names_one = bool(items) and last_segment.endswith("}") and not paging.size
         names_one |= len(items) > 1 and folded(items[0]) not in _WRAPPERS
-        is_only_a_list = not names_one and all(map(is_about_the_list, beside))
-        is_list = method == "GET" and (is_only_a_list or leads_on(beside))
+        is_only_a_list = not names_one and all(map(is_list_metadata, beside))
+        is_list = method == "GET" and (is_only_a_list or has_next_page_link(beside))
     if not is_list:
         return None
     return Listing(paging, others, None if items is None else lists[items].get("items"))
@@ -121,7 +125,7 @@ def _lists(schema: Schema, references: References, path: KeyPath = ()) -> dict[K
     return lists
 
 
-def _beside(schema: Schema, path: KeyPath, references: References) -> list[str]:
+def _fields_beside(schema: Schema, path: KeyPath, references: References) -> list[str]:
     """The fields that are left out if only the list at `path` is passed on."""
     names: list[str] = []
     for key in path:

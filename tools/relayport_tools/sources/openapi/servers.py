@@ -99,7 +99,7 @@ def _path(address: str) -> str:
     return f"/{path}" if path else ""
 
 
-def moved(base_url: str, server: OwnServer) -> str:
+def base_url_for(base_url: str, server: OwnServer) -> str:
     """A connection's base URL, changed as the operation's server differs from the document's.
 
     What comes before the difference stays, since it may name a proxy or the tenant's account.

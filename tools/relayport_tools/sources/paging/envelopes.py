@@ -30,7 +30,7 @@ _TOTALS += " itemcount odatacount total wptotal paginationtotal paginationtotalc
 _TOTALS += " recordsfiltered totalrows totalhits"
 _PAGE_COUNTS = "totalpages wptotalpages paginationtotalpages paginationpagecount pagecount lastpage"
 _PAGE_NUMBERS = "pagenumber currentpage pageindex page number"
-_ABOUT_THE_LIST = re.compile(
+_LIST_METADATA = re.compile(
     r"(.* )?(pages?|paging|pagination|cursor|token|total|count|links?|meta|metadata)( .*)?"
     r"|(next|prev|previous|has|odata|is last|is truncated)( .*)?"
     r"|ok|success|status|code|message|msg|object|kind|type|ur[il]|href|self|etag|api version|more"
@@ -59,7 +59,7 @@ def choose_list(paths: Collection[KeyPath], hint: str = "") -> KeyPath | None:
     main = [
         path
         for path in paths
-        if folded(path[-1]) not in _SIDE_LISTS and not is_about_the_list(path[-1])
+        if folded(path[-1]) not in _SIDE_LISTS and not is_list_metadata(path[-1])
     ] or list(paths)
     return _nearest(main)
 
@@ -69,11 +69,11 @@ def _nearest(paths: list[KeyPath]) -> KeyPath | None:
     return nearest[0] if len(nearest) == 1 else None
 
 
-def is_about_the_list(field: str) -> bool:
-    return bool(_ABOUT_THE_LIST.fullmatch(" ".join(words(field))))
+def is_list_metadata(field: str) -> bool:
+    return bool(_LIST_METADATA.fullmatch(" ".join(words(field))))
 
 
-def open_envelope(paging: Paging, body: Any, headers: Mapping[str, str]) -> Envelope:
+def parse_envelope(paging: Paging, body: Any, headers: Mapping[str, str]) -> Envelope:
     rows = _rows(body, paging)
     fields = {} if rows and rows[0] is body else _fields(body)
     facts = {folded(name).removeprefix("x"): value for name, value in headers.items()}
@@ -96,7 +96,7 @@ def open_envelope(paging: Paging, body: Any, headers: Mapping[str, str]) -> Enve
     return Envelope(rows, next_url, token, more, total, number=_number(facts, _PAGE_NUMBERS))
 
 
-def leads_on(fields: Collection[str]) -> bool:
+def has_next_page_link(fields: Collection[str]) -> bool:
     """Whether a reply with these fields is a page, whatever else it holds."""
     names = set(map(folded, fields))
     return "id" not in names and bool(names & set(_NEXT_URLS.split()) - {"next", "nextpage"})
@@ -127,7 +127,7 @@ def _rows(body: Any, paging: Paging) -> list[Any]:
             path for path in lists if len(path) == len(declared) == 2 and path[1] == declared[1]
         )
         return next(filter(None, map(lists.get, twins)), [])
-    others = [key for key in as_dict(body) if not is_about_the_list(key)]
+    others = [key for key in as_dict(body) if not is_list_metadata(key)]
     if declared and set(others) <= {declared[0]} and isinstance(body, dict):
         value = body.get(declared[0])
         if len(declared) > 1 or not value:
@@ -135,7 +135,7 @@ def _rows(body: Any, paging: Paging) -> list[Any]:
     if path := choose_list(lists):
         holder = body[path[0]] if len(path) > 1 else body
         beside = [key for key in (*others, *holder) if key not in path]
-        if "id" not in beside and (paging.start or all(map(is_about_the_list, beside))):
+        if "id" not in beside and (paging.start or all(map(is_list_metadata, beside))):
             return lists[path]
     # It is no list after all. Hand it over whole rather than lose it.
     return [body] if body and (others or not isinstance(body, dict)) else []

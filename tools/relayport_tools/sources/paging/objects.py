@@ -51,16 +51,18 @@ def find_paging(
     ):
         # Its fields travel as parameters of their own, so that is what they become.
         known = {each.parameter.name for each in others}
-        fields = _fields(parameter, _real(holder.schema, references), references)
+        fields = _fields(
+            parameter, _with_real_pageable_fields(holder.schema, references), references
+        )
         spread = [each for each in fields if each.parameter.name not in known]
         paging, others = detect_paging(others + spread, items, within=folded(parameter.name))
-        return _from_zero(paging, parameter), others
+        return _with_spring_first_page(paging, parameter), others
     taken = {each.name for each in (paging.start, paging.size, *(paging.unsent or ())) if each}
     if left := _without(holder.schema, path, taken, references):
         required = parameter.required and bool(left["required"])
         optional = parameter.model_copy(update={"required": required})
         others.append(Input(optional, left, holder.description))
-    return _placed(_from_zero(paging, parameter), parameter, path), others
+    return _placed(_with_spring_first_page(paging, parameter), parameter, path), others
 
 
 def paging_for_call(operation: Operation, values: Mapping[Parameter, Any]) -> Paging | None:
@@ -82,7 +84,7 @@ def paging_for_call(operation: Operation, values: Mapping[Parameter, Any]) -> Pa
     given = as_dict(values.get(holder.parameter))
     for key in path:
         given = as_dict(given.get(key))
-    inner = _from_zero(inner, holder.parameter)
+    inner = _with_spring_first_page(inner, holder.parameter)
     if inner.start and (first := given.get(inner.start.name)) is not None:
         first = int(first) if inner.style in ("offset", "page") and str(first).isdecimal() else None
         inner = inner.model_copy(update={"first": first, "size": None})
@@ -110,7 +112,7 @@ def _objects(
 ) -> Iterator[tuple[KeyPath, Schema]]:
     schema = references.united(schema)
     if "properties" in schema:
-        yield path, _real(schema, references)
+        yield path, _with_real_pageable_fields(schema, references)
         if len(path) < _MAX_DEPTH:
             for name, (field, _required) in references.writable_fields(schema).items():
                 yield from _objects(field, references, (*path, name))
@@ -133,7 +135,7 @@ def _fields(holder: Parameter, schema: Schema, references: References) -> list[I
     ]
 
 
-def _real(schema: Schema, references: References) -> Schema:
+def _with_real_pageable_fields(schema: Schema, references: References) -> Schema:
     schema = references.united(schema)
     is_getters = {"paged", "pageNumber"} <= as_dict(schema.get("properties")).keys()
     return {"properties": _PAGEABLE} if is_getters else schema
@@ -149,7 +151,7 @@ def _without_getters(inputs: Sequence[Input], references: References) -> Sequenc
     return kept + [each for each in real if each.parameter.name not in names]
 
 
-def _from_zero(paging: Paging, holder: Parameter) -> Paging:
+def _with_spring_first_page(paging: Paging, holder: Parameter) -> Paging:
     is_spring = folded(holder.name) == "pageable" and paging.style == "page"
     return paging.model_copy(update={"first": 0}) if is_spring and paging.first is None else paging
 

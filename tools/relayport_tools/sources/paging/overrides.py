@@ -167,9 +167,9 @@ def _rebuilt(operation: Operation, paging: Paging | None) -> Operation:
         if each.argument
     }
     for each in _taken(operation.paging):
-        _give_back(found, each)
+        _restore_argument(found, each)
     for each in _taken(paging):
-        _take(found, each)
+        _remove_argument(found, each)
     own = describe_inputs([], References(), paged=paging is not None)[1]["properties"]
     parameters = _named([parameter for parameter, _schema in found.values()], set(own))
     schema["properties"] = {
@@ -193,7 +193,7 @@ def _rebuilt(operation: Operation, paging: Paging | None) -> Operation:
 _Arguments = dict[tuple[Any, str], tuple[Parameter, Schema]]
 
 
-def _give_back(found: _Arguments, parameter: PagingParameter) -> None:
+def _restore_argument(found: _Arguments, parameter: PagingParameter) -> None:
     place, schema = (parameter.location, parameter.name), {"type": parameter.type}
     if not parameter.inside:
         found[place] = parameter.whole(), schema
@@ -205,7 +205,7 @@ def _give_back(found: _Arguments, parameter: PagingParameter) -> None:
     holder.setdefault("properties", {})[last] = schema
 
 
-def _take(found: _Arguments, parameter: PagingParameter) -> None:
+def _remove_argument(found: _Arguments, parameter: PagingParameter) -> None:
     place = parameter.location, parameter.name
     if not parameter.inside or _emptied(found[place][1], parameter.inside):
         del found[place]

@@ -45,7 +45,7 @@ class PagePosition:
 Fetch = Callable[[PagePosition], Envelope]
 
 
-def read_page(
+def fetch_page(
     paging: Paging, fetch: Fetch, limit: int, position: dict[str, Any] | None, *, repeatable: bool
 ) -> Result:
     """Up to `limit` rows. Only a `repeatable` request is made more than once."""

@@ -24,12 +24,12 @@ _WORDS = re.compile(
 _IDS = ("id", "sid", "uuid", "uid", "guid")
 _NAMED_ID = re.compile(r"(_id|Id|ID)$")
 _ERRORS = ("error", "errors", "fault", "errorresponse")
-_ABOUT_THE_REQUEST = re.compile(
+_REQUEST_METADATA = re.compile(
     r"(request|req|trace|log|correlation|debug|error)id|rid|time(stamp)?|ts|path|type|title|jsonrpc"
     r"|(api)?version|warnings?|(response)?meta(data)?|haserrors?|submsg|sign|needed|provided|\w*url"
 )
-_WENT_WELL = re.compile(r"(0+|2\d\d|2000+|10000|ok|success\w*|none|no ?error|false)?", re.I)
-_SAYS_SO = re.compile(
+_SUCCESS_CODE = re.compile(r"(0+|2\d\d|2000+|10000|ok|success\w*|none|no ?error|false)?", re.I)
+_SUCCESS_MESSAGE = re.compile(
     r"\W*(ok|succe\w+|done|berhasil|sukses)\W*|[^不未没]*成功\W*"
     r"|(?!.*(\bnot\b|n't|\bunable)).*\bsuccessfully.*",
     re.I,
@@ -95,7 +95,7 @@ def _sign_in(content: dict[str, Any], sent: Mapping[str, Any], is_write: bool) -
     # WeChat Pay's "OK" beside it says only that the request arrived.
     if fields.get("resultcode") == "FAIL" and words and not is_record:
         return Sign.REFUSAL
-    if any(_SAYS_SO.fullmatch(as_text(text)[:300]) for text in words):
+    if any(_SUCCESS_MESSAGE.fullmatch(as_text(text)[:300]) for text in words):
         return None
     if codes := _failing(fields, _ERROR_CODES):
         if not is_record and (is_bare or words):
@@ -113,8 +113,8 @@ def _has_id(fields: dict[str, Any]) -> bool:
 def _is_error(value: Any) -> bool:
     if isinstance(value, dict):
         code = as_text(value.get("code"))
-        return any(value.values()) and not (code and _WENT_WELL.fullmatch(code))
-    return bool(value) and not (isinstance(value, str) and _WENT_WELL.fullmatch(value))
+        return any(value.values()) and not (code and _SUCCESS_CODE.fullmatch(code))
+    return bool(value) and not (isinstance(value, str) and _SUCCESS_CODE.fullmatch(value))
 
 
 def _sign_beside_data(fields: dict[str, Any], has_words: bool) -> Sign | None:
@@ -140,13 +140,13 @@ def _weak_sign(
     if has_words and any(_FAILING_CODE.search(code[:100]) for code in named):
         return Sign.REFUSAL
     numbers = [code for code in codes if re.fullmatch(r"-?\d+", code)]
-    if numbers and has_words and not _failing_status_is_own(fields):
+    if numbers and has_words and not _status_is_record_state(fields):
         # Some APIs mean success by 1, and most mean a crash by -1.
         return Sign.FAILURE if numbers[0] in ("1", "-1") else Sign.REFUSAL
     return None
 
 
-def _failing_status_is_own(fields: dict[str, Any]) -> bool:
+def _status_is_record_state(fields: dict[str, Any]) -> bool:
     """A small number under `status` is as often a state as an error."""
     return not _failing(fields, _CODES[:-1]) and not re.fullmatch(
         r"[45]\d\d", as_text(fields["status"])
@@ -155,14 +155,14 @@ def _failing_status_is_own(fields: dict[str, Any]) -> bool:
 
 def _failing(fields: dict[str, Any], names: tuple[str, ...]) -> list[str]:
     codes = [as_text(fields.get(name)) for name in names]
-    return [code for code in codes if not _WENT_WELL.fullmatch(code)]
+    return [code for code in codes if not _SUCCESS_CODE.fullmatch(code)]
 
 
 def _is_in_envelope(name: str, value: Any) -> bool:
     name = folded(name)
     if value in (None, "", [], {}):
         return True
-    if name in _ERRORS or _WORDS.fullmatch(name) or _ABOUT_THE_REQUEST.fullmatch(name):
+    if name in _ERRORS or _WORDS.fullmatch(name) or _REQUEST_METADATA.fullmatch(name):
         return True
     return name in (*_FLAGS, *_ERROR_CODES, *_CODES, *_STATES) and not isinstance(
         value, dict | list

@@ -199,7 +199,7 @@ class References:
         if tag_of(node):
             yield from self._hierarchy.subtypes(node)
 
-    def refuse_explosion(self, node: Any, identity: str) -> None:
+    def check_expanded_size(self, node: Any, identity: str) -> None:
         try:
             size = self._expanded_size(node)
         except RecursionError:

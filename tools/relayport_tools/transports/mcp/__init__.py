@@ -53,7 +53,7 @@ def endpoint(request: HttpRequest, tenant: str) -> HttpResponse:
     except errors.MalformedRequest as fault:
         data = {"code": fault.code}
         problem = ProtocolError(protocol.PARSE_ERROR, fault.message, status=fault.status, data=data)
-        return _respond(None, _once_admitted(request, tenant, problem))
+        return _respond(None, _after_authentication(request, tenant, problem))
     if isinstance(message, list):
         return _answer_batch(request, tenant, message)
     return _respond(message, _answer(request, tenant, message))
@@ -63,12 +63,12 @@ def _answer(http: HttpRequest, tenant: str, message: Any) -> Answer:
     try:
         request = protocol.read_request(http, message)
         if request is None:
-            return _once_admitted(http, tenant, None)
+            return _after_authentication(http, tenant, None)
         if request.method == "tools/call":
             return _call_tool(http, tenant, request)
         return _call_method(http, tenant, request)
     except ProtocolError as problem:
-        return _once_admitted(http, tenant, problem)
+        return _after_authentication(http, tenant, problem)
 
 
 def _call_tool(http: HttpRequest, tenant: str, request: RpcRequest) -> Answer:
@@ -110,7 +110,7 @@ def _call_method(http: HttpRequest, tenant: str, request: RpcRequest) -> Answer:
     method = methods.method_for(request)
 
     def answer(tenant: Tenant, grant: Grant) -> Any:
-        result = method(methods.Asking(http, request, tenant, grant))
+        result = method(methods.MethodContext(http, request, tenant, grant))
         cacheable = result | methods.NOT_CACHED if request.version == STATELESS else result
         return _finished(cacheable, request)
 
@@ -120,7 +120,7 @@ def _call_method(http: HttpRequest, tenant: str, request: RpcRequest) -> Answer:
     )
 
 
-def _once_admitted(http: HttpRequest, tenant: str, problem: ProtocolError | None) -> Answer:
+def _after_authentication(http: HttpRequest, tenant: str, problem: ProtocolError | None) -> Answer:
     """Whatever else is wrong with a message, a caller without a good token hears only that."""
     reply = answer_request(CallRequest(tenant, bearer_token(http), TRANSPORT), lambda *caller: None)
     if reply.error:
@@ -152,7 +152,7 @@ def _answer_batch(http: HttpRequest, tenant: str, messages: list[Any]) -> HttpRe
         refusal = _("A batch holds 1 to %(limit)d messages.") % {"limit": MAX_BATCH}
     if refusal:
         problem = ProtocolError(protocol.INVALID_REQUEST, refusal)
-        return _respond(None, _once_admitted(http, tenant, problem))
+        return _respond(None, _after_authentication(http, tenant, problem))
 
     give_up_at = time.monotonic() + CALL_SECONDS.value
     responses: list[dict[str, Any]] = []

@@ -38,14 +38,14 @@ _APPROVAL_REQUIRED = (
 _APPROVAL_OPTIONAL = "A write runs as soon as it is called."
 
 
-class Asking(NamedTuple):
+class MethodContext(NamedTuple):
     http: HttpRequest
     request: RpcRequest
     tenant: Tenant
     grant: Grant
 
 
-Method = Callable[[Asking], dict[str, Any]]
+Method = Callable[[MethodContext], dict[str, Any]]
 
 
 def server_info() -> dict[str, str]:
@@ -60,28 +60,28 @@ def _instructions(grant: Grant) -> str:
     }
 
 
-def _initialize(asking: Asking) -> dict[str, Any]:
-    wanted = asking.request.params.get("protocolVersion")
+def _initialize(context: MethodContext) -> dict[str, Any]:
+    wanted = context.request.params.get("protocolVersion")
     version = wanted if wanted in protocol.HANDSHAKE_VERSIONS else protocol.NEWEST_WITH_HANDSHAKE
     return {
         "protocolVersion": version,
         "capabilities": CAPABILITIES,
         "serverInfo": server_info(),
-        "instructions": _instructions(asking.grant),
+        "instructions": _instructions(context.grant),
     }
 
 
-def _discover(asking: Asking) -> dict[str, Any]:
+def _discover(context: MethodContext) -> dict[str, Any]:
     return {
         "supportedVersions": protocol.VERSIONS,
         "capabilities": CAPABILITIES,
-        "instructions": _instructions(asking.grant),
+        "instructions": _instructions(context.grant),
     }
 
 
-def _list_tools(asking: Asking) -> dict[str, Any]:
-    language, underscores = asking.tenant.language, asking.grant.underscore_names
-    tools = listed_tools(asking.tenant, asking.grant)
+def _list_tools(context: MethodContext) -> dict[str, Any]:
+    language, underscores = context.tenant.language, context.grant.underscore_names
+    tools = listed_tools(context.tenant, context.grant)
     return {"tools": [_listing(tool, language, underscores) for tool in tools]}
 
 
@@ -100,7 +100,7 @@ def _listing(tool: Tool, language: str, underscores: bool) -> orjson.Fragment:
     return orjson.Fragment(orjson.dumps({key: value for key, value in listing.items() if value}))
 
 
-def _list_resources(asking: Asking) -> dict[str, Any]:
+def _list_resources(context: MethodContext) -> dict[str, Any]:
     manifest = {
         "uri": MANIFEST_URI,
         "name": "manifest",
@@ -110,9 +110,9 @@ def _list_resources(asking: Asking) -> dict[str, Any]:
     return {"resources": [manifest]}
 
 
-def _read_resource(asking: Asking) -> dict[str, Any]:
+def _read_resource(context: MethodContext) -> dict[str, Any]:
     text = orjson.dumps(
-        manifest_for(asking.http, asking.tenant, asking.grant), default=str
+        manifest_for(context.http, context.tenant, context.grant), default=str
     ).decode()
     return {"contents": [{"uri": MANIFEST_URI, "mimeType": "application/json", "text": text}]}
 
@@ -120,10 +120,10 @@ def _read_resource(asking: Asking) -> dict[str, Any]:
 _SHARED: dict[str, Method] = {
     "tools/list": _list_tools,
     "resources/list": _list_resources,
-    "resources/templates/list": lambda asking: {"resourceTemplates": []},
+    "resources/templates/list": lambda context: {"resourceTemplates": []},
     "resources/read": _read_resource,
 }
-_WITH_HANDSHAKE = _SHARED | {"initialize": _initialize, "ping": lambda asking: {}}
+_WITH_HANDSHAKE = _SHARED | {"initialize": _initialize, "ping": lambda context: {}}
 _STATELESS = _SHARED | {"server/discover": _discover}
 
 

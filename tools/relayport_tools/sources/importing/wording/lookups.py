@@ -42,7 +42,7 @@ def looks_like_read(operation: Operation, route: Route | None, action: list[str]
     said = {*action, *(word for segment in route.segments[-2:] for word in segment)}
     if said & verbs.CHANGING or {singular(word) for word in said} & _DOUBTFUL:
         return False
-    if _tells_of_change(operation.description) or _takes_a_program(operation, verb):
+    if _describes_change(operation.description) or _takes_code(operation, verb):
         return False
     if verb in ("list", "filter", "query", "search") and _is_a_noun(verb, route):
         return False
@@ -58,7 +58,7 @@ def _is_a_noun(verb: str, route: Route) -> bool:
     return verb in records or is_of_one or (route.keeps_records and verb in route.nouns)
 
 
-def _tells_of_change(description: str) -> bool:
+def _describes_change(description: str) -> bool:
     for place, sentence in enumerate(re.split(r"[.;] ", description)):
         said = words(sentence)
         for before, word in zip(["", *said], said, strict=False):
@@ -71,7 +71,7 @@ def _tells_of_change(description: str) -> bool:
     return False
 
 
-def _takes_a_program(operation: Operation, verb: str) -> bool:
+def _takes_code(operation: Operation, verb: str) -> bool:
     """A query in SQL or a language like it can write."""
     arguments = {
         name.lower(): schema for name, schema in operation.input_schema["properties"].items()

@@ -32,7 +32,7 @@ def described(
     made = _title(operation, route, action)
     if route and route.method in ("PUT", "PATCH") and verbs.opening(text) == "update":
         is_repeated = False
-    if is_repeated or not _says_what_it_does(operation, route, title, text):
+    if is_repeated or not _describes_the_action(operation, route, title, text):
         if not re.match(rf"{re.escape(made)}\b", text, re.IGNORECASE):
             text = f"{made}. {text}".strip()
         if is_repeated:
@@ -47,7 +47,7 @@ def _is_bare(action: list[str]) -> bool:
     return len(said) == 1 and said[0] in plain | {"index", "store"}
 
 
-def _says_what_it_does(operation: Operation, route: Route | None, title: str, text: str) -> bool:
+def _describes_the_action(operation: Operation, route: Route | None, title: str, text: str) -> bool:
     verb = verbs.opening(text)
     if not text or verb == "return":
         return bool(title)

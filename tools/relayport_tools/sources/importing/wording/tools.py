@@ -16,7 +16,7 @@ from relayport_tools.sources.importing.wording.titles import described
 from relayport_tools.sources.operations import Operation
 
 
-def word_operations(
+def name_and_describe(
     operations: Sequence[Operation], given: Mapping[str, str], taken: Collection[str]
 ) -> list[Operation]:
     """Name and describe operations whose title and description are still the document's own."""
