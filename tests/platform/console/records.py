@@ -5,11 +5,13 @@ from uuid import uuid4
 from relayport_events.endpoints import create_endpoint
 from relayport_events.resending import send_test_event
 from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.audit.sealing import open_chain
 from relayport_tenants.credentials.clients import create_client
 from relayport_tenants.members.blocking import block_actor
 from relayport_tools.catalogue.plans import create_plan
 from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
+from relayport_tools.sources.connections.changes import create_connection
 from tests.fixtures.calls import MANAGER, TESTER
 
 
@@ -51,6 +53,29 @@ def endpoint(connector, url="http://127.0.0.1:9/"):
 
 def delivery(connector):
     return send_test_event(TESTER, endpoint(connector))
+
+
+def one_of_each(connector, source):
+    """A row of every kind that the console lists. Returns, by kind, a text that only it has."""
+    tenant, slug = connector.tenant, connector.slug
+    actor = {"id": f"clerk-of-{slug}", "name": f"clerk-of-{slug}"}
+    hook = endpoint(connector, f"http://127.0.0.1:9/hook-of-{slug}")
+    upstream = f"http://127.0.0.1:9/shop-of-{slug}"
+    unknown_write(connector, {"id": f"sender-of-{slug}"})
+    entry(connector, actor)
+    open_chain(tenant)
+    return {
+        "tenant": slug,
+        "token": token(connector).name,
+        "client": oauth_client(connector, f"client-of-{slug}").name,
+        "block": block(connector, f"leaver-of-{slug}").actor_id,
+        "entry": actor["id"],
+        "job": job(connector).job_id,
+        "unknown write": f"sender-of-{slug}",
+        "endpoint": hook.url,
+        "event": send_test_event(TESTER, hook).event.public_id,
+        "connection": create_connection(TESTER, tenant, source, base_url=upstream).base_url,
+    }
 
 
 def pk_of(make):

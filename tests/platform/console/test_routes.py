@@ -11,7 +11,8 @@ from django.urls import get_resolver, reverse
 from relayport_tenants.audit.models import AuditEntry
 from tests.fixtures.calls import make_connector
 from tests.fixtures.console import ApiClient, api_client, signed_in
-from tests.platform.console import routes
+from tests.platform.console import records, routes
+from tests.tools.sources.shop import import_shop
 
 TABLE = [
     route
@@ -37,6 +38,10 @@ def methods_of(view):
     return {m for m in offered if hasattr(cls, m) and (m != "put" or hasattr(view, "cls"))}
 
 
+def has_slug(route):
+    return "slug" in PATTERNS[route.namespace, route.name].pattern.converters
+
+
 def test_every_route_is_in_the_table():
     listed = {(route.namespace, route.name, route.method.lower()) for route in TABLE}
     assert {row[:2] for row in listed} == PATTERNS.keys()
@@ -51,7 +56,7 @@ class Trial:
         self.route, self.is_api = route, route.namespace == "relayport-api"
         self.acme, self.globex = (make_connector(s, erp_data=False) for s in ("acme", "globex"))
         self.args = route.args(self.acme) if route.args else {}
-        self.has_slug = "slug" in PATTERNS[route.namespace, route.name].pattern.converters
+        self.has_slug = has_slug(route)
 
     def client(self, role, tenants=None):
         return (api_client if self.is_api else signed_in)(role, tenants)
@@ -114,8 +119,39 @@ def test_roles_and_tenant_limits(trial):
         trial.assert_refused(outsider, {403, 404})
         if trial.has_slug and "pk" in trial.args:
             trial.assert_refused(outsider, {403, 404}, slug="globex")
-    elif route.method == "GET" and not (route.data or route.args):
-        assert b"acme (sample)" not in trial.send(outsider)[0].body
+
+
+def test_staff_of_one_tenant_see_its_rows_and_none_of_anothers(db, settings):
+    """Both tenants have a row of every kind, so no list passes by being empty."""
+    settings.RELAYPORT_OUTBOUND_ALLOW = ["127.0.0.1"]
+    source = import_shop().source
+    acme, globex = (make_connector(slug, erp_data=False) for slug in ("acme", "globex"))
+    rows = {each.slug: records.one_of_each(each, source) for each in (acme, globex)}
+    readable = [
+        route
+        for route in TABLE
+        if route.method == "GET"
+        and "limited" in route.allowed
+        and (route.lists or not (route.args or route.data))
+    ]
+    assert {route.lists for route in readable} - {""} == rows["acme"].keys()
+
+    faults = []
+    for own, other in ((acme, globex), (globex, acme)):
+        staff, key = signed_in("admin", [own.tenant]), api_client("admin", [own.tenant])
+        for route in readable:
+            slug = {"slug": own.slug} if has_slug(route) else {}
+            url = reverse(f"{route.namespace}:{route.name}", kwargs=slug)
+            client = key if route.namespace == "relayport-api" else staff
+            body = client.get(url).getvalue().decode()
+            if route.lists and rows[own.slug][route.lists] not in body:
+                faults.append(f"{url} lacks {own.slug}'s {route.lists}")
+            faults += [
+                f"{url} shows {other.slug}'s {kind} to {own.slug}"
+                for kind, text in rows[other.slug].items()
+                if text in body
+            ]
+    assert faults == []
 
 
 def test_every_list_refuses_a_query_parameter_that_its_reference_lacks(api, acme):

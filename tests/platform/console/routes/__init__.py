@@ -28,6 +28,8 @@ class Route:
     status: int | None = None
     # It shows a record of acme's, though the URL has no slug.
     of_acme: bool = False
+    # The kind of row that it lists, as `records.one_of_each` names them.
+    lists: str = ""
 
     def __str__(self):
         return f"{self.method} {self.namespace}:{self.name}"

@@ -3,8 +3,8 @@ from tests.platform.console.routes import ADMINS, EVERYONE, FULL_ADMIN, api, pag
 NEW = {"slug": "initech", "name": "Initech", "timezone": "UTC", "language": "en"}
 
 ROUTES = [
-    page("GET", "tenants", EVERYONE),
-    page("GET", "tenant-choices", EVERYONE),
+    page("GET", "tenants", EVERYONE, lists="tenant"),
+    page("GET", "tenant-choices", EVERYONE, lists="tenant"),
     page("GET", "tenant", EVERYONE),
     page("GET", "onboard", FULL_ADMIN),
     page("POST", "onboard", FULL_ADMIN, data=NEW),
@@ -15,7 +15,7 @@ ROUTES = [
     page("GET", "tenant-suspend", ADMINS),
     page("POST", "tenant-suspend", ADMINS, status=302),
     page("POST", "tenant-resume", ADMINS),
-    api("GET", "tenant-list", EVERYONE),
+    api("GET", "tenant-list", EVERYONE, lists="tenant"),
     api("POST", "tenant-list", FULL_ADMIN, data=NEW),
     api("GET", "tenant-detail", EVERYONE),
     api("PATCH", "tenant-detail", ADMINS, data={"status": "suspended"}),
