@@ -4,9 +4,9 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/relayport UV_COMPILE_BYTECODE=1 UV_LINK_MODE=cop
 WORKDIR /source
 # Dependencies first, so that a change of code does not install them again.
 COPY pyproject.toml uv.lock README.md ./
-RUN uv sync --frozen --no-dev --extra tracing --no-install-project
+RUN uv sync --frozen --no-dev --extra server --extra tracing --no-install-project
 COPY . .
-RUN uv sync --frozen --no-dev --extra tracing --no-editable
+RUN uv sync --frozen --no-dev --extra server --extra tracing --no-editable
 
 FROM python:3.11-slim
 RUN useradd --system --create-home relayport

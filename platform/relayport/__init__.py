@@ -19,10 +19,12 @@ LIBRARY_APPS = {
     "rest_framework": "rest_framework",
     "drf_spectacular_sidecar": "drf_spectacular_sidecar",
 }
+# From Django 6.0, a model with an ArrayField fails its checks without this app.
+POSTGRES_APP = "django.contrib.postgres"
 
 
 def with_apps(installed: Sequence[str]) -> list[str]:
     """A host project's INSTALLED_APPS, followed by whichever of ours it lacks."""
     present = {entry.partition(".apps.")[0] for entry in installed}
-    needed = {name: name for name in APPS} | LIBRARY_APPS
+    needed = {name: name for name in (*APPS, POSTGRES_APP)} | LIBRARY_APPS
     return [*installed, *(entry for name, entry in needed.items() if name not in present)]

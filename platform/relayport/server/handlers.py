@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
+from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.db import connection
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
@@ -17,7 +18,6 @@ from django.utils import translation
 from django.utils.http import parse_header_parameters
 from django.utils.translation import gettext as _
 from structlog.contextvars import bind_contextvars
-from whitenoise.middleware import WhiteNoiseFileResponse
 
 from relayport.server.request_bodies import BodyTooSlow, receive_body
 from relayport_tenants.base.database_waits import bounded_waits
@@ -109,7 +109,7 @@ class Application:
         if path.startswith(BARE_PATHS):
             return self.bare(environ, start_with_id)
         response: Any = self.site(environ, start_with_id)
-        if not isinstance(response, HttpResponse | WhiteNoiseFileResponse):
+        if response.streaming and not path.startswith(settings.STATIC_URL):
             return response
         # Closing now frees the database connection, and a list is the server's quickest path.
         # It also keeps a client that is slow to read a static file from holding a thread.

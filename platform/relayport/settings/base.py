@@ -2,7 +2,7 @@
 
 import environ
 
-from relayport import APPS
+from relayport import APPS, POSTGRES_APP
 from relayport.settings.console import *  # noqa: F403
 from relayport.settings.console import CONSOLE_APPS, CONSOLE_MIDDLEWARE
 
@@ -17,7 +17,7 @@ def env_list(name: str, default: str = "") -> list[str]:
 VENDOR_APPS = env_list("RELAYPORT_APPS")
 RELAYPORT_TOOLSETS = env_list("RELAYPORT_TOOLSETS", "relayport_erp.toolsets")
 
-INSTALLED_APPS = ["relayport", *APPS, "relayport_erp", *VENDOR_APPS, *CONSOLE_APPS]
+INSTALLED_APPS = ["relayport", *APPS, "relayport_erp", *VENDOR_APPS, *CONSOLE_APPS, POSTGRES_APP]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
