@@ -1,4 +1,6 @@
-"""R and W on a bare MCP server: `python -m benchmarks.calls.peers sdk|fastmcp PORT`.
+"""The read and write workloads on a bare MCP server.
+
+Run it with `python -m benchmarks.calls.peers sdk|fastmcp PORT`.
 
 Raw SQL on an async pool under uvicorn with uvloop; no row security, rate limit, logs or metrics.
 """

@@ -1,4 +1,4 @@
-"""A seeded `relayport up`, as shipped, and checked load against it or against a peer."""
+"""Starts a seeded `relayport up`, and sends load to it or to a peer, checking every reply."""
 
 import re
 import secrets
@@ -76,7 +76,7 @@ class Stage(Deployment):
         return counts.good / counts.seconds
 
     def wait_until_quiet(self):
-        """Or the last calls, and the sealer, would run during the next contestant's turn."""
+        """Wait for the last calls and the sealer, or they would slow the next measurement."""
         newest = None
         while newest != (newest := self.value(NEWEST_ENTRY)):
             time.sleep(0.5)

@@ -1,4 +1,4 @@
-"""The SQL of workloads R and W. Relayport's tools, the peers and pgbench all use these."""
+"""The SQL of the read (R) and write (W) workloads, shared by Relayport, the peers and pgbench."""
 
 ORDERS = """
 SELECT order_no, status, customer_name, total, currency, channel, created_at

@@ -1,4 +1,4 @@
-"""R and W as Relayport tools written in SQL, a tool whose upstream hangs, and fillers."""
+"""The read (R) and write (W) workloads as SQL tools, a tool whose upstream hangs, and fillers."""
 
 import socket
 from typing import Any

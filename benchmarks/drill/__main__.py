@@ -47,7 +47,7 @@ def read_options() -> argparse.Namespace:
     options.jobs = max(options.writes // WRITES_FOR_A_JOB, JOBS_FOR_A_FAULT * (options.faults + 1))
     if options.faults < 0 or options.jobs > options.writes / 5:
         parser.error(f"each fault needs work to strike: allow it {5 * JOBS_FOR_A_FAULT} writes")
-    # At least five rounds for each tenant, as a fault may take the hooks of some.
+    # At least five rounds for each tenant, since a fault may lose some rounds' commit hooks.
     fewest = 5 * len(CARELESS) * options.tenants
     options.careless = max(options.writes // WRITES_FOR_A_CARELESS_CALL, fewest)
     return options

@@ -23,7 +23,7 @@ from tests.fixtures.deployment import CHECKOUT, START_SECONDS, clean_environment
 from tests.fixtures.receivers import Receiver
 from tests.fixtures.waiting import wait_until
 
-# Production's settings, but for limits that a short freeze can outlast.
+# Production's settings, except that time limits are short enough for a brief freeze to exceed.
 CALL_SECONDS = LEASE_SECONDS = DELIVERY_SECONDS = 3
 SHORT_LIMITS = {
     "RELAYPORT_CALL_SECONDS": str(CALL_SECONDS),
@@ -38,7 +38,7 @@ SHORT_LIMITS = {
 
 
 class Cluster:
-    """Every part reaches Postgres through a port of its own on the tripwire."""
+    """Each process reaches Postgres through its own port on the proxy in `tripwire.py`."""
 
     def __init__(self, log: Path | None = None) -> None:
         self._cleanup = stack = ExitStack()

@@ -1,4 +1,4 @@
-"""What goes wrong. No fault waits for recovery, and most freezes last into the next faults."""
+"""The faults that the drill injects. None waits for recovery, so freezes overlap later faults."""
 
 import re
 import time

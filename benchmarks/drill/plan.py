@@ -69,7 +69,7 @@ class Request:
 
 
 def slug_of(number: int) -> str:
-    """The sample data puts this start in every SKU and the whole in every customer's name."""
+    """The sample data puts its first three characters in SKUs, and all of it in customer names."""
     return f"t{number:02d}-drill"
 
 

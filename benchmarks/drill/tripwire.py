@@ -1,4 +1,4 @@
-"""A loopback proxy before Postgres that can silence a connection, on either side of a commit too.
+"""A loopback proxy in front of Postgres that can stall a connection before or after a commit.
 
 Each direction of a connection has a thread, which costs less for each message than an event loop.
 """
@@ -38,7 +38,7 @@ class Tripwire:
         self._lock = Lock()
 
     def listen_for(self, role: str) -> int:
-        """A port for one process alone, which tells whose a connection is."""
+        """Open a port for one process alone, so that the proxy knows whose each connection is."""
         listener = socket.create_server((LOOPBACK, 0))
         self._listeners.append(listener)
         Thread(target=self._accept, args=[listener, role], daemon=True).start()

@@ -132,7 +132,7 @@ def update_endpoint(by: Staff, endpoint: Endpoint, **changes: Any) -> Endpoint:
     if headers is not None:
         _set_headers(by, endpoint, headers)
     if "url" in changes or headers is not None:
-        # This may be the repair, so what waits for a retry need wait no longer.
+        # The change may have fixed the endpoint, so pending retries become due at once.
         forget_failures(endpoint)
         waiting = endpoint.deliveries.filter(status=Delivery.Status.PENDING, lease=None)
         waiting.filter(next_attempt_at__gt=Now()).update(next_attempt_at=Now())

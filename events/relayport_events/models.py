@@ -1,4 +1,4 @@
-"""Events, the endpoints that want them, and each try at getting one to the other.
+"""Events, the endpoints that subscribe to them, and the deliveries and attempts between them.
 
 Rows that a tool call writes have no foreign key constraints: checking one would lock the tenant's
 or the endpoint's row, and an endpoint deleted meanwhile would fail the call.
@@ -122,7 +122,7 @@ class Endpoint(models.Model):
 
     @property
     def has_undelivered(self) -> bool:
-        # Lists annotate it, to save a query for each row.
+        # List views annotate this, to save a query for each row.
         known = getattr(self, "undelivered_exist", None)
         if known is None:
             return self.deliveries.filter(status__in=Delivery.UNDECIDED).exists()
@@ -172,7 +172,7 @@ class Delivery(models.Model):
         db_index=False,
     )
     status = models.CharField(_("status"), max_length=16, choices=Status)
-    # Failures since it was last sent anew: its place in the retry schedule.
+    # Failures since it was first queued or last resent. This is its position in the retry schedule.
     failures = models.PositiveSmallIntegerField(_("failures in a row"), db_default=0)
     # While a worker holds the row, this is when its lease runs out.
     next_attempt_at = models.DateTimeField(_("next attempt"), db_default=Now())

@@ -1,4 +1,7 @@
-"""Use cases that send or discard at a person's word. Refusals raise Django's `ValidationError`."""
+"""Use cases with which staff resend or discard deliveries.
+
+Refusals raise Django's `ValidationError`.
+"""
 
 from datetime import datetime
 from functools import partial

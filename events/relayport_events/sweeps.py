@@ -20,7 +20,7 @@ WAKE_AGAIN_AFTER = timedelta(seconds=5)
 
 @sweep(every=timedelta(seconds=1))
 def wake_due_deliveries() -> None:
-    """Covers retries, dead workers' deliveries and lost wake-ups."""
+    """Queue work for retries, for dead workers' deliveries, and where a wake-up was lost."""
     asleep = due_endpoints().filter(Q(woken_at=None) | Q(woken_at__lt=Now() - WAKE_AGAIN_AFTER))
     with transaction.atomic():
         free = asleep.select_for_update(of=["self"], no_key=True, skip_locked=True)

@@ -50,7 +50,7 @@ def switch_off_failing(endpoint: Endpoint, reason: Endpoint.OffReason) -> None:
 
 
 def _email_admins(endpoint: Endpoint) -> None:
-    # Not the URL: it may hold a token.
+    # The URL is left out, because it may hold a token.
     values = {
         "id": endpoint.pk,
         "tenant": endpoint.tenant.slug,

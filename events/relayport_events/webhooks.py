@@ -1,4 +1,4 @@
-"""One event as one signed request, by the Standard Webhooks specification."""
+"""Sends one event as one signed request, following the Standard Webhooks specification."""
 
 import logging
 import time
@@ -25,7 +25,7 @@ ENCODER: Setting[str] = Setting("RELAYPORT_EVENT_ENCODER", "relayport_events.web
 TIMEOUT_SECONDS: Setting[float] = Setting("RELAYPORT_DELIVERY_TIMEOUT_SECONDS", 15.0)
 
 KEPT_REPLY_BYTES = 1024
-# Reading a modest reply to its end keeps the connection alive.
+# Reading a short reply to its end lets the connection be reused.
 READ_REPLY_BYTES = 64 * 1024
 
 
@@ -84,7 +84,8 @@ class Sender:
         except outbound.OutboundError as failure:
             error = failure.message
         except Exception as failure:
-            # A faulty encoder or a missing encryption key. The schedule of retries buys time.
+            # The cause may be a faulty encoder or a missing encryption key. Counting it as a failed
+            # attempt gives the operator until the last retry to fix it.
             logger.exception("Could not build the request for endpoint %s.", self.endpoint.pk)
             error = _("The request could not be built (%(cause)s). See the worker's log.") % {
                 "cause": type(failure).__name__

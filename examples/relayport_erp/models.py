@@ -8,7 +8,7 @@ from relayport.sdk import TenantOwnedModel
 
 
 def folded(text: str) -> str:
-    """For matching whatever the case. Under row security, `ILIKE` could not use an index."""
+    """Normalise text for case-insensitive search. Under row security, `ILIKE` uses no index."""
     return " ".join(text.casefold().split())
 
 

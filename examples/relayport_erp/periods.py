@@ -7,7 +7,7 @@ from relayport.sdk import Call, InvalidArguments
 
 
 def created_between(call: Call, date_from: date | None, date_to: date | None) -> Q:
-    """Both days count, as the tenant's own calendar has them."""
+    """Filter on `created_at` between two dates, inclusive, in the tenant's time zone."""
     if date_from and date_to and date_from > date_to:
         raise InvalidArguments(_("date_from is after date_to."))
     period = Q()

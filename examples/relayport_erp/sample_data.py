@@ -67,7 +67,7 @@ def load(tenant: Tenant) -> None:
 def _products(
     tenant: Tenant, chance: random.Random, currency: str, price_scale: int
 ) -> list[Product]:
-    """Returns those that orders may draw on."""
+    """Create the products, and return those that sample orders may use."""
 
     def product(sku: str, name: str, on_hand: int) -> Product:
         price = Decimal(chance.randrange(10, 2000)) / 2 * price_scale

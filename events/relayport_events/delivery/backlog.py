@@ -1,4 +1,4 @@
-"""What is waiting to be sent."""
+"""Queries for the deliveries that are waiting to be sent."""
 
 from django.db.models import F, Max, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Now
@@ -9,7 +9,7 @@ from relayport_tenants.models import Tenant
 
 def due_endpoints() -> QuerySet[Endpoint]:
     """Endpoints that may be sent to and have something due, with `due_since`."""
-    # A subquery with a limit costs one index probe an endpoint, however long its backlog is.
+    # A subquery with a limit costs one index lookup per endpoint, however long its backlog is.
     earliest = (
         Delivery.objects.filter(endpoint=OuterRef("pk"), status=Delivery.Status.PENDING)
         .order_by("next_attempt_at")
@@ -24,7 +24,7 @@ def due_endpoints() -> QuerySet[Endpoint]:
 
 
 def undelivered() -> QuerySet[Delivery]:
-    """Deliveries that wait for a person, but for those that staff hold back on purpose."""
+    """Failed and held deliveries, except those of endpoints that staff switched off."""
     held = Q(status=Delivery.Status.HELD) & ~Q(endpoint__off_reason=Endpoint.OffReason.BY_STAFF)
     return Delivery.objects.filter(Q(status=Delivery.Status.FAILED) | held)
 

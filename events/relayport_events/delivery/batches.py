@@ -1,4 +1,4 @@
-"""Claiming deliveries and recording how they went, a batch at a time."""
+"""Claims deliveries and records their results, a batch at a time."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,10 +17,11 @@ from relayport_events.models import Delivery, Endpoint, Event
 from relayport_events.switching import switch_off_failing
 from relayport_events.webhooks import AttemptResult
 
-# With these, Retry-After speaks for the whole endpoint, not for one event.
+# With these statuses, Retry-After applies to the whole endpoint, not just to one event.
 OVERLOADED = {HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE}
 
-# A claim moves next_attempt_at to the lease's end, so a dead worker's rows simply fall due again.
+# Claiming a delivery moves its next_attempt_at to the end of the lease. If the worker dies, the row
+# becomes due again at that time and another worker sends it.
 CLAIM = """
 WITH renewed AS (
     UPDATE relayport_events_lease SET expires_at = statement_timestamp() + %(lease_time)s
@@ -41,7 +42,7 @@ FROM claimed JOIN relayport_events_event event ON event.id = claimed.event_id
 ORDER BY claimed.next_attempt_at, claimed.id
 """
 
-# Every attempt is kept, but only the holder of the lease decides what becomes of the delivery.
+# Every attempt is stored, but only the worker that still holds the lease may update the delivery.
 RECORD = """
 WITH result AS (
     SELECT * FROM json_to_recordset(%(results)s) AS result (
@@ -72,7 +73,8 @@ class Claim:
     failures: int
     due_at: datetime
     event: Event
-    outcome: AttemptResult | None = None  # None: not tried, so it goes back to its place.
+    # None if it was not tried. It then keeps its place in the queue.
+    outcome: AttemptResult | None = None
 
 
 def claim(endpoint: Endpoint, lease: UUID, size: int) -> list[Claim]:
@@ -94,8 +96,9 @@ def _asks_for_pause(outcome: AttemptResult) -> bool:
 @transaction.atomic
 def record(endpoint: Endpoint, lease: UUID, claims: list[Claim]) -> None:
     outcomes = [claim.outcome for claim in claims if claim.outcome]
-    # Whatever changes many of an endpoint's deliveries locks the endpoint first: no deadlocks.
-    # What an old URL answered says nothing about a new one.
+    # Any code that updates many of an endpoint's deliveries must lock the endpoint's row first, as
+    # this UPDATE does, or two such updates could deadlock. The filter on the URL keeps results from
+    # an old URL from counting against a new one.
     unchanged = Endpoint.objects.filter(pk=endpoint.pk, url=endpoint.url)
     unchanged.update(**_health(outcomes))
     results = orjson.dumps([_result(claim) for claim in claims]).decode()
@@ -115,6 +118,7 @@ def record(endpoint: Endpoint, lease: UUID, claims: list[Claim]) -> None:
 
 
 def _health(outcomes: list[AttemptResult]) -> dict[str, Any]:
+    """The changes to the endpoint's health fields that these attempts call for."""
     last = outcomes[-1]
     health: dict[str, Any] = {"last_error": last.error}
     if any(not outcome.error for outcome in outcomes):

@@ -1,4 +1,8 @@
-"""Who may send now. A worker thread holds a lease on an endpoint for one short turn."""
+"""Limits how many requests are in flight to each endpoint and for each tenant.
+
+A worker thread must hold a lease on an endpoint while it sends to it. It keeps the lease for one
+short turn (see `turns.py`).
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +17,9 @@ from relayport_events.models import Endpoint, Lease
 from relayport_events.webhooks import TIMEOUT_SECONDS
 from relayport_tenants.base.conf import Setting
 
-# Threads of one delivery worker.
+# The number of threads in one delivery worker.
 THREADS: Setting[int] = Setting("RELAYPORT_DELIVERY_THREADS", 64)
-# Requests in flight to one healthy endpoint, over all workers.
+# The most requests in flight to one healthy endpoint, across all workers.
 PER_ENDPOINT: Setting[int] = Setting("RELAYPORT_DELIVERIES_PER_ENDPOINT", 8)
 
 # A lease outlasts one batch and one request that times out, with room to record them.
@@ -35,7 +39,9 @@ def live_leases() -> QuerySet[Lease]:
 
 
 def has_room(endpoint: Endpoint, tenant_in_flight: list[int], threads_in_use: int) -> bool:
-    """`tenant_in_flight` has an endpoint id for each request that the tenant has in flight.
+    """Whether another request to this endpoint may start now.
+
+    `tenant_in_flight` has an endpoint id for each request that the tenant has in flight.
 
     Further requests to one endpoint, and requests to a failing one, may take only a share of the
     threads. The rest stay free for the first request to every other endpoint.

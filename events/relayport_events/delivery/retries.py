@@ -1,4 +1,7 @@
-"""When to try again. Retries are rows: a delayed Celery message on Redis may be lost or doubled."""
+"""The schedule for retrying a failed delivery.
+
+Retries are stored as rows, because a delayed Celery message on Redis may be lost or run twice.
+"""
 
 import random
 from datetime import timedelta
@@ -8,7 +11,7 @@ SCHEDULE = (
     *(timedelta(minutes=minutes) for minutes in (2, 10, 30)),
     *(timedelta(hours=hours) for hours in (1, 2, 4, 8, 12, 21, 24)),
 )
-# Only ever added, so that the last retry always falls after SWITCH_OFF_AFTER.
+# Jitter only lengthens a wait, so that the last retry always falls after SWITCH_OFF_AFTER.
 JITTER = 0.2
 SWITCH_OFF_AFTER = timedelta(days=3)
 LONGEST_RETRY_AFTER = timedelta(days=1)

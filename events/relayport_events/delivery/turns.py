@@ -1,4 +1,7 @@
-"""One turn of one worker thread at one endpoint. Short turns are how tenants share the workers."""
+"""Sends to one endpoint for about a second, which is called a turn.
+
+The endpoint then goes to the back of the queue, so that tenants share the workers fairly.
+"""
 
 import time
 from uuid import UUID
@@ -35,13 +38,13 @@ def take_turn(endpoint_id: int) -> list[int]:
 
 
 def _send_batches(endpoint: Endpoint, lease: UUID) -> bool:
-    """True when the turn ran out while the endpoint was taking all that we sent."""
+    """Send until the turn ends. Returns True if time ran out while the endpoint was healthy."""
     sender = Sender(endpoint)
     turn_ends = time.monotonic() + TURN_SECONDS
     size = 1
     while claims := claim(endpoint, lease, size):
         if not connection.in_atomic_block:
-            connection.close()  # Back to the pool while we wait for the receiver.
+            connection.close()  # Return it to the pool while we wait for the receiver.
         started = time.monotonic()
         go_on = _send(sender, claims, until=started + TURN_SECONDS)
         seconds_each = (time.monotonic() - started) / len(claims)
@@ -55,7 +58,7 @@ def _send_batches(endpoint: Endpoint, lease: UUID) -> bool:
 
 
 def _send(sender: Sender, claims: list[Claim], until: float) -> bool:
-    """False when the batch was cut short."""
+    """Send each claimed event. Returns False if the batch was cut short."""
     for each in claims:
         each.outcome = sender.send(each.event)
         if asks_to_stop(each.outcome):
@@ -66,7 +69,10 @@ def _send(sender: Sender, claims: list[Claim], until: float) -> bool:
 
 
 def _endpoints_to_wake(served: Endpoint) -> list[int]:
-    """Who may have found no room while we held the lease: a sibling, then this endpoint."""
+    """Endpoints that may have been refused a lease while we held ours.
+
+    These are the tenant's longest-waiting other endpoint, and then this one if it has more due.
+    """
     being_served = Exists(live_leases().filter(endpoint=OuterRef("pk")))
     waiting = list(
         due_endpoints()

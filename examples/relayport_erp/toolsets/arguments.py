@@ -9,7 +9,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def _without_controls(allowed: str = "") -> AfterValidator:
-    """For text that is stored and shown again, where they could drive a terminal or fake a line."""
+    """Refuse control characters, which could control a terminal or fake a line when displayed."""
 
     def check(text: str) -> str:
         if set(_CONTROL.findall(text)).difference(allowed):

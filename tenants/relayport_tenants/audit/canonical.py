@@ -11,7 +11,7 @@ FORMAT = "relayport-audit/1"
 ERASE = "audit.erase"
 EXPIRE = "audit.expire"
 
-# What the writer of an entry fixed for good.
+# Fields that are set when an entry is written and can never be changed or erased.
 FIXED_FIELDS = (
     "at",
     "tenant_id",
@@ -45,7 +45,7 @@ def time_text(moment: datetime) -> str:
 
 
 def first_hash(chain_id: object) -> str:
-    """What the first entry follows. It ties every entry to its own chain."""
+    """The previous hash for a chain's first entry. It ties every entry to its own chain."""
     return sha256(str(chain_id).encode()).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""Finds chains by the names that people know them by."""
+"""Looks up an audit chain by its tenant's slug or by its id."""
 
 from uuid import UUID
 

@@ -79,7 +79,7 @@ def record_change(by: Staff, action: str, **change: Any) -> AuditEntry:
 def apply_change(
     by: Staff, action: str, record: Model, changes: Mapping[str, Any], *, tenant: Tenant | None
 ) -> None:
-    """Validate, save and log new values for some fields. Values that are no change log nothing."""
+    """Validate, save and log new values for some fields. If nothing changes, nothing is logged."""
     stored = type(record)._default_manager.select_for_update(no_key=True).get(pk=record.pk)
     changed = {name: value for name, value in changes.items() if getattr(stored, name) != value}
     for name, value in changes.items():

@@ -1,4 +1,7 @@
-"""The two ways in which something leaves the log. Each seals an entry that names what went."""
+"""Removes data from the audit log, by erasing a person's details or by expiring old entries.
+
+Both seal a new entry that lists what was removed, so that the chain can still be verified.
+"""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -100,7 +103,10 @@ def expire_batch(by: Staff, chain: Chain, before: datetime) -> int:
 
 
 def expire_older_than(by: Staff, chain: Chain, days: int) -> int:
-    """Returns how many went. It stops at a changed entry, which `chain.fault` then names."""
+    """Delete entries older than `days`, and return how many.
+
+    It stops at an entry that has been tampered with, which `chain.fault` then names.
+    """
     if not 0 <= days <= MAX_DAYS:
         raise ValidationError(_("Give an age of 0 to %(most)s days.") % {"most": MAX_DAYS})
     before, total = timezone.now() - timedelta(days=days), 0
@@ -121,7 +127,8 @@ def expire_due() -> bool:
     chain = Chain.objects.filter(Exists(overdue), halted=False, fault="").first()
     if not chain:
         return False
-    # A checkpoint that does not verify would otherwise be found anew, and rolled back, each time.
+    # Check the signature first. Otherwise `expire_batch` would find the bad checkpoint, roll back
+    # its own record of the fault, and be tried again on every sweep.
     if fault := signature_fault(checkpoint_of(chain), trusted_keys()):
         record_fault(chain, fault)
     else:
@@ -140,6 +147,7 @@ def _first_fault(previous_hash: str, entries: list[canonical.Record]) -> str:
 def _log_removal(
     by: Staff, chain: Chain, action: str, removed: dict[str, Any], after: dict[str, Any]
 ) -> AuditEntry:
+    """Write and seal the entry that lists what is being removed."""
     note = into_chain(chain, change_entry(by, action, after=after))
     note.kind, note.removed_json = AuditEntry.Kind.ERASURE, orjson.dumps(removed).decode()
     note.save()

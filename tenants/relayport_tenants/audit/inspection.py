@@ -1,4 +1,4 @@
-"""Verifies chains where they are stored, and keeps what it finds for admin to show."""
+"""Verifies audit chains in the database, and stores the result for the console to show."""
 
 import logging
 
@@ -18,7 +18,7 @@ CHECKED_AT_ONCE = 50_000
 
 
 def check_chain(chain: Chain) -> str:
-    """The first fault; empty when the chain is whole."""
+    """Verify a chain. Returns the first fault, or an empty string if the chain is intact."""
     chain.refresh_from_db()
     verifier, fault = Verifier(trusted_keys()), ""
     try:
@@ -47,7 +47,8 @@ def ask_for_check(chain: Chain) -> bool:
 def check_next_due() -> bool:
     due = Chain.objects.filter(check_due_at__lte=timezone.now())
     if chain := due.order_by("check_due_at").first():
-        # Put off first, so that a second sweeper takes another and an error holds up no other.
+        # Postpone the next check first, so that a second sweeper picks another chain, and an error
+        # in this chain does not hold up the others.
         if due.filter(pk=chain.pk).update(check_due_at=timezone.now() + CHECK_EVERY):
             check_chain(chain)
         return True
@@ -67,7 +68,10 @@ def record_fault(chain: Chain, fault: str) -> None:
 
 
 def _refuse_uncovered_entries(chain: Chain) -> None:
-    """Rows that admin would show as sealed, though no export would hold them."""
+    """Fail on rows that are marked as sealed but lie outside the signed chain.
+
+    The console would show them as sealed, though no export would include them.
+    """
     inside = Q(
         chain=chain, sequence__gt=F("chain__expired_through"), sequence__lte=F("chain__length")
     )

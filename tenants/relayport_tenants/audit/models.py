@@ -14,7 +14,7 @@ from relayport_tenants.models import Tenant
 
 OK = "ok"
 REPLAYED = "replayed"
-# A failure is our fault and counts towards OrgRelay's breaker; a refusal is the caller's.
+# A failure is our fault and counts towards OrgRelay's circuit breaker. A refusal is the caller's.
 FAILURES = sorted(code for code, error in ERRORS_BY_CODE.items() if error.status >= 500)
 REFUSALS = sorted(ERRORS_BY_CODE.keys() - FAILURES)
 
@@ -29,12 +29,15 @@ SLOW_CALL = Q(kind="call", duration_ms__gt=TARGET_MS)
 
 
 def searchable(field: str) -> Q:
-    """Postgres cannot index a long value, and one such entry would stop all sealing."""
+    """Matches entries whose `field` is short enough to index.
+
+    Postgres cannot index a long value, and one such entry would stop all sealing.
+    """
     return Q(LessThanOrEqual(Length(field), MAX_SEARCHABLE_LENGTH))
 
 
 def _search_index(name: str, *fields: str, only: Q, include: tuple[str, ...] = ()) -> models.Index:
-    """The tenant is in every one, so that other tenants' entries are passed over unread."""
+    """Every index includes the tenant, so other tenants' rows are skipped without being read."""
     columns = list(dict.fromkeys([*fields, "at", "id", "tenant"]))
     return models.Index(
         fields=columns, condition=SEALED & only, include=include, name=f"relayport_audit_{name}"
@@ -42,7 +45,7 @@ def _search_index(name: str, *fields: str, only: Q, include: tuple[str, ...] = (
 
 
 def _tenant_field() -> "models.ForeignKey[Any, Any]":
-    """There is no foreign key constraint: the log outlives its tenant."""
+    """A link to the tenant with no database constraint, because the log outlives its tenant."""
     return models.ForeignKey(
         Tenant,
         models.DO_NOTHING,
@@ -151,8 +154,9 @@ class AuditEntry(models.Model):
     class Meta:
         verbose_name = _("audit entry")
         verbose_name_plural = _("audit log")
-        # A call writes to the first two at most. The rest hold sealed entries only and are filled
-        # in batches, so list entries with `search.newest`, which reads both halves.
+        # A call writes to at most the first two indexes. The rest cover only sealed entries and are
+        # filled in batches. List entries with `search.newest`, which reads both sealed and unsealed
+        # ones through their indexes.
         indexes = [
             models.Index(fields=["at", "id"], condition=UNSEALED, name="relayport_audit_unsealed"),
             models.Index(
@@ -210,7 +214,7 @@ class CallCounts(models.Model):
     calls = models.BigIntegerField()
     failures = models.BigIntegerField()
     refusals = models.BigIntegerField()
-    # How many took no longer than each of `rollups.LATENCY_BOUNDS_MS`.
+    # A cumulative histogram: the number of calls within each of `rollups.LATENCY_BOUNDS_MS`.
     latency = ArrayField(models.BigIntegerField())
     last_call_at = models.DateTimeField()
 

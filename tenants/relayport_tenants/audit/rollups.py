@@ -55,14 +55,18 @@ SET {_ADD}, last_token_name = excluded.last_token_name
 
 
 def count_calls(entry_ids: list[int]) -> None:
-    # As one literal: adapting a Python list costs more than counting its rows.
+    # The ids are passed as one array literal, because adapting a Python list takes longer than the
+    # query itself.
     ids = "{" + ",".join(map(str, entry_ids)) + "}"
     with connection.cursor() as cursor:
         cursor.execute(_COUNT, {"ids": ids, "failures": FAILURES, "refusals": REFUSALS})
 
 
 def follow_failures(by_tenant: Mapping[int | None, list[Record]]) -> None:
-    """Carry on each tenant's run of failures. Any other answer ends it, refusals included."""
+    """Update each tenant's count of failures in a row.
+
+    Any other answer, even a refusal, resets it.
+    """
     runs = FailureRun.objects.in_bulk([key for key in by_tenant if key is not None])
     changed = {}
     for tenant_id, entries in by_tenant.items():

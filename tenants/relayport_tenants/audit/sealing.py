@@ -1,4 +1,4 @@
-"""Gives committed entries their place in a chain, and signs where each chain now ends."""
+"""Seals audit entries: appends them to their tenant's hash chain, and signs the chain's end."""
 
 import logging
 from collections import defaultdict
@@ -113,7 +113,7 @@ def seal_lag() -> float:
 
 
 def into_chain(chain: Chain, entry: AuditEntry) -> AuditEntry:
-    """Address an unsaved entry to a chain, whose tenant may be gone."""
+    """Assign an unsaved entry to a chain, even if the chain's tenant has been deleted."""
     entry.tenant_id, entry.tenant_slug = chain.tenant_id, chain.tenant_slug
     return entry
 
@@ -138,7 +138,11 @@ def follow_key_changes() -> bool:
 
 
 def _seal(waiting: QuerySet[AuditEntry]) -> int:
-    """Chosen by state, never by a range of ids or times, which would skip late commits."""
+    """Seal one batch of entries, and return how many.
+
+    Entries are selected by being unsealed. Selecting a range of ids or times would skip entries
+    whose transactions commit late.
+    """
     fields = ("id", *FIXED_FIELDS, "hash_of_details")
     by_tenant: dict[int | None, list[Record]] = defaultdict(list)
     for entry in as_records(waiting.order_by("at", "id")[:BATCH_SIZE], fields):
@@ -163,7 +167,10 @@ def _seal(waiting: QuerySet[AuditEntry]) -> int:
 
 
 def _chains_to_extend(by_tenant: dict[int | None, list[Record]], now: datetime) -> list[Chain]:
-    """Signing on top of a checkpoint that we did not sign would bless a rewritten history."""
+    """The chains for these tenants, leaving out and halting any whose checkpoint does not verify.
+
+    Signing on top of a checkpoint that we did not sign would make a rewritten history look valid.
+    """
     trusted = keys.trusted_keys()
     wanted = Q(tenant_id__in=by_tenant) | (Q(tenant=None) if None in by_tenant else Q())
     found = {chain.tenant_id: chain for chain in Chain.objects.filter(wanted)}

@@ -1,4 +1,4 @@
-"""Finds entries, newest first, a page at a time. Nothing here counts or skips rows."""
+"""Searches the audit log, newest first, with keyset paging and no COUNT or OFFSET."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,13 +24,13 @@ from relayport_tenants.base.errors import InternalError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
-# What a list does not show.
+# Large columns that lists do not show, and so do not load.
 BULKY = ("arguments_json", "result_json", "removed_json")
 
 
 class View(NamedTuple):
     title: Any
-    # Alternatives, so that each can be read in order from an index of its own.
+    # Kept as separate conditions, not joined with OR, so that each can use its own index.
     any_of: list[Q]
 
 
@@ -64,7 +64,7 @@ class Position(NamedTuple):
 class Search:
     """Exact matches; a blank matches everything. `until` is exclusive."""
 
-    # Tried as each of the things that people paste in.
+    # Matched against approval ids, actor ids, record ids, tool names and error references.
     q: str = ""
     view: str = ""
     kind: str = ""
@@ -107,7 +107,7 @@ def newest_positions(
 def position_a_page_before(
     alternatives: list[QuerySet[AuditEntry]], limit: int, after: Position
 ) -> Position | None:
-    """What the previous page comes after; None when that is the first page."""
+    """The `after` position of the previous page, or None if that is the first page."""
     newer = Q(at__gte=after.at) & (Q(at__gt=after.at) | Q(id__gt=after.id))
     found = _positions(alternatives, newer, ("at", "id"), limit)
     return found[-1] if len(found) == limit else None
@@ -127,7 +127,7 @@ def _positions(
 
 
 def that_fit(positions: list[Position]) -> list[Position]:
-    """As many of the first as can be held in memory at once, arguments and results included."""
+    """The leading positions whose entries, with arguments and results, fit in one batch."""
     sizes = dict(entries_at(positions).values_list("id", DETAILS_SIZE))
     return fitting([(position, sizes.get(position.id, 0)) for position in positions])
 

@@ -1,5 +1,7 @@
-"""Reads a chain out of the database as the records of an export. Nothing here hashes or signs:
-what was sealed is handed over as it is found."""
+"""Reads a chain from the database in the format of an export.
+
+Nothing here hashes or signs. Entries are returned exactly as they are stored.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -94,7 +96,8 @@ def records_of(chain: Chain) -> Iterator[list[Record]]:
         if len(batch) < end - position and _reloaded(chain).expired_through > position:
             raise Overtaken(_("Old entries expired while they were being read. Start again."))
         if any((entry["erased_by"] or 0) > chain.length for entry in batch):
-            # Erased since we began: go on as far as the entry that accounts for it.
+            # An entry was erased after we began. Extend the export to include the entry that
+            # records the erasure.
             chain = _reloaded(chain)
         yield [{"type": "entry", **entry} for entry in batch]
         if not batch:

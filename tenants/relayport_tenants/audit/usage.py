@@ -1,4 +1,7 @@
-"""Reads the roll-ups. `tenant_ids` limits every answer to some tenants; None means all."""
+"""Reads the hourly and daily call counts.
+
+`tenant_ids` limits every answer to some tenants; None means all.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -44,7 +47,7 @@ class Totals:
 
     @property
     def p95_ms(self) -> int | None:
-        """Interpolated within the histogram's bucket, so it is on the right side of each bound."""
+        """The 95th percentile, interpolated within its histogram bucket so that it stays in it."""
         rank = self.latency[-1] * 0.95
         floor, below = 0, 0
         for bound, within in zip(LATENCY_BOUNDS_MS, self.latency, strict=True):

@@ -1,4 +1,4 @@
-"""Proves that a run of records is a whole chain. It needs public keys, and no database."""
+"""Verifies that exported records form an intact chain. It needs public keys, but no database."""
 
 import json
 from array import array
@@ -40,12 +40,12 @@ class Proof:
     entries: int = 0
     erased: int = 0
     expired: int = 0
-    # An entry slipped in with an old date, or sealed a second time, shows here.
+    # An entry that was inserted with an old date, or sealed a second time, is counted here.
     sealed_late: int = 0
 
 
 class Verifier:
-    """Takes records one at a time. `earlier` is a checkpoint that the chain must pass through."""
+    """Verifies records one at a time. `earlier` is a checkpoint that the chain must include."""
 
     def __init__(self, keys: Collection[str], earlier: Record | None = None) -> None:
         self.keys, self.earlier = keys, earlier
@@ -53,7 +53,7 @@ class Verifier:
         self.proof = Proof(checkpoint={})
         self.sequence, self.hash = 0, ""
         self.start_accounted_for = False
-        # Blanked entries, under the number of the later entry that must own up to them.
+        # Erased entries, keyed by the number of the later entry that must list their erasure.
         self.blanked: dict[int, array[int]] = defaultdict(lambda: array("q"))
 
     def add(self, record: Any) -> None:

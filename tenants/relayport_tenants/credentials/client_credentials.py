@@ -22,7 +22,7 @@ from relayport_tenants.models import OAuthClient, Tenant
 from relayport_tenants.secrets import hash_secret
 
 TOKEN_SECONDS: Setting[int] = Setting("RELAYPORT_OAUTH_TOKEN_SECONDS", 900)
-# For each client id and address: this many with the right secret, and as many with wrong ones.
+# The limit for each client id and address. Right and wrong secrets are counted separately.
 REQUESTS_PER_MINUTE: Setting[int] = Setting("RELAYPORT_OAUTH_REQUESTS_PER_MINUTE", 60)
 
 _CLIENT_ID = re.compile(r"\w{1,64}", re.ASCII)
@@ -45,7 +45,8 @@ class _Validator(oauth2.RequestValidator):
             return _owner_of(secret, named)
 
         is_right = check_credential(f"{client_id}:{secret}", find) is not None
-        # Counted apart, because a stranger may share the real client's address.
+        # Wrong secrets are counted separately, because an attacker may share the real client's
+        # address.
         holder = f"{'oauth' if is_right else 'oauth-refused'}-{named[0].pk if named else 'unknown'}"
         take_permit(f"{holder}-{self._address}", REQUESTS_PER_MINUTE.value)
         if not is_right:

@@ -42,7 +42,7 @@ def create_client(by: Staff, tenant: Tenant, *, name: str, **terms: Any) -> Issu
 
 @transaction.atomic
 def update_client(by: Staff, client: OAuthClient, **changes: Any) -> OAuthClient:
-    """Tokens issued on the old terms end, so that the new ones hold from the next call."""
+    """Changing a client's terms revokes its tokens, so the new terms apply from the next call."""
     before = OAuthClient.objects.get(pk=client.pk).terms()
     apply_change(by, "client.update", client, changes, tenant=client.tenant)
     if client.terms() != before:

@@ -21,10 +21,10 @@ _proven: set[str] = set()
 
 
 def check_credential(secret: str, find: Callable[[], T | None]) -> T | None:
-    """What `find` returns. It always runs, so a revocation holds from the next request.
+    """Run `find` and return its result. Nothing is cached, so a revocation applies at once.
 
-    Secrets that have not been right before take turns on a few database connections, and leave
-    the rest of the pool to calls. Raises `RateLimited` if no turn comes.
+    Only a few lookups of secrets that have not been verified before may run at once, which leaves
+    the rest of the connection pool to calls. Raises `RateLimited` if the wait is too long.
     """
     digest = hash_secret(secret)
     if digest in _proven:

@@ -27,7 +27,7 @@ class SecretColumn:
     field: str
     # For a JSON column of a model that is not ours: the key whose value is ciphertext.
     json_key: str = ""
-    # For a column that holds plain text too: what stands before ciphertext.
+    # For a column that may also hold plain text: the prefix that marks a value as ciphertext.
     prefix: str = ""
 
     def __str__(self) -> str:
@@ -50,7 +50,7 @@ class SecretColumn:
             batch = list(rows.filter(pk__gt=batch[-1][0])[:BATCH_SIZE])
 
     def replace(self, pk: Any, value: Any, ciphertext: str) -> bool:
-        """Leaves alone a row that has changed since it was read."""
+        """Store the new ciphertext, unless the row has changed since it was read."""
         new = {**value, self.json_key: ciphertext} if self.json_key else self.prefix + ciphertext
         return bool(self.rows.filter(pk=pk, **{self.field: value}).update(**{self.field: new}))
 
@@ -71,7 +71,7 @@ def secret_columns() -> list[SecretColumn]:
 
 @dataclass
 class KeyUse:
-    """How many stored secrets only an older key opens, and which no key does."""
+    """How many stored secrets need an older key, and which ones no key can decrypt."""
 
     older: int
     unreadable: list[str]

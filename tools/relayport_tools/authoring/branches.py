@@ -30,13 +30,16 @@ _KEYWORDS = {
     ),
 }
 _TYPED_KEYWORDS = {keyword for keywords in _KEYWORDS.values() for keyword in keywords}
-# These hold schemas that no branch can stand for. Without them a branch only accepts more.
+# Branches cannot express these keywords. Ignoring them only makes a branch accept more.
 _UNREAD = ("not", "if", "then", "else", "contains", "dependentSchemas")
 RULES = frozenset({"type", "enum", "const", *COMBINATORS, *_TYPED_KEYWORDS, *_UNREAD})
 
 
 def branches_of(schema: Any) -> list[Schema]:
-    """Together they accept all that the schema does, and seldom more. `const` becomes `enum`."""
+    """Split a schema into branches, turning `const` into `enum`.
+
+    Together the branches accept everything that the schema does, and seldom more.
+    """
     if not isinstance(schema, dict):
         return [] if schema is False else [{"type": name} for name in ALL_TYPES]
     found = _own_branches(schema)
@@ -71,7 +74,10 @@ def _of_type(choices: list[Any], name: str) -> list[Any]:
 
 
 def _both(outer: Schema, inner: Schema) -> Schema | None:
-    """None if no value fits both. Of two rules that cannot be joined, the inner one is kept."""
+    """The intersection of two branches, or None if no value fits both.
+
+    Where two rules cannot be combined, the inner one is kept.
+    """
     types = {outer["type"], inner["type"]}
     if len(types) > 1 and types != {"integer", "number"}:
         return None

@@ -1,4 +1,4 @@
-"""What a tool is handed, and what transports hand to the pipeline and get back."""
+"""The `Call` that a tool receives, and the request and reply between transports and pipeline."""
 
 import time
 import uuid
@@ -20,7 +20,8 @@ from relayport_tenants.isolation.context import TenantScope
 from relayport_tenants.models import DEFAULT_PAGE_CHARACTERS, Tenant
 from relayport_tenants.scope import as_owner, scope_per_statement
 
-# The whole of a call, waiting included; under the caller's 20 s so that our answer arrives.
+# The time limit for a whole call, including waiting. It is below the caller's 20 s timeout, so that
+# our answer still arrives.
 CALL_SECONDS: Setting[float] = Setting("RELAYPORT_CALL_SECONDS", 18.0)
 MAX_REASON_LENGTH = 500
 
@@ -61,7 +62,7 @@ class Call:
     # The reasons given to `across_tenants`, for the audit entry.
     crossings: list[str] = field(default_factory=list, init=False)
     scope: TenantScope | None = field(default=None, init=False)
-    # Its audit entry is written. Commit hooks, and threads that were left running, come later.
+    # True once the audit entry is written. Commit hooks and leftover threads may run after that.
     is_recorded: bool = field(default=False, init=False)
 
     def emit(self, type: str, data: Any, *, id: str | None = None) -> str:

@@ -48,7 +48,7 @@ class Tool:
     description: str = ""
     input_schema: Schema
     output_schema: Schema | None = None
-    # From the arguments as sent to what `run` takes; raises `SchemaViolation`.
+    # Turns the arguments as sent into those that `run` takes. Raises `SchemaViolation`.
     validate: Callable[[dict[str, Any]], dict[str, Any]]
     # Returns the result object. A write's has `ok`, `id` and `message`.
     run: Callable[[Call, dict[str, Any]], dict[str, Any]]
@@ -57,15 +57,16 @@ class Tool:
     prepare: Callable[[Call], None] | None = None
     # What to use instead.
     deprecated: str = ""
-    # For how long the upstream honours our idempotency key, so that a held write may go again.
+    # How long the upstream remembers our idempotency key. Within this time, a write whose outcome
+    # is unknown may safely be sent again.
     resend_seconds: int = 0
     # Set on a tool that starts a job: what the worker runs.
     job: "JobWork | None" = None
-    # On exactly when some job tool is.
+    # Set on a tool that is enabled for a tenant whenever any job tool is, and only then.
     follows_jobs: bool = False
     # The name of the imported source that supplies it.
     source: str = ""
-    # Which names in its calls are kept out of logs.
+    # Decides which argument and result fields are kept out of logs.
     secret_rule: Rule = DEFAULT_RULE
 
     def __post_init__(self) -> None:
@@ -98,7 +99,9 @@ class Tool:
         return result
 
     def unpacked(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """With the objects and lists that came as JSON text read, so that their secrets show."""
+        """Parse objects and lists that were sent as JSON strings, so that secrets in them are
+        found.
+        """
         return self._argument_shape.unpacked(arguments) if holds_json_text(arguments) else arguments
 
     @cached_property
@@ -132,7 +135,7 @@ class Tool:
 
     @property
     def full_description(self) -> str:
-        """With the deprecation notice where the contract wants it: in what the AI reads."""
+        """The description with any deprecation notice, which the contract wants the AI to see."""
         if not self.deprecated:
             return self.description
         return f"Deprecated: {self.deprecated} {self.description}".strip()
@@ -145,7 +148,7 @@ class JobWork:
 
 
 class ToolGroup:
-    """What the catalogue looks for in a module."""
+    """A set of tools. The catalogue finds tools by looking for instances of this in a module."""
 
     def __init__(self, *tools: Tool) -> None:
         self.tools = list(tools)

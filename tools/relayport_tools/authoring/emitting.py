@@ -1,4 +1,4 @@
-"""Events from a vendor's own code, wherever it happens to run."""
+"""Emits events from a vendor's own code, inside or outside a tool call."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A tool from an annotated Python function."""
+"""Builds a tool from an annotated Python function."""
 
 import inspect
 import re
@@ -86,5 +86,5 @@ def _argument_fields(function: Callable[..., Any], hints: dict[str, Any]) -> dic
 
 
 def _description(function: Callable[..., Any]) -> str:
-    """The docstring, less the line breaks that only fit it to the editor."""
+    """The function's docstring, with its wrapped lines joined."""
     return re.sub(r"(?<=\S)\n(?=\w)", " ", inspect.getdoc(function) or "")

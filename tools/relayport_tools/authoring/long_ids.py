@@ -1,4 +1,4 @@
-"""Ids past 2^53 leave as text, because a JavaScript client would round them to another id."""
+"""Ids above 2^53 are returned as strings, because a JavaScript client would round them."""
 
 import re
 from functools import lru_cache
@@ -26,14 +26,14 @@ def is_id_name(name: str) -> bool:
 
 
 def id_as_text(value: Any) -> Any:
-    """Of one id, or of a list of them."""
+    """Turn an id, or each id in a list, into a string if it is too long for JavaScript."""
     if isinstance(value, list):
         return list(map(id_as_text, value))
     return str(value) if isinstance(value, int) and abs(value) > LARGEST_SAFE_INTEGER else value
 
 
 def write_long_ids_as_text(result: dict[str, Any], shape: Shape) -> None:
-    """In place. An id that the tool's output schema declares to be a number stays one."""
+    """Change `result` in place. An id that the output schema declares as a number stays one."""
     try:
         orjson.dumps(result, default=lambda _other: None, option=_STRICT)
     except orjson.JSONEncodeError:  # The quickest way to learn that some integer is that long.

@@ -1,4 +1,4 @@
-"""How much of a reply the caller's AI reads."""
+"""Measures pages against the number of characters that the caller's AI reads."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ def page_characters(call: Call) -> int:
 
 
 def characters(body: bytes) -> int:
-    """Counted as JavaScript and Java count them, so an emoji is two. That fits every reader."""
+    """The length in UTF-16 units, as JavaScript and Java count it. No client counts more."""
     return len(body) if body.isascii() else len(body.decode().encode("utf-16-le")) // 2
 
 

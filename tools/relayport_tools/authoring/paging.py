@@ -52,14 +52,17 @@ class _Items(list[Any]):
 
 
 class CuttablePage(dict[str, Any]):
-    """A result whose page can end at any row without running its tool again."""
+    """A page of results that can be shortened at any row without running its tool again."""
 
-    # From a number of rows to the cursor of the next. None if those two tie in the order.
+    # Given a number of rows, returns the cursor for the row after them. It returns None if the rows
+    # on either side of the cut sort equally.
     cursor_after: Callable[[int], str | None]
 
 
 def cuttable(result: dict[str, Any], page: object) -> dict[str, Any]:
-    """`result` shows `page` row for row. It can be cut if `page` is as `paginate` made it."""
+    """Mark `result`, the serialised `page`, as cuttable if the tool left `paginate`'s page as it
+    was.
+    """
     if not isinstance(page, Page) or not isinstance(items := page.items, _Items):
         return result
     is_as_made = tuple(items) == items.as_made and len(result.get("items", ())) == len(items)
@@ -92,7 +95,8 @@ def paginate(
             order += _tie_breakers(rows)
         rows = rows.filter(_after(rows.model, order, position))
     found, positions = _first(rows, order, limit + 1)
-    # Ties matter only where a page ends, and breaking them can cost the query its index.
+    # Rows that sort equally matter only where a page ends, and adding a tie-breaker can stop the
+    # query from using its index.
     if len(found) > limit and positions[-2] == positions[-1] and len(order) == len(order_by):
         found, positions = _first(rows, order + _tie_breakers(rows), limit + 1)
 

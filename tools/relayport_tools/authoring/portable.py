@@ -20,7 +20,7 @@ _ANY_ITEM: Schema = {"anyOf": [*_NO_LIST, {"type": "array", "items": {"anyOf": _
 
 
 def portable(schema: Schema) -> Schema:
-    """Of a tool's arguments, whose root stays a plain object."""
+    """Rewrite a tool's input schema for publishing. Its root stays a plain object."""
     root = {keyword: value for keyword, value in schema.items() if keyword not in COMBINATORS}
     for branch in branches_of(schema) if len(root) < len(schema) else ():
         root["properties"] = branch.get("properties", {}) | root.get("properties", {})
@@ -76,10 +76,10 @@ def _items(branch: Schema) -> Schema:
 
 
 def _choices_to_describe(branches: list[Schema]) -> list[Any]:
-    """All of them, if some cannot stay in an `enum`."""
+    """The allowed values to list in the description: all of them if any cannot be in an `enum`."""
     listed = [[None] if each["type"] == "null" else each.get("enum") for each in branches]
     if None in listed:
-        return []  # Some branch is free, so each of the others states its own.
+        return []  # Some branch has no `enum`, so each of the others describes its own values.
     choices = [choice for each in listed for choice in each or ()]
     stay = all(choice is None or (isinstance(choice, str) and choice) for choice in choices)
     return [] if stay else choices
@@ -98,7 +98,7 @@ def _describe(node: Schema, sentence: str) -> None:
 
 
 def as_enforced(schema: Any) -> Any:
-    """A published schema with what `portable` could not say as rules put back.
+    """A published schema, with the rules restored that `portable` had moved into descriptions.
 
     For comparing manifests and for making up valid arguments. Any JSON value may be given.
     """

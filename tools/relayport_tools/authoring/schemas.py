@@ -16,7 +16,7 @@ SENSITIVE_KEYWORD = "x-sensitive"
 Sensitive = Field(json_schema_extra={SENSITIVE_KEYWORD: True})
 # Marks a `Decimal` for validation. No schema that callers see has it.
 DECIMAL_KEYWORD = "x-decimal"
-# Likewise for text that is never empty and has a format, though not quite one of JSON Schema's.
+# Also for validation only. Marks a non-empty string whose format is close to one of JSON Schema's.
 FORMAT_KEYWORD = "x-format"
 
 ERROR_SCHEMA: Schema = {
@@ -53,7 +53,7 @@ class _DecimalMarker(GenerateJsonSchema):
         return {"type": "number", DECIMAL_KEYWORD: True}
 
     def generate_inner(self, schema: Any) -> JsonSchemaValue:
-        # `WithJsonSchema` may tell callers anything of a field that is a Decimal all the same.
+        # Ignore `WithJsonSchema`: whatever it publishes, the field is still a Decimal.
         if schema["type"] == "decimal" and "ref" not in schema:
             return self.decimal_schema(schema)
         return super().generate_inner(schema)
@@ -96,7 +96,8 @@ def _inline(node: Any, definitions: Schema, trail: tuple[str, ...]) -> Any:
         name = reference.rpartition("/")[2]
         target = definitions[name]
         if trail.count(name) >= _RECURSION_DEPTH:
-            # What cannot be described cannot be picked apart for the log either.
+            # The log cannot redact fields that the schema no longer lists, so the whole object is
+            # marked as sensitive.
             hidden = {SENSITIVE_KEYWORD: True} if has_sensitive_fields(target) else {}
             target = {"type": "object", **hidden}
         siblings = {key: value for key, value in node.items() if key != "$ref"}
@@ -138,7 +139,10 @@ def has_sensitive_fields(node: Any) -> bool:
 
 
 def without_sensitive(value: Any, schema: Schema) -> Any:
-    """`value` less its sensitive fields, and less whatever might be one misspelt or misplaced."""
+    """`value` without its sensitive fields.
+
+    Undeclared fields are dropped too, since one might be a misspelt or misplaced secret.
+    """
     if not has_sensitive_fields(schema):
         return value
     branches = list(alternatives(schema))

@@ -56,7 +56,7 @@ class Branch:
         return [value for value in listed[0] if self.accepts(value)] if listed else None
 
     def accepts(self, value: Any) -> bool:
-        """Judges by the rules on the value itself, not by those on what it holds."""
+        """Check the rules on the value itself, ignoring those on its fields or items."""
         for part in self.parts:
             rules = {key: part[key] for key in _RULES_WITHOUT_SUBSCHEMAS if key in part}
             draft4 = bool in {type(rules.get(f"exclusive{end}")) for end in ("Minimum", "Maximum")}
@@ -135,7 +135,7 @@ def objects_in(value: Any) -> Iterator[Mapping[str, Any]]:
 
 
 def with_targets(value: Any, root: Schema) -> tuple[Any, dict[str, Any]]:
-    """A piece of schema with all that it refers to: equal results mean equal rules."""
+    """Part of a schema together with its `$ref` targets, so that equal results mean equal rules."""
     targets: dict[str, Any] = {}
     pending = [value]
     while pending:

@@ -54,7 +54,8 @@ def _load(path: Path) -> Any:
         raise ValueError(_("the file is larger than %(limit)s MB") % {"limit": MAX_FILE_MB})
     try:
         manifest = json.loads(content, parse_constant=_finite, parse_float=_finite)
-        json.dumps(manifest, ensure_ascii=False).encode()  # Half a character cannot be printed.
+        # Refuse lone surrogates, which cannot be printed.
+        json.dumps(manifest, ensure_ascii=False).encode()
         return manifest
     except (ValueError, RecursionError) as error:
         raise ValueError(_("not readable as JSON (%(reason)s)") % {"reason": error}) from error

@@ -33,7 +33,8 @@ _SIZES = {
     "array": ("minItems", "maxItems"),
     "object": ("minProperties", "maxProperties"),
 }
-# Rules that may stay or go, but neither arrive nor change. Each group is read together.
+# Keeping or removing these keywords is safe; adding or changing them counts as narrowing. The
+# keywords in each group are compared together.
 _FIXED_ANYWHERE = [("not",), ("if", "then", "else"), ("$dynamicRef",)]
 _FIXED: dict[str, list[tuple[str, ...]]] = {
     "string": [("pattern",), ("format",)],
@@ -55,7 +56,7 @@ class Narrowing:
 
 
 def narrowings(old: Schema, new: Schema) -> list[Narrowing]:
-    """Both must be valid JSON Schemas."""
+    """The ways in which `new` accepts less than `old`. Both must be valid JSON Schemas."""
     if json.dumps(old, sort_keys=True) == json.dumps(new, sort_keys=True):
         return []
     try:
@@ -90,7 +91,8 @@ class _Comparison:
         olds, news = branches(old, self.old_root), branches(new, self.new_root)
         key = (_identity(olds), _identity(news))
         if key not in self.known:
-            self.known[key] = []  # A recursive schema meets itself here, and adds nothing new.
+            # A placeholder, so that a recursive schema does not recurse for ever.
+            self.known[key] = []
             if _spelling(old, self.old_root) == _spelling(new, self.new_root):
                 return []
             found = [narrowing for branch in olds for narrowing in self.branch(branch, news)]
@@ -180,7 +182,7 @@ class _Comparison:
         for name in new.names("required"):
             if name not in required:
                 yield Narrowing("argument_required", _("is newly required"), (name,))
-        # A new optional argument is safe, unless callers were invited to choose the names.
+        # A new optional argument is safe, unless the old schema let callers choose their own names.
         is_root = any(part is self.old_root for part in old.parts)
         has_map = any(isinstance(rest, dict) and rest for rest in undeclared(old))
         if has_map or not (is_root or old.all("properties")):

@@ -1,4 +1,4 @@
-"""Our JSON Schemas of the manifest and the event, and the compiling of other people's."""
+"""Loads our JSON Schemas for manifests and events, and compiles third-party schemas."""
 
 import json
 from importlib.resources import files

@@ -57,7 +57,10 @@ def compare_tools(old: Iterable[Entry], new: Iterable[Entry]) -> list[Change]:
 
 
 def breaking_changes(old: Iterable[Entry], new: Iterable[Entry]) -> list[Change]:
-    """Those that keeping the old tool would avoid. An upstream's new default holds either way."""
+    """The breaking changes that keeping the old tool would avoid.
+
+    A changed default is left out, because the upstream applies it to the old tool too.
+    """
     changes = compare_tools(old, new)
     return [change for change in changes if change.breaking and change.kind != "default_changed"]
 
@@ -87,7 +90,7 @@ def _breaks(old: Entry, new: Entry) -> Iterator[Change]:
 
 
 def version_note(old: Entry, new: Entry) -> str | None:
-    """Says so when a manifest changed and its version did not follow."""
+    """A warning if the manifest changed but its version was not raised."""
     if _content(old) == _content(new):
         return None
     facts = {"old": old.get("version") or _("none"), "new": new.get("version") or _("none")}

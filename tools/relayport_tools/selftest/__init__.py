@@ -1,1 +1,1 @@
-"""Proves any `orgrelay-connector/1` connector from the outside. Start at `run.run_selftest`."""
+"""Tests any `orgrelay-connector/1` connector over HTTP. Start at `run.run_selftest`."""

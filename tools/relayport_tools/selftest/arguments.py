@@ -56,7 +56,8 @@ def invalid_samples(tool: PublishedTool) -> Iterator[tuple[str, Arguments]]:
 def altered(tool: PublishedTool, sample: Arguments) -> Arguments | None:
     """The sample with one valid change, which a connector that ignores keys will carry out.
 
-    So free text is changed first, then a number, and what may name another record comes last.
+    To do the least harm, free text is changed first, then a number, and last anything that may name
+    another record.
     """
 
     def risk(name: str) -> int:

@@ -63,7 +63,10 @@ def hint(entry: dict[str, Any]) -> Any:
 
 
 def read_catalogue(manifest: Any, listed: list[Any] | None) -> dict[str, PublishedTool]:
-    """`listed` is None over REST. Any doubt, in any entry of that name, makes a tool a write."""
+    """Read the declared tools. `listed` is the result of `tools/list`, or None over REST.
+
+    A tool counts as a write unless every entry with its name says that it is read-only.
+    """
     entries = named(as_object(manifest).get("tools"))
     listings = {listing["name"]: listing for listing in named(listed)}
     writes = {e["name"] for e in entries if e.get("access") != "read" or hint(e) is False}

@@ -117,7 +117,7 @@ class McpClient:
         self._ids = itertools.count(1)
 
     def initialize(self) -> HttpAnswer:
-        """Sets `initialize_result` if the other side speaks MCP."""
+        """Perform the handshake. Sets `initialize_result` if the server speaks MCP."""
         self._session = {}
         client = {"name": "relayport-selftest", "version": "1"}
         params = {"protocolVersion": PROTOCOLS[0], "capabilities": {}, "clientInfo": client}

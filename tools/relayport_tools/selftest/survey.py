@@ -1,4 +1,4 @@
-"""Makes every request of a run and keeps what came back. The checks only read the evidence."""
+"""Makes every request of a run and records the responses, which the checks then examine."""
 
 import secrets
 from collections.abc import Mapping
@@ -114,7 +114,8 @@ class _Survey:
         self.observed, self.client = observed, client
         observed.tools = read_catalogue(observed.manifest, observed.listed)
         self.callable = {name: tool for name, tool in observed.tools.items() if tool.well_named}
-        # Sampled tools first, then those that need no arguments: their results supply the rest's.
+        # Tools with samples come first, then those that need no arguments. Values from their
+        # results are used as arguments for the rest.
         self.readers = sorted(
             (tool for tool in self.callable.values() if tool.read_only),
             key=lambda tool: (tool.name not in observed.samples, bool(arguments.required(tool))),

@@ -144,7 +144,7 @@ class BoundedHttp:
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
             reason = {"reason": str(error) or type(error).__name__}
             reply = HttpAnswer(label, trouble=_("no usable answer (%(reason)s)") % reason)
-        # The jar would let a session cookie stand in for the token, which OrgRelay never does.
+        # Clear cookies, or a session cookie could stand in for the token. OrgRelay sends none.
         self.client.cookies.clear()
         reply.seconds = time.monotonic() - started
         if reply.seconds >= allowed:

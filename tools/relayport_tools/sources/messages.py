@@ -1,4 +1,4 @@
-"""Requests to an upstream, its replies, and what a tool makes of them."""
+"""The types for requests to an upstream, its responses, and the results read from them."""
 
 import json
 import math
@@ -98,7 +98,7 @@ def load_json(text: str) -> Any:
 
 
 def _number(parse: Callable[[str], Any], digits: str) -> Any:
-    """As text if it is past every float, since many callers could not read the result at all."""
+    """Keep a number as a string if it overflows a float, since many callers could not parse it."""
     return parse(digits) if math.isfinite(float(digits)) else digits
 
 

@@ -41,7 +41,7 @@ class HoldsDocument(models.Model):
 
 
 class Overrides(models.Model):
-    """What an admin says in place of what the importer inferred. An empty value says nothing."""
+    """An admin's overrides of what the importer inferred. An empty value overrides nothing."""
 
     OVERRIDES = (
         "prefix",
@@ -130,8 +130,9 @@ class Source(HoldsDocument, Overrides):
     def refresh_from_db(
         self, using: str | None = None, fields: Any = None, from_queryset: Any = None
     ) -> None:
-        # Asked for only the field that it defers, the manager would load all the others too. A
-        # first look at the document would then undo every change that is not yet saved.
+        # The manager defers the document. When Django reloads just that field through it, it loads
+        # all the other fields too, so the first access to the document would discard unsaved
+        # changes.
         if fields and from_queryset is None:
             from_queryset = Source.objects.db_manager(using).defer(None)
         super().refresh_from_db(using, fields, from_queryset)
@@ -171,7 +172,7 @@ class SourceTool(Overrides):
         READ = "read", _("Read")
         WRITE = "write", _("Write")
 
-    # An empty value follows the document.
+    # The fields that an admin can edit. Where one is empty, the document's value is used.
     EDITS = (
         "access",
         "title",
@@ -227,7 +228,10 @@ class SourceTool(Overrides):
 
     @property
     def operation(self) -> Operation:
-        """What is called. The tool's overrides win over its source's, and lists of names add up."""
+        """The operation to call, with overrides applied.
+
+        The tool's overrides win over its source's, and their lists of field names are merged.
+        """
         operation, source = self.shaped, self.source
         given = source.overrides | self.overrides
         update = {key: given[key] for key in given.keys() & self._PLAIN_OVERRIDES}
@@ -244,7 +248,7 @@ class SourceTool(Overrides):
 
 
 class Connection(models.Model):
-    """Where and as whom one tenant reaches one source."""
+    """The base URL and credentials with which one tenant calls one source."""
 
     class Auth(models.TextChoices):
         NONE = "none", _("None")
@@ -335,7 +339,7 @@ class Connection(models.Model):
         models.TextField(), verbose_name=_("blocked tools"), default=list, db_default=[], blank=True
     )
 
-    # Tools of an MCP server that it now defines otherwise than was reviewed.
+    # Tools whose definition on the MCP server has changed since it was reviewed.
     changed_tools = ArrayField(
         models.TextField(), verbose_name=_("waiting for review"), default=list, blank=True
     )
@@ -381,7 +385,7 @@ class Connection(models.Model):
 
 
 class RotatedToken(models.Model):
-    """A new refresh token on its way to its connection. `upstream/rotation.py` says why."""
+    """A new refresh token that is not yet saved on its connection. See `calling/rotation.py`."""
 
     connection = models.ForeignKey(Connection, models.CASCADE, related_name="rotated_tokens")
     spent_hash = models.CharField(max_length=64)

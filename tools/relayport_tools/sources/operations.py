@@ -33,11 +33,11 @@ class Stored(BaseModel):
 
 
 class Parameter(Stored):
-    """Where one value travels in a request."""
+    """One parameter of a request: its name, location and encoding."""
 
     name: str  # as the upstream spells it
     location: Location
-    argument: str = ""  # as the tool spells it; empty when the caller has no say
+    argument: str = ""  # The tool's name for it; empty if the caller cannot set it.
     required: bool = False
     style: str = "form"  # an OpenAPI style, "tabDelimited" or "json"
     explode: bool = True
@@ -70,7 +70,7 @@ PagingStyle = Literal["offset", "page", "token", "last_id", "whole"]
 
 
 class Paging(Stored):
-    """How the upstream hands out a list. Parameters go by `Parameter.name`.
+    """How the upstream pages a list. Parameters are identified by `Parameter.name`.
 
     A `Link` or next-page header is followed whatever the style, as few documents declare theirs.
     """
@@ -82,8 +82,8 @@ class Paging(Stored):
     min_size: int = 1
     max_size: int | None = None
     items: KeyPath | None = None  # None: look for the list in the reply
-    # Other ways to move through the list, which the caller does not get. None: the operation was
-    # stored without a look at these, or inside its objects.
+    # Other paging parameters, which are hidden from the caller and never sent. None if the
+    # operation was imported by a release that looked neither for these nor inside objects.
     unsent: tuple[PagingParameter, ...] | None = None
     # Offsets or page numbers, for an upstream that takes a token but turns out to give none.
     counting: "Paging | None" = None
@@ -143,7 +143,7 @@ class McpBinding(Stored):
 
 
 class Variant(Stored):
-    """One subtype of an object."""
+    """One subtype of an object, as chosen by its discriminator, which is called its tag here."""
 
     values: tuple[str | bool | int, ...]  # of the tag
     fields: tuple[str, ...]

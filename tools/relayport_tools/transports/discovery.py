@@ -1,4 +1,4 @@
-"""What a token is told about its connector, on either transport."""
+"""The manifest and tool list that a caller sees, on either transport."""
 
 from typing import Any
 

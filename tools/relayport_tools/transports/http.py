@@ -1,4 +1,4 @@
-"""What both transports need of HTTP."""
+"""HTTP handling that the MCP and REST transports share."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -22,7 +22,10 @@ FOREIGN_ORIGIN = _("Requests from this web origin are not allowed.")
 
 
 def tenant_view(view: View) -> View:
-    """Tokens authenticate these views and the pipeline makes their transactions, in any project."""
+    """Exempt a view from the host project's login, CSRF and ATOMIC_REQUESTS handling.
+
+    These views authenticate by token, and the pipeline manages its own transactions.
+    """
     return non_atomic_requests(csrf_exempt(login_not_required(view)))
 
 
@@ -57,7 +60,7 @@ def read_body(request: HttpRequest) -> bytes:
 
 
 def is_foreign_origin(request: HttpRequest) -> bool:
-    """Whether a web page on another site, or one that has rebound its name to us, sent this."""
+    """Whether a web page on another site sent this, directly or by DNS rebinding."""
     origin = request.META.get("HTTP_ORIGIN")
     if origin is None or origin in ALLOWED_ORIGINS.value:
         return False

@@ -125,7 +125,7 @@ def _json_object(request: HttpRequest) -> dict[str, Any]:
 
 
 def _header(request: HttpRequest, name: str) -> str | None:
-    """As UTF-8, so that a key is the same key on both transports."""
+    """Decode a header as UTF-8, so that an idempotency key is the same on both transports."""
     value = request.META.get(f"HTTP_{name.upper().replace('-', '_')}")
     try:
         return value and value.encode("latin-1").decode()

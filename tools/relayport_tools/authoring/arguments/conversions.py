@@ -1,4 +1,4 @@
-"""Reads arguments as they were meant, where AI clients commonly get the type wrong."""
+"""Coerces arguments to their declared types, where AI clients commonly get the type wrong."""
 
 import re
 from collections.abc import Iterator
@@ -24,14 +24,17 @@ _JSON_START = re.compile(r"\s*[\[{]")
 
 
 class UnreadableJson(Exception):
-    """Text stands where only an object or a list may, and is not one that we can read."""
+    """A string was sent where an object or a list is required, and is not usable JSON."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
 
 class Shape:
-    """What a schema lets one value be. Its parts are worked out when first needed, and kept."""
+    """The types and formats that a schema allows for one value.
+
+    The shapes of its fields and items are worked out when first needed, and cached.
+    """
 
     def __init__(self, *schemas: Any) -> None:
         """The value may fit any of `schemas`."""
@@ -48,7 +51,7 @@ class Shape:
 
     @cached_property
     def formats(self) -> set[str | None]:
-        """Of its branches but null. None stands for any that has no format."""
+        """The formats of its non-null branches. None stands for a branch that has no format."""
         return {_format(branch) for branch in self._branches if branch["type"] != "null"}
 
     @cached_property
@@ -56,7 +59,7 @@ class Shape:
         return any(each["type"] == "string" and _is_free_text(each) for each in self._branches)
 
     def parts(self, value: dict[str, Any] | list[Any]) -> Iterator[tuple[Any, Any, "Shape"]]:
-        """Each field or item of `value`, after its name or position and before its shape."""
+        """Yield (name or index, value, shape) for each field or item of `value`."""
         if isinstance(value, dict):
             objects = self._objects(value)
             for name, item in value.items():
@@ -85,7 +88,7 @@ class Shape:
         return objects
 
     def unpacked(self, value: Any, depth: int = 0) -> Any:
-        """With each object or list that was sent as JSON text in its place. Text stays text."""
+        """Parse each object or list that was sent as a JSON string. Real strings are left alone."""
         if isinstance(value, str) and self._is_json_text(value):
             with suppress(ValueError):
                 parsed = decode(value)
@@ -103,7 +106,10 @@ class Shape:
         return bool(_JSON_START.match(text))
 
     def converted(self, value: Any, floats_only: bool = False, path: Path = ()) -> Any:
-        """Of an unpacked value: "20" for 20, 20 for "20", and null or "" for a field left out.
+        """Coerce a value that has been through `unpacked`.
+
+        "20" becomes 20 where a number is required, and 20 becomes "20" where a string is. An
+        optional field is dropped if it is null or "" and its schema does not allow that.
 
         With `floats_only`, text that a float would round stays text. Raises `UnreadableJson`.
         """
@@ -135,7 +141,7 @@ class Shape:
         )
 
     def formatted(self, value: Any, path: Path = ()) -> Iterator[tuple[Path, Any, set[Any]]]:
-        """Each text or number that must be of some format, between its path and those formats."""
+        """Yield (path, value, allowed formats) for each value that must have a format."""
         if isinstance(value, dict | list):
             for key, item, shape in self.parts(value) if self is not _ANYTHING else ():
                 if not (shape._is_left_out(item) and self._is_optional(key, value)):
@@ -148,7 +154,10 @@ _ANYTHING = Shape({})
 
 
 def holds_json_text(value: Any) -> bool:
-    """A quick look, which spares most calls the walk through their schema."""
+    """Whether any string looks like JSON.
+
+    This quick check saves most calls a walk of the schema.
+    """
     if isinstance(value, str):
         return bool(_JSON_START.match(value))
     return any(map(holds_json_text, _inside(value)))
@@ -180,7 +189,7 @@ def _is_free_text(branch: Schema) -> bool:
 
 
 def _matches_discriminators(value: dict[str, Any], branch: Schema) -> bool:
-    """Tells the members of a union apart, by their fields that have one value."""
+    """Whether `value` can be this member of a union, judging by its single-valued fields."""
     for name, field in branch.get("properties", {}).items():
         if isinstance(value.get(name), str) and isinstance(field, dict):
             tags = [field["const"]] if "const" in field else field.get("enum", ())

@@ -1,4 +1,4 @@
-"""Brings long numbers to a tool's arguments unrounded, and refuses decimals past the limits.
+"""Passes long numbers to a tool without rounding, and refuses decimals beyond the limits.
 
 Pydantic reads each JSON number with a point as a float, even for a `Decimal`, but reads text
 exactly. So a long number is handed to it as text wherever the schema has `DECIMAL_KEYWORD`.
@@ -69,7 +69,7 @@ class Prepared:
                 yield branch
 
     def restore_untyped(self, valid: BaseModel) -> None:
-        """Where pydantic left a rounded float under `Any`, put one that knows its digits."""
+        """Replace each float that pydantic rounded in an `Any` field with an exact `LongFloat`."""
         for path, exact in self.untyped:
             holder: Any = valid
             for step in path[:-1]:
@@ -82,14 +82,14 @@ class Prepared:
 
 
 def _is_ordinary(value: Any) -> bool:
-    """Exact and within the limits whatever its declared type, so that no schema need be read."""
+    """Whether a value is exact and within the limits for any type, so no schema need be read."""
     if isinstance(value, int | float):
         return not value or 0.1 <= abs(value) < 1e20  # A float has at most 17 digits.
     return value is None
 
 
 def _may_be(value: dict[str, Any], branch: Schema) -> bool:
-    """Tells the members of a union apart, by their required and literal fields."""
+    """Whether `value` can be this member of a union, judging by its required and literal fields."""
     fields = branch.get("properties", {}).items()
     return all(name in value for name in branch.get("required", ())) and all(
         value[name] == part["const"]
@@ -117,7 +117,7 @@ def _of_item(branches: list[Schema], index: int) -> list[Any]:
 
 
 def _for_decimal(value: Any, branches: list[Schema], path: Path) -> Any:
-    # In a union such as `Decimal | str`, pydantic gives a value to the type that it came as.
+    # In a union such as `Decimal | str`, pydantic picks the member that matches the JSON type.
     own_type = {str: "string", float: "number", int: "integer"}.get(type(value))
     if {"type": own_type} in branches:
         return value

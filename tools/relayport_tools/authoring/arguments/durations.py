@@ -4,7 +4,7 @@ import re
 
 from django.utils.translation import gettext as _
 
-# For the AI, like a docstring, and so not translated.
+# This is read by the AI, like a tool's docstring, so it is not translated.
 DURATION_FORMAT = "An ISO 8601 duration, such as PT2H15M for 2 hours and 15 minutes."
 
 # Django reads "2:15" as minutes and seconds, and pydantic as hours and minutes. A bare number has

@@ -18,7 +18,7 @@ _LONGEST_PATH = 200
 
 
 def parse(text: bytes) -> Any:
-    """`decode` itself refuses NaN, lone surrogates and bytes that are not UTF-8."""
+    """Parse a request body. `decode` refuses NaN, lone surrogates and invalid UTF-8."""
     try:
         value = decode(text.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
@@ -86,5 +86,5 @@ def _fields(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     yield path, value
     if isinstance(value, dict | list):
         for name, child in value.items() if isinstance(value, dict) else enumerate(value):
-            # Cut short, or one long name would be copied for each of the values under it.
+            # The path is truncated, or one long name would be copied for every value under it.
             yield from _fields(child, f"{path[:_LONGEST_PATH]}.{name}" if path else str(name))

@@ -42,7 +42,7 @@ _ANY_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 def model_validator(model: type[BaseModel], schema: Schema) -> Validator:
-    """For Python tools. Yields the function's keyword arguments."""
+    """A validator for a Python tool. It returns the function's keyword arguments."""
     validate_json = model.__pydantic_validator__.validate_json
     names = {name: field.alias or name for name, field in model.model_fields.items()}
     shape = Shape(schema)
@@ -123,7 +123,8 @@ def _check_times(arguments: dict[str, Any], shape: Shape) -> None:
 def _coerced(arguments: dict[str, Any], shape: Shape, floats_only: bool = False) -> dict[str, Any]:
     if holds_json_text(arguments):
         arguments = shape.unpacked(arguments)
-        json_input.canonical(arguments)  # What came as text has not been through its checks.
+        # Values that were parsed from strings have not had these checks yet.
+        json_input.canonical(arguments)
     try:
         return shape.converted(arguments, floats_only)
     except UnreadableJson as fault:
@@ -135,7 +136,9 @@ def _coerced(arguments: dict[str, Any], shape: Shape, floats_only: bool = False)
 
 
 def schema_validator(schema: Schema, complete: Validator | None = None) -> Validator:
-    """For imported tools. Raises `ValueError` for a schema that is invalid or refers outside.
+    """A validator for an imported tool.
+
+    Raises `ValueError` if the schema is invalid or has a remote `$ref`.
 
     `complete` may add to the arguments, after they are converted and before they are checked.
     """

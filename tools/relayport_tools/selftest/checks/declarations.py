@@ -145,7 +145,7 @@ def descriptions(observed: Observations) -> Findings:
 
 
 def _weight(text: str) -> int:
-    """A Chinese character says about as much as three letters."""
+    """The length of a text, counting each wide character, such as a Chinese one, as three."""
     return sum(3 if east_asian_width(char) == "W" else 1 for char in text[:1000])
 
 
@@ -214,7 +214,7 @@ def _schema_faults(subject: str, field: str, schema: Any) -> Findings:
         if schema.get("type") != "object":
             yield fail(subject, _('type is not "object"'))
         for name in as_object(schema.get("properties")):
-            # The pattern's limit on length is ours, so only its alphabet is held against others.
+            # The length limit in the pattern is our own, so only the characters are checked.
             if not name or not all(map(contract.PROPERTY_NAME.fullmatch, name)):
                 yield fail(subject, _('"%(name)s" is not a valid property name'), name=name)
 

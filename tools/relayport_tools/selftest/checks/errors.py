@@ -1,4 +1,4 @@
-"""How the connector refuses."""
+"""Checks the connector's error responses."""
 
 import re
 
@@ -19,7 +19,7 @@ from relayport_tools.selftest.survey import Observations
 
 rules = CheckRules()
 
-# A shorter token may turn up in an innocent sentence.
+# A shorter token might appear in a message by chance.
 _MIN_RECOGNISABLE_TOKEN = 8
 _LEAKS = [
     (

@@ -1,6 +1,7 @@
-"""Money and time in results, told by the names of fields and the look of their values.
+"""Checks money and time formats in results, recognised by field names and by their values.
 
-A value under a telling name can fail. Elsewhere it may be someone's free text, so it only warns.
+A bad value fails only if its field's name suggests money or a time. In any other field it may be
+someone's free text, so it is only a warning.
 """
 
 import re
@@ -42,7 +43,7 @@ Field = tuple[str, str, Any, dict[str, Any]]
 
 
 def _fields(observed: Observations) -> Iterator[Field]:
-    """Each value's place, its name in snake case, itself, and the object that holds it."""
+    """Yield each value's location, its field name in snake case, the value and its parent."""
     for call in successes(observed):
         for key, value, holder in leaves(call.result):
             if value is not None and not isinstance(value, bool) and key != "next_cursor":

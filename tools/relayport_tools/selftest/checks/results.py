@@ -1,4 +1,4 @@
-"""What calls with valid arguments give back."""
+"""Checks the results of calls with valid arguments."""
 
 from typing import Any
 
@@ -54,7 +54,7 @@ def _is_server_failure(call: Outcome) -> bool:
 
 
 def _should_succeed(observed: Observations, call: Outcome) -> bool:
-    """Made-up arguments may fairly be refused."""
+    """Whether a refusal deserves a warning. Arguments that we made up may fairly be refused."""
     return is_forbidden(call) or not call.arguments or call.tool in observed.samples
 
 

@@ -1,4 +1,4 @@
-"""A rule reads the evidence and yields findings: none is a pass."""
+"""A rule reads the run's observations and yields findings. It passes if it yields none."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -57,6 +57,7 @@ def warn(subject: Any, problem: str, **facts: Any) -> Finding:
 
 
 def needed(value: T | None, reason: str) -> T:
+    """Return `value`, or skip the check with `reason` if it is empty."""
     if not value:
         raise Skip(reason)
     return value
@@ -75,5 +76,5 @@ def successes(observed: Observations) -> list[Outcome]:
 
 
 def answer_to(probe: Outcome | None) -> Outcome:
-    """A redirect is reported once, by its own check."""
+    """Skip the check if the call was not made, or was redirected, which its own check reports."""
     return needed(None if probe and probe.reply.redirected else probe, _("Not tried."))

@@ -1,1 +1,1 @@
-"""From a stored tool to a request on a tenant's connection."""
+"""Calls an imported tool's upstream API, using a tenant's connection."""

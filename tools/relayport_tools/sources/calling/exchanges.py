@@ -1,4 +1,7 @@
-"""Calls an operation. The caller brings the means of sending, with its credentials and guards."""
+"""Calls an HTTP or GraphQL operation.
+
+The caller supplies the `send` function, which adds credentials and checks the address.
+"""
 
 import copy
 from collections.abc import Collection, Iterable, Mapping
@@ -69,7 +72,7 @@ def carry_out(
 
 
 def without_fixed(operation: Operation, names: Collection[str]) -> Schema:
-    """The input schema as a tenant sees it whose connection fixes the arguments in `names`."""
+    """The input schema without the arguments in `names`, which a tenant's connection fixes."""
     schema = copy.deepcopy(operation.input_schema)
     for parameter in operation.binding.parameters:
         for path in _fixed_parts(
@@ -105,7 +108,7 @@ def unused_fixed(operations: Iterable[Operation], names: Collection[str]) -> lis
 
 
 def _has_part(schema: Schema, path: tuple[str, ...]) -> bool:
-    """An object that declares no fields may have any."""
+    """Whether the schema has a field at `path`. An object that declares no fields may have any."""
     if not path:
         return True
     schema = schema.get("items", schema)
@@ -132,7 +135,7 @@ def parameter_values(
             converted = _converted(value, _type_at(operation, parameter, path))
             values[parameter] = _with(values.get(parameter), path, converted)
     if not isinstance(binding, GraphQLBinding) and binding.open_body:
-        # Under no spelling may a further field stand in for one that the connection sets.
+        # An undeclared field must not override one that the connection sets, however it is spelt.
         closed = {folded(name) for name in (*fixed, *(each.name for each in operation.supplied))}
         for name, value in arguments.items():
             if name not in operation.input_schema["properties"] and folded(name) not in closed:
@@ -141,7 +144,10 @@ def parameter_values(
 
 
 def _body_fields(operation: Operation, parameter: Parameter, given: Any = None) -> list[str]:
-    """A body that is one argument still has fields, which are fixed by their bare names."""
+    """The field names of a body that is passed as one argument.
+
+    A connection can fix these fields by their own names, without the argument's name before them.
+    """
     if parameter.location != "body":
         return []
     schema = operation.input_schema["properties"][parameter.argument]

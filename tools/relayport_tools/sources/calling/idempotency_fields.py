@@ -1,4 +1,7 @@
-"""Fields in which an upstream takes an idempotency key. We fill them in from the call's own."""
+"""Finds the fields in which an upstream takes an idempotency key, and fills them in.
+
+The value is derived from the call's own idempotency key.
+"""
 
 import re
 import uuid
@@ -38,7 +41,7 @@ def key_fields(operation: Operation) -> tuple[KeyField, ...]:
 
 
 def with_key_fields_hidden(operation: Operation) -> Operation:
-    """For a new tool, of whose callers none gives a key of its own."""
+    """Hide the key fields from callers. This is safe for a new tool, as nobody sends them yet."""
     hides = {"hides_key_fields": True}
     return operation.model_copy(update=hides) if key_fields(operation) else operation
 
@@ -66,7 +69,7 @@ def _kinds(schema: Schema) -> list[Schema]:
 
 
 def _key_length_for(field: Schema) -> int:
-    """0 if no key of ours fits the field, which is then left to the caller."""
+    """The longest key length that the field accepts, or 0 if the caller must supply the key."""
     validator = jsonschema_rs.validator_for(field, pattern_options=jsonschema_rs.RegexOptions())
     lengths = (_UUID_LENGTH, *range(len(_SAMPLE.hex), _SHORTEST - 1, -1))
     return next((each for each in lengths if validator.is_valid(_text(_SAMPLE, each))), 0)
@@ -100,11 +103,15 @@ def make_optional(schema: Any, path: _Path, *, hide: bool) -> None:
 def with_keys(
     operation: Operation, fields: tuple[KeyField, ...], arguments: dict[str, Any], key: uuid.UUID
 ) -> dict[str, Any]:
-    """A caller's own value stays where the field is shown. A resend has the same arguments."""
+    """The arguments with their key fields filled in, the same way on every resend.
+
+    Where the field is not hidden, a value that the caller gave is kept.
+    """
 
     def filled(value: Any, path: _Path, length: int, key: uuid.UUID) -> Any:
         step, rest = path[0], path[1:]
-        # Under one key, the upstream would take a batch's second record for a repeat of its first.
+        # Each record of a batch gets its own key, or the upstream would treat the second as a
+        # repeat of the first.
         if step is None and isinstance(value, list):
             return [
                 filled(each, rest, length, uuid.uuid5(key, str(index)))

@@ -12,7 +12,10 @@ from relayport_tools.sources.schemas.merge_patches import admit_nulls, is_merge_
 def tool_input_schema(
     operation: Operation, schema: Schema, key_fields: tuple[KeyField, ...]
 ) -> Schema:
-    """Done as a tool is built, so that it holds for every operation, whenever it was imported."""
+    """Adjust a stored schema for nulls and idempotency key fields.
+
+    This is done when the tool is built, so it also applies to tools imported by older releases.
+    """
     if not (key_fields or is_merge_patch(operation) or any(_lacking_null(schema))):
         return schema
     schema = copy.deepcopy(schema)
@@ -26,7 +29,7 @@ def tool_input_schema(
 
 
 def _lacking_null(schema: Any) -> Iterator[Schema]:
-    """Stored choices that are nullable by their type, though none of their branches is."""
+    """Unions whose `type` allows null although none of their `anyOf` branches does."""
     if not isinstance(schema, dict):
         return
     branches = schema.get("anyOf", ())

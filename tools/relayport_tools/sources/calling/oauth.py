@@ -115,7 +115,7 @@ def basic_authorization(username: str, password: str) -> str:
 
 
 def _request_token(connection: Connection, refresh_token: str, seconds: float) -> dict[str, Any]:
-    """The columns that change."""
+    """Request a token, and return the new values for the connection's fields."""
     form = connection.token_parameters | {
         "grant_type": connection.auth,
         "scope": connection.scope,
@@ -168,7 +168,10 @@ def _lifetime(answer: dict[str, Any]) -> int:
 
 
 def _refusal(reply: outbound.OutboundResponse, code: str) -> ToolError:
-    """The same request would get the same answer, unless the endpoint is busy or at fault."""
+    """The error for a failed token request.
+
+    Unless the endpoint is busy or broken, a retry would fail too, so a person must reconnect.
+    """
     judged = error_for(UpstreamResponse(reply.status, dict(reply.headers), reply.body))
     if isinstance(judged, RateLimited):
         return judged

@@ -10,7 +10,8 @@ from relayport_tools.authoring.definitions import Tool
 from relayport_tools.sources.calling.tools import build_tool
 from relayport_tools.sources.models import Connection, Source
 
-# Tenants of one source nearly always fix the same arguments, so a few shapes serve them all.
+# A tool is rebuilt for each set of fixed arguments. Tenants of one source nearly always fix the
+# same ones, so few versions are needed.
 TAILORED_TOOLS_KEPT = 10_000
 
 
@@ -55,7 +56,8 @@ class SourceProvider:
 
     def offer(self, tool: Tool, tenant_id: int) -> Tool | None:
         for each in self._by_revision.values():
-            # Another thread may have reloaded since, but access has already decided about the key.
+            # Another thread may have reloaded the source. The pipeline has already handled the
+            # idempotency key as for a read or a write, so the access must still be the same.
             if (loaded := each.tools.get(tool.name)) and loaded.access == tool.access:
                 own = Connection.objects.filter(tenant=tenant_id, source=each.source)
                 fixed = own.values_list("fixed_names", flat=True).first()

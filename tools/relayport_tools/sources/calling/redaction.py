@@ -1,4 +1,4 @@
-"""Keeps a connection's secrets out of whatever the upstream says back."""
+"""Removes a connection's secrets from the upstream's responses."""
 
 import re
 from collections.abc import Callable
@@ -16,10 +16,13 @@ DISTINCTIVE_LENGTH = 8
 
 
 class Redactor:
-    """Credentials are hidden everywhere. Other private values, such as an account id, are part of
-    the tenant's own records, and are hidden only in errors.
+    """Credentials are hidden everywhere.
 
-    Unlike a log, the caller must get every other secret whole, so only exact spellings count.
+    Other private values, such as an account id, are part of the tenant's own records, and are
+    hidden only in errors.
+
+    Only exact matches are hidden. Unlike a log, a result must keep any other secret intact, since
+    the caller may have asked for it.
     """
 
     def __init__(self) -> None:

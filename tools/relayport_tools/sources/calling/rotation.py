@@ -30,7 +30,10 @@ def newest_refresh_token(connection: Connection) -> str:
 
 
 def save_rotated_token(connection: Connection, spent: str, encrypted: str) -> None:
-    """A fault here is passed over, since the write to the connection is still to come."""
+    """Commit the new token separately.
+
+    A database error is ignored, since the token is about to be saved on the connection too.
+    """
     rotated = RotatedToken(
         connection_id=connection.pk,
         spent_hash=_hash(connection, spent),
@@ -57,11 +60,12 @@ def _commit(rotated: RotatedToken) -> None:
     with db.connection.cursor() as cursor:
         # The foreign key's check waits for a FOR UPDATE lock, which our own caller may hold.
         cursor.execute("SET LOCAL lock_timeout = '2s'")
-    # One that is not yet committed would be rolled back whole.
+    # A connection that is not committed yet needs no copy: a rollback would remove it too.
     if Connection.objects.filter(pk=rotated.connection_id).exists():
         rotated.save()
 
 
 def _hash(connection: Connection, token: str) -> str:
-    # With the host, so that a spent token cannot draw its successor to another server.
+    # The host is part of the hash, so that changing the token URL and entering a spent token cannot
+    # get its successor sent to another server.
     return hash_secret(f"{urlsplit(connection.token_url).netloc} {token}")

@@ -1,4 +1,4 @@
-"""The rule for what is secret, as an admin has corrected it for one operation."""
+"""The redaction rule for one operation, with an admin's `sensitive` and `not_sensitive` lists."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,7 +19,7 @@ def rule_for(operation: Operation) -> Rule:
 
 
 def _with_arguments(operation: Operation, names: tuple[str, ...]) -> list[str]:
-    """An admin may go by the upstream's name for a parameter that the tool calls otherwise."""
+    """`names`, plus the tool's argument names for any that are the upstream's parameter names."""
     spellings = set(map(spelling_of, names))
     named = (each for each in operation.binding.parameters if spelling_of(each.name) in spellings)
     return [*names, *(each.argument for each in named if each.argument)]
@@ -45,7 +45,7 @@ def without_cleared_marks(schema: Any, rule: Rule, name: str = "", parent: str =
 
 
 def sensitive_fields(operation: Operation) -> list[str]:
-    """The declared arguments and result fields that logs leave out, named as corrections are."""
+    """The arguments and result fields that logs leave out, named as an admin would list them."""
     rule = rule_for(operation)
     schemas = (operation.input_schema, operation.output_schema)
     return sorted({name for schema in schemas for name in _sensitive_in(schema, rule)})

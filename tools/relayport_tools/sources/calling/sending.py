@@ -80,7 +80,7 @@ class UpstreamCall:
             "id": result.record_id or "",
             "message": self._message(call, result),
         }
-        with suppress(UpstreamError):  # It was carried out, whatever becomes of its result.
+        with suppress(UpstreamError):  # The write succeeded, even if its result cannot be trimmed.
             written["result"] = self._trimmed(data)
         return written
 
@@ -115,7 +115,7 @@ class UpstreamCall:
                 return data | {"items": [search(row) for row in data["items"]]}
             kept = search(data)
         except (ValueError, TypeError):
-            # Without the cause, which quotes the very data that the expression is to leave out.
+            # The original error is dropped, because it quotes data that the trim should remove.
             raise UpstreamError(
                 _("The upstream's reply does not fit this tool's expression for trimming results.")
             ) from None
@@ -134,8 +134,12 @@ def _upstream_key(call: Call) -> uuid.UUID:
 
 
 def _search(expression: Any, data: Any) -> Any:
-    """JMESPath's functions take floats only. Those that it passes on get their digits back."""
-    # Each float is kept beside its digits, so that no other object can take its id.
+    """Run a JMESPath expression without rounding numbers.
+
+    JMESPath's functions accept only floats, so each Decimal is replaced by a float, and restored if
+    that float comes through unchanged.
+    """
+    # Keeping a reference to each float stops another object from reusing its id().
     stand_ins: dict[int, tuple[float, Decimal]] = {}
 
     def as_float(number: Any) -> Any:

@@ -1,4 +1,4 @@
-"""One piece of work at a tenant's upstream: its credential, deadline and share of threads."""
+"""A session holds the credential, deadline and concurrency slot for requests to an upstream."""
 
 import re
 import time
@@ -55,7 +55,7 @@ class Session:
         self.deadline = time.monotonic() + seconds
         self.max_bytes = MAX_REPLY_BYTES.value
         self.redactor = Redactor()
-        # A request got no whole reply.
+        # True once a request has failed to get a complete response.
         self.is_unreachable = False
         self.last_status = 0
         self._headers = self.connection.headers | dict(headers)
@@ -104,7 +104,7 @@ class Session:
         return request.with_header("Authorization", f"Bearer {secret}") if secret else request
 
     def renew_token(self) -> bool:
-        """Once in a session. Says whether there is a new token to try."""
+        """Renew the OAuth token, at most once per session. Returns True if there is a new one."""
         if self._token_is_new or not self.connection.uses_oauth:
             return False
         try:
@@ -157,7 +157,7 @@ def open_session(
     seconds: float | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> Iterator[Session]:
-    """No error leaves the block with one of the connection's secrets in it."""
+    """Open a session. The connection's secrets are removed from any `ToolError` raised in it."""
     session = Session(
         connection, UPSTREAM_SECONDS.value if seconds is None else seconds, headers or {}
     )

@@ -1,4 +1,4 @@
-"""Remembers whether a connection's credential works, as calls find out."""
+"""Records whether a connection's credential works, as seen by calls."""
 
 from contextlib import suppress
 
@@ -8,10 +8,10 @@ from relayport_tools.sources.models import Connection
 
 
 def note_status(connection: Connection, status: str) -> None:
-    """Only a notice for admins, so it neither fails a call nor waits for a lock."""
+    """The status is only shown to admins, so saving it never fails a call or waits for a lock."""
     if connection.pk is None or connection.status == status:
         return
-    # What was found says nothing about a credential that has been saved since.
+    # Skip the update if a new credential or token has been saved since this call began.
     row = Connection.objects.filter(pk=connection.pk, token_serial=connection.token_serial)
     with suppress(DatabaseError, InterfaceError), transaction.atomic():
         if row.select_for_update(no_key=True, skip_locked=True).exists():

@@ -1,4 +1,4 @@
-"""A catalogue tool from a stored operation and an admin's edits."""
+"""Builds a catalogue tool from a stored operation and an admin's edits."""
 
 from collections.abc import Collection
 from functools import cache, partial

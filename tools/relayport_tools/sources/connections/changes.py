@@ -32,9 +32,9 @@ SIGN_IN = (
     "scope",
 )
 SHOWN = ("base_url", *SIGN_IN, "pass_actor")
-# Given but never shown. `secret` is the token, key, password or client secret.
+# These can be set but never read back. `secret` is the token, key, password or client secret.
 SECRETS = ("secret", "refresh_token", "token_parameters", "headers", "fixed_arguments")
-# Of these, the names are shown.
+# For these secrets, the keys are shown but not the values.
 NAMES_OF = {
     "token_parameters": "token_parameter_names",
     "headers": "header_names",
@@ -51,7 +51,7 @@ _NEEDED = {
     Auth.REFRESH_TOKEN: ("token_url", "refresh_token"),
 }
 _TRANSPORT_HEADERS = ("connection", "content-length", "host", "transfer-encoding")
-# A user name is the whole key at some upstreams.
+# The user name is not logged, because some upstreams use it as the API key.
 _LOGGED = (*(field for field in SHOWN if field != "username"), *NAMES_OF.values())
 
 
@@ -120,7 +120,10 @@ def delete_connection(by: Staff, connection: Connection) -> None:
 
 
 def _refuse_redirected_secrets(connection: Connection, changes: Mapping[str, Any]) -> None:
-    """Or whoever may edit a connection could read its secrets at a server of their own."""
+    """Require the secrets to be entered again when a URL moves to another host.
+
+    Otherwise anyone who may edit a connection could have its secrets sent to their own server.
+    """
     kept = {
         secret
         for secret in ("secret", "refresh_token", "token_parameters", "headers")
@@ -163,7 +166,8 @@ def _assign(connection: Connection, fields: Mapping[str, Any]) -> None:
     connection.full_clean()
     if faults := dict(_faults(connection)):
         raise ValidationError(faults)
-    # Only when they are given, so that a stale one never stands in the way of a new credential.
+    # Fixed arguments are checked only when they are given, so that an outdated one cannot stop a
+    # new credential from being saved.
     if "fixed_arguments" in fields:
         accept_fixed(connection, earlier_fixed)
 

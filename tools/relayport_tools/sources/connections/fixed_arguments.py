@@ -1,4 +1,4 @@
-"""Keeps what a connection fixes from falling open to the AI, by a slip or by a re-import."""
+"""Keeps a typo or a re-import from letting the AI set an argument that a connection fixes."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from relayport_tools.sources.operations import Operation
 
 
 def stored_operations(source: Source) -> dict[str, Operation]:
-    """Deprecated tools too, since they can still be called."""
+    """The operations of all the source's tools. Deprecated ones count, as they can be called."""
     return {tool.name: tool.operation for tool in source.tools.all()}
 
 
@@ -25,14 +25,14 @@ def unmatched_fault(operations: Collection[Operation], names: Collection[str]) -
 
 
 def accept_fixed(connection: Connection, earlier_names: Collection[str]) -> None:
-    """Check the fixed arguments that were just given, and release the tools that waited for it."""
+    """Check newly given fixed arguments, and unblock the tools that were waiting for them."""
     operations, names = stored_operations(connection.source), connection.fixed_names
     if fault := unmatched_fault(operations.values(), names):
         raise ValidationError({"fixed_arguments": fault})
     added, dropped = {*names} - {*earlier_names}, {*earlier_names} - {*names}
-    # A script that saves the same names again has mended nothing.
+    # Saving the same names again fixes nothing, so it must not unblock any tool.
     if connection.blocked_tools and (added or dropped):
-        # If the new name took the old one's place, it is the old versions that would be open.
+        # If a new name replaces an old one, tools that know only the old name must be blocked.
         connection.blocked_tools = sorted(
             name
             for name, operation in operations.items()
@@ -44,7 +44,7 @@ def accept_fixed(connection: Connection, earlier_names: Collection[str]) -> None
 def guarding_fixed_arguments(source: Source) -> Iterator[None]:
     """Around an import: block, for each connection, the tools that may have renamed what it fixes.
 
-    Nothing says which new argument an old one has become, so a person has to.
+    A document does not say which new argument replaces an old one, so a person must decide.
     """
     connections = source.connections.exclude(fixed_names=[])
     if not connections.exists():
@@ -77,7 +77,10 @@ def guarding_fixed_arguments(source: Source) -> Iterator[None]:
 def _may_expose_fixed_argument(
     old: Operation | None, new: Operation, names: Collection[str], lost: Collection[str]
 ) -> bool:
-    """`lost` are the names that no current tool has."""
+    """Whether `new` may show a fixed argument under another name.
+
+    `lost` are the fixed names that no current tool has.
+    """
     offered = set(_paths(without_fixed(new, names)))
     if old is None:
         return bool(lost and offered)

@@ -44,7 +44,7 @@ class _Read(NamedTuple):
 
 
 class _NoData(ToolError):
-    """From the base URL, where an API need not serve anything."""
+    """The base URL returned no data, which is normal for many APIs and proves nothing."""
 
 
 def probe_connection(by: Staff, connection: Connection) -> Connection:
@@ -121,7 +121,7 @@ def _verify_credential(
 
 
 def _without_credential(connection: Connection) -> Connection | None:
-    """None if it has no credential to leave out."""
+    """A copy of the connection without its credential, or None if it has none."""
     bare = copy.copy(connection)
     if connection.auth != Connection.Auth.NONE:
         # All else stays, so that a refusal can have no other cause.
@@ -194,7 +194,8 @@ def _compare_tools(
     connection: Connection, operations: dict[str, Operation], session: Session
 ) -> None:
     listed = import_string(LIST_MCP_TOOLS)(session, connection.base_url)["tools"]
-    if session.connection is not connection:  # What a stranger is shown needs no review.
+    if session.connection is not connection:
+        # The list that an anonymous caller gets needs no review.
         return
     digests = {each["name"]: digest_of(each) for each in listed}
     bindings = [

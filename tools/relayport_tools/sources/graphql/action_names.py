@@ -29,7 +29,8 @@ _VERBS = _COMMANDS | _set(
     "unlink unlock unmute unpin unpublish unregister unset unshare unstar unsubscribe unsuspend "
     "update upgrade upsert verify withdraw"
 )
-# As often nouns: `refund: Refund` and `close: Float` are data, `close: Boolean` is not.
+# These verbs are often nouns: `refund: Refund` and `close: Float` are data, but `close: Boolean` is
+# a command.
 _ALSO_NOUNS = _set(
     "ban block book capture change charge checkout claim clone close commit connect copy deliver "
     "dispatch downgrade duplicate end escalate export finish flag follow freeze import join like "
@@ -41,7 +42,8 @@ _ALSO_NOUNS = _set(
 _ALSO_ADJECTIVES = _set("clean complete empty open")
 _ADVERBS = _set("async batch bulk do force hard mass permanently re soft try")
 _PARTICLES = _set("all now everything out off up")
-# `canDelete`, `lastUpdate`, `deleteBranchOnMerge`, `cancelAtPeriodEnd`.
+# Words that mark a name as data although it has a verb, as in `canDelete`, `lastUpdate`,
+# `deleteBranchOnMerge` and `cancelAtPeriodEnd`.
 _STATES = _set(
     "allow allowed allows auto automatically can could did has is last latest may must needs next "
     "on pending require requires should supports viewer was will"
@@ -59,20 +61,23 @@ _ACTION_DESCRIPTION = re.compile(
 
 
 def has_verb(name: str) -> bool:
-    """For the name of a mutation, where even `refund` is meant as a verb."""
+    """Whether a mutation's name has a verb. In a mutation, even `refund` is meant as one."""
     return any(
         word in _VERBS or word in _ALSO_NOUNS or word in _ALSO_ADJECTIVES for word in words(name)
     )
 
 
 def names_attribute(name: str) -> bool:
-    """As `cancelUrl` and `cancelPendingAmount` do, but not `createUploadUrl`."""
+    """Whether it names a value, as `cancelUrl` does but `createUploadUrl` does not."""
     parts = words(name)
     return not _ATTRIBUTES.isdisjoint(parts[1:2]) or parts[-1:] in (["amount"], ["reason"])
 
 
 def is_command(name: str, *, is_flag: bool, looks_active: bool, description: str = "") -> bool:
-    """`is_flag`: the field is a Boolean. `looks_active`: its arguments or result suit an action.
+    """Whether selecting this field is likely to change something.
+
+    `is_flag` means that the field is a Boolean, and `looks_active` that its arguments or result
+    suggest an action.
 
     In doubt the answer is yes: a field that is left out can be added by an admin, but an action
     that has run cannot be undone.
@@ -100,7 +105,7 @@ def is_command(name: str, *, is_flag: bool, looks_active: bool, description: str
             or (is_flag and bool(rest))
             or not _PARTICLES.isdisjoint(rest[:1] + rest[-1:])
         )
-    if is_flag and looks_active:  # No list of verbs is whole.
+    if is_flag and looks_active:  # The verb may be missing from our lists.
         return not any(word.endswith(("ed", "ble")) for word in parts)
     # The verb comes last, as in `cacheClear`, but not in `readyToPublish`.
     return may_act and parts[-1] in _VERBS and {"to", "for", *_STATES}.isdisjoint(parts)
@@ -113,6 +118,6 @@ def _describes_state(rest: list[str]) -> bool:
 
 
 def _is_described_as_action(description: str) -> bool:
-    """As by "Deletes the crate."."""
+    """Whether the description starts with an action, as "Deletes the crate" does."""
     found = _ACTION_DESCRIPTION.match(description.strip())
     return bool(found and {found[1].lower(), f"{found[1].lower()}e"} & _VERBS)

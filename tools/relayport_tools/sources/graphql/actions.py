@@ -78,7 +78,7 @@ class Actions:
         return (result in self._payloads and not is_wrapper) or self._is_command(holder, name)
 
     def is_query(self, holder: Any, name: str) -> bool:
-        """For a field in a namespace of queries."""
+        """Whether a field in a namespace of queries only reads."""
         if _is_named_for_record(name, fields_of(holder)[name]):
             return True
         return not self.is_action(holder, name) or (
@@ -154,7 +154,7 @@ class Actions:
         is_output = graphql.is_object_type(named) or graphql.is_interface_type(named)
         if not is_output or not _OF_MUTATIONS.search(_spelled(named)):
             return False
-        # A table of `user_actions` has plain rows.
+        # A type such as `user_actions` may be an ordinary table of records.
         return not _is_record(named) or any(self._is_command(named, each) for each in named.fields)
 
     def _find_mutations(self, named: Any, depth: int) -> int:
@@ -201,7 +201,7 @@ def _is_record(named: Any) -> bool:
 
 
 def _is_named_for_record(name: str, field: graphql.GraphQLField) -> bool:
-    """As in `invite: Invite`."""
+    """Whether the field is named after the record type that it returns, as in `invite: Invite`."""
     result = graphql.get_named_type(field.type)
     return folded(name) == folded(result.name) and _is_record(result)
 

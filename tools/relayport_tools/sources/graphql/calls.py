@@ -85,7 +85,7 @@ class GraphQLCall:
         return envelope
 
     def _exchange(self, values: dict[Parameter, Any]) -> tuple[Any, list[Any]]:
-        """The value of our field, and the errors about parts of it."""
+        """Send the request. Returns the field's value, and any errors about parts of it."""
         if self.binding.only_groups:
             raise NeedsMending(
                 _(
@@ -138,7 +138,7 @@ class GraphQLCall:
         for name in self.binding.error_fields:
             if reported := payload.get(name):
                 raise self._error(reported, flagged=True)
-        # The other convention: a union of the record and the ways to fail.
+        # Some APIs instead return a union of the record and several error types.
         if as_text(payload.get("__typename")).endswith("Error"):
             raise self._error(payload, flagged=True)
 

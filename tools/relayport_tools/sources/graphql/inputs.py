@@ -11,7 +11,7 @@ from relayport_tools.sources.reading.naming import words
 from relayport_tools.sources.schemas.inputs import Input
 from relayport_tools.sources.schemas.references import References
 
-# By the last word of a scalar's name. One that is not here accepts any value.
+# A scalar is looked up by its name or the last word of it. An unknown one accepts any value.
 _SCALARS: dict[str, Schema] = {
     **{
         word: {"type": "string"}

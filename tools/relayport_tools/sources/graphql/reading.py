@@ -76,7 +76,7 @@ def schema_from_introspection(result: Any) -> graphql.GraphQLSchema:
 
 
 def _checked(schema: graphql.GraphQLSchema) -> graphql.GraphQLSchema:
-    """Only what we rely on: published schemas break the finer rules of full validation."""
+    """Check only what we rely on, since many published schemas fail full validation."""
     for root in filter(None, (schema.query_type, schema.mutation_type)):
         graphql.assert_object_type(root)
     for named in schema.type_map.values():
@@ -227,7 +227,7 @@ class _Reader:
         variable_types = {key: str(argument.type) for key, argument in field.args.items()}
         passed: list[dict[str, str]] = [{} for _step in outer]
         for index, (level, key, _input) in enumerate(around_inputs):
-            # Its own name again, which is the one that a connection's fixed arguments go by.
+            # Restore the upstream's name, which is what a connection's fixed arguments match.
             parameters[index] = parameters[index].model_copy(update={"name": key})
             passed[level][parameters[index].argument] = key
             variable_types[parameters[index].argument] = str(outer[level][1].args[key].type)
@@ -261,7 +261,10 @@ class _Reader:
         )
 
     def _namespace_inputs(self, route: Route) -> list[tuple[int, str, Input]]:
-        """Each with its namespace's level and its name there. One that clashes gets a prefix."""
+        """The namespaces' arguments as (level, original name, input).
+
+        Clashing names get a prefix.
+        """
         found, taken = [], set(route[-1][1].args)
         for level, (group, field) in enumerate(route[:-1]):
             for each in self.input_types.inputs(field):

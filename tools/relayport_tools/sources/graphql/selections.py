@@ -1,4 +1,4 @@
-"""Chooses which fields to ask for, until an admin chooses better."""
+"""Chooses the default selection of fields for a GraphQL operation. An admin can replace it."""
 
 import re
 from functools import cache
@@ -23,7 +23,7 @@ _MAX_BRANCHES = 10
 _LABELS = ("id", "name", "title", "number", "sku", "code", "slug", "login", "email", "status")
 _ESSENTIAL = re.compile("total|price|pricing|amount|quantity|lines|items|lineItems")
 _ERROR_FIELD = re.compile(r"errors|.*Errors|.*_errors")
-# Asking for a field that the credential may not read can void the whole record.
+# Asking for a field that the credential may not read can make the whole record null.
 _RESTRICTED = re.compile(r"requires?\b[^.]{0,80}\b(permission|scope)", re.IGNORECASE)
 
 Tree = dict[str, "Tree"]
@@ -147,7 +147,7 @@ class Selector:
         }
 
     def _leaves(self, declared: Any) -> list[str]:
-        """The plain fields of a type, the most telling first."""
+        """The scalar fields of a type, with ids, names and amounts first."""
         names = [
             name
             for name, field in fields_of(declared).items()

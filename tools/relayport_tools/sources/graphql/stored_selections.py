@@ -14,7 +14,10 @@ from relayport_tools.sources.graphql.selections import NOTHING
 
 
 def remove_actions(operation: dict[str, Any], actions: Actions, *, is_default: bool) -> None:
-    """Change `operation` in place. An admin's own selection stays, but not what we add to it."""
+    """Change `operation` in place.
+
+    A selection that an admin wrote is kept, but the error fields that we add to it are pruned.
+    """
     binding, schema = operation["binding"], actions.schema
     is_mutation = binding["root"] == "mutation"
     holder: Any = schema.mutation_type if is_mutation else schema.query_type
@@ -64,7 +67,7 @@ def _names(selection: str) -> set[str]:
 
 
 def _pruned(selection: str, holder: Any, actions: Actions) -> str:
-    """Empty if nothing is left."""
+    """The selection without its actions, or an empty string if nothing is left."""
     return _selection_text(_parsed(selection), holder, actions)
 
 

@@ -1,1 +1,1 @@
-"""From an API document and an admin's choices to stored tools."""
+"""Turns an API document and an admin's choices into stored tools."""

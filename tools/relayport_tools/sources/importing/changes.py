@@ -22,7 +22,7 @@ from relayport_tools.sources.models import Source, SourceTool
 
 
 def check_base_url(url: str) -> None:
-    """Only its form. Whether it may be called is asked for each tenant's connection."""
+    """Check only the URL's syntax. Whether it may be called is checked for each connection."""
     try:
         if url:
             outbound.parse_url(url)
@@ -34,7 +34,7 @@ def check_base_url(url: str) -> None:
 def update_source(by: Staff, source: Source, **changes: Any) -> Source:
     """Set `base_url`, `idempotency_header` or any of `Source.OVERRIDES`."""
     check_base_url(changes.get("base_url", ""))
-    source.mark_changed()  # First, since it locks out an import.
+    source.mark_changed()  # First, as its row lock keeps an import from running.
     source.refresh_from_db()
     paging = source.paging
     set_overrides(source, changes)
@@ -59,7 +59,7 @@ def _apply_paging(source: Source) -> None:
 
 
 def _refuse_breaks(source: Source, changed: Sequence[tuple[SourceTool, SourceTool]]) -> None:
-    """Other paging may take arguments away from callers."""
+    """Refuse a change of paging that would remove arguments from a tool that is in use."""
     used = _in_use(source, [old.name for old, _new in changed])
     pairs = [pair for pair in changed if pair[0].name in used]
     before, after = (
@@ -76,9 +76,9 @@ def _refuse_breaks(source: Source, changed: Sequence[tuple[SourceTool, SourceToo
 
 @transaction.atomic
 def edit_tool(by: Staff, tool: SourceTool, **edits: Any) -> SourceTool:
-    """Set any of `SourceTool.EDITS`. An empty value follows the document again."""
+    """Set any of `SourceTool.EDITS`. An empty value restores what the document says."""
     source = tool.source
-    source.mark_changed()  # First, since it locks out an import.
+    source.mark_changed()  # First, as its row lock keeps an import from running.
     source.refresh_from_db()
     tool.refresh_from_db()
     tool.source = source
@@ -122,7 +122,7 @@ def delete_source(by: Staff, source: Source) -> None:
 
 
 def discard_tools(tools: Sequence[SourceTool]) -> None:
-    """With their switches, so that a later tool of the same name is on for nobody."""
+    """Delete tools with their switches, so that a later tool of the same name starts disabled."""
     names = {tool.name for tool in tools}
     if not names:
         return
@@ -140,7 +140,7 @@ def discard_tools(tools: Sequence[SourceTool]) -> None:
 
 
 def _in_use(source: Source, names: Collection[str]) -> list[str]:
-    """Those that some tenant can call."""
+    """The tools among `names` that at least one tenant can call."""
     connected = source.connections.values("tenant")
     switches = ToolSwitch.objects.filter(tenant__in=connected, tool__in=names)
     used = set(switches.filter(enabled=True).values_list("tool", flat=True))

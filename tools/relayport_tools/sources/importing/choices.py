@@ -1,4 +1,4 @@
-"""What an admin chooses of a source, and the file that keeps it under version control."""
+"""An admin's choices for a source, and the YAML file that keeps them under version control."""
 
 import json
 import re
@@ -85,7 +85,7 @@ class ChoicesFile(Choices):
 
 
 def matches_pattern(pattern: str, operation: Operation) -> bool:
-    """By tool name, operation, path, operation id or tag, in any letter case."""
+    """Match a pattern against the tool's name, operation, path, id or tags, ignoring case."""
     path = operation.identity.partition(" ")[2]
     labels = (operation.name, operation.identity, path, operation.operation_id, *operation.tags)
     wanted = pattern.strip().lower()

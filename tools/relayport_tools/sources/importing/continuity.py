@@ -18,7 +18,7 @@ from relayport_tools.sources.operations import (
 from relayport_tools.sources.reading.naming import MAX_ARGUMENT
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
-# What an operation says of itself, as against how it is called.
+# The fields that describe an operation but do not affect how it is called.
 _WORDING = (
     "title",
     "description",
@@ -49,7 +49,7 @@ class Identities:
                 self._live[_route(tool.identity)].add(tool.identity)
 
     def current(self, identity: str) -> str:
-        """As the document spells it."""
+        """A stored identity, as the new document spells it."""
         same, tools = self._by_route[_route(identity)], self._live[_route(identity)]
         return same[0] if len(same) == 1 and len(tools) <= 1 else identity
 
@@ -92,7 +92,10 @@ def with_arguments_of(old: Operation, new: Operation) -> Operation:
 
 
 def _place(operation: Operation, parameter: Parameter) -> tuple[str, str | int]:
-    """A placeholder's name never reaches the upstream, so it goes by its position."""
+    """Where a parameter goes in the request.
+
+    A path placeholder's name never reaches the upstream, so it is identified by its position.
+    """
     if isinstance(operation.binding, HttpBinding) and parameter.location == "path":
         placeholders = _PLACEHOLDER.findall(operation.binding.path)
         if parameter.name in placeholders:
@@ -115,7 +118,7 @@ class LastImport:
 
     @cached_property
     def _operations(self) -> dict[str, Operation] | None:
-        """Of the stored document, as it is read today."""
+        """The operations of the stored document, as this release reads it."""
         try:
             document = self._document if self._is_same else read_document(self._source.document)
         except DocumentError:
@@ -143,7 +146,7 @@ def _call_signature(operation: Operation) -> tuple:
 
 
 def reworded(stored: Operation, new: Operation) -> Operation:
-    """`stored` with the words of `new`, if they describe the same kind of result."""
+    """`stored` with the title and descriptions of `new`, if both return the same kind of result."""
     if bool(stored.paging) != bool(new.paging) or stored.binding.kind == "graphql":
         return stored
     return stored.model_copy(update={field: getattr(new, field) for field in _WORDING})

@@ -21,7 +21,10 @@ MAX_TITLE = 200
 def set_edits(
     tool: SourceTool, edits: Mapping[str, Any], selections: Selections, *, reshape: bool = False
 ) -> None:
-    """Change `tool` without saving it. `reshape` if its operation or its source's paging is new."""
+    """Apply edits to `tool` without saving it.
+
+    Pass `reshape` if its operation or its source's paging has changed.
+    """
     operation, shape, trim = tool.imported, (tool.selection, tool.paging), tool.trim
     set_overrides(tool, edits)
     for field in edits.keys() - SourceTool.OVERRIDES:
@@ -42,7 +45,7 @@ def set_edits(
     if reshape or shape != (tool.selection, tool.paging):
         shaped = _shaped(tool, operation, selections)
         tool.selected_json = "" if shaped == operation else shaped.model_dump_json()
-    # A trim that is stored stays, whatever has become of its fields: a re-import reports that.
+    # An existing trim is not checked again, even if its fields are gone. A re-import reports that.
     is_new = tool.trim != trim or (tool.selection != shape[0] and not reshape)
     if is_new and (fault := trim_fault(tool.trim, tool.operation)):
         raise ValidationError({"trim": fault})

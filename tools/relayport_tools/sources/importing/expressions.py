@@ -1,4 +1,4 @@
-"""What can be told of an admin's JMESPath expression before any reply is at hand."""
+"""Static checks of an admin's JMESPath expressions."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,7 +27,7 @@ _CHAINS = (
 
 def expression_fault(expression: str) -> str:
     try:
-        # Only a call finds an unknown function, or one with too few arguments.
+        # JMESPath reports an unknown function, or too few arguments, only when it is called.
         for call in _function_calls(jmespath.compile(expression or "@").parsed):
             with suppress(JMESPathTypeError):
                 TreeInterpreter().visit(call, {})
@@ -43,7 +43,7 @@ def fields_read(expression: str) -> list[str]:
 
 
 def _children(node: Node) -> list[Node]:
-    # A slice has numbers there.
+    # The children of a slice are numbers, not nodes.
     return [child for child in node["children"] if isinstance(child, dict)]
 
 

@@ -31,7 +31,7 @@ _DOCUMENT_WORDS = re.compile(rb"openapi|swagger|__schema|type\s+Query|inputSchem
 class Fetched:
     content: bytes
     url: str = ""  # empty for a file
-    kind: str = ""  # what it was said to be, if anything
+    kind: str = ""  # The kind that the admin gave, if any.
 
 
 def is_url(location: str) -> bool:
@@ -50,7 +50,10 @@ def from_url(
     headers: Mapping[str, str] | None = None,
     connection: Connection | None = None,
 ) -> Fetched:
-    """A document, a GraphQL endpoint or an MCP server. `headers` are used once and not kept."""
+    """Fetch from a document's URL, a GraphQL endpoint or an MCP server.
+
+    `headers` are used once and not stored.
+    """
     try:
         url = str(outbound.parse_url(url.strip()))
         if len(url) > URL_LENGTH:
@@ -87,7 +90,10 @@ def again(
     headers: Mapping[str, str] | None = None,
     connection: Connection | None = None,
 ) -> Fetched:
-    """From a new `url`, or from where the source came. A file's content is as it was."""
+    """Fetch a source's document again, from a new `url` or from its original one.
+
+    A source that came from a file gets its stored content.
+    """
     url = url or source.url
     if connection and source.kind == Source.Kind.MCP and url == source.url:
         # Changes are reviewed at the server where they were seen.
@@ -101,7 +107,7 @@ def again(
 
 
 def _fetchers(url: str, kind: str) -> list[Callable[[Session, str], bytes]]:
-    """The likeliest first, since it is its fault that is reported."""
+    """The fetchers to try, likeliest first. If all fail, the first one's error is reported."""
     path = urlsplit(url).path.lower()
     if kind == Source.Kind.MCP:
         return [_list_tools]

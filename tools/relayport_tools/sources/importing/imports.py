@@ -110,7 +110,7 @@ def import_source(
 
 
 def _logged(source: Source) -> dict[str, Any]:
-    # A query may hold a key.
+    # The query string is not logged, because it may hold an API key.
     url = source.url.partition("?")[0]
     return snapshot(source, ("kind", "version", *SETTINGS)) | {"url": url} | source.overrides
 
@@ -169,7 +169,10 @@ def _save_tools(preview: Preview) -> None:
 
 
 def _extend_review(source: Source, reviewed: dict[str, Operation]) -> None:
-    """An old version may call the reviewed definition too, unless a read would then write."""
+    """Mark the reviewed MCP definitions as reviewed for the tools' older versions too.
+
+    An older version that is a read is skipped if the server no longer says that it is read-only.
+    """
     for tool in source.tools.filter(status=Status.SUPERSEDED, identity__in=reviewed):
         old, new = tool.imported, reviewed[tool.identity]
         if isinstance(new.binding, McpBinding) and not access_fault(tool.access, new):

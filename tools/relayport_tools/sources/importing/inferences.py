@@ -1,4 +1,4 @@
-"""What the importer has inferred of a tool, with an admin's overrides in their place."""
+"""What the importer inferred about a tool, with an admin's overrides applied."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -35,7 +35,7 @@ def inferred(tool: SourceTool) -> dict[str, Any]:
 
 
 def labelled(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """For people: those of `inferred` that say something, apart from access."""
+    """Labels and texts to display for the non-empty values of `inferred`, apart from access."""
     paging, key = facts["paging"], facts["idempotency_key"]
     lines = {
         _("paging"): paging_text(paging) if isinstance(paging, dict) else "",
@@ -48,7 +48,7 @@ def labelled(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def paging_text(paging: dict[str, Any] | str) -> str:
-    """As it is typed in a choices file."""
+    """Paging as it would be written in a choices file."""
     if isinstance(paging, str):
         return paging
     return yaml.safe_dump(

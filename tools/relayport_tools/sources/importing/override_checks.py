@@ -1,4 +1,4 @@
-"""Checks what an admin says in place of the importer. Bad values raise `ValidationError`."""
+"""Checks an admin's overrides of what the importer inferred. Bad values raise `ValidationError`."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -22,7 +22,7 @@ NO_PAGING = "none"
 
 
 def set_overrides(holder: Overrides, changes: Mapping[str, Any]) -> None:
-    """Change a source or a tool without saving it. Keys that are no overrides are passed over."""
+    """Apply overrides to a source or a tool without saving it. Other keys are ignored."""
     faults = {}
     for field in (field for field in Overrides.OVERRIDES if field in changes):
         try:
@@ -46,7 +46,7 @@ def with_source_paging(operation: Operation, choice: Any) -> Operation:
 
 
 def check_source_paging(operations: Iterable[Operation], choice: Any) -> None:
-    """One that fits no operation is surely a slip."""
+    """Refuse a source's paging if it fits none of its operations, as that is surely a mistake."""
     if choice in ("", NO_PAGING):
         return
     cause = ""
@@ -61,7 +61,10 @@ def check_source_paging(operations: Iterable[Operation], choice: Any) -> None:
 
 
 def _may_take(operation: Operation, choice: Any) -> bool:
-    """With no parameter to go by, a choice would make a list of every single record."""
+    """Whether a source's paging may apply to this operation.
+
+    Paging that names no start parameter would otherwise turn every single record into a list.
+    """
     return bool(operation.paging or (choice != NO_PAGING and choice.get("start")))
 
 
@@ -90,7 +93,7 @@ def _names(given: list[str]) -> list[str]:
 
 
 def _paging(given: Any) -> Any:
-    """Only its form. Whether it fits is asked of each operation."""
+    """Check only the syntax. Whether it fits is checked for each operation."""
     if given in (None, "", {}):
         return ""
     if given is False or (isinstance(given, str) and given.lower() in (NO_PAGING, "false", "off")):

@@ -45,11 +45,11 @@ class Impact(TextChoices):
 class Step:
     verdict: Impact
     source: Source
-    # As it would be. For a breaking change, the new version that would stand beside `old`.
+    # The tool after the import. For a breaking change, this is the new version, and `old` stays.
     tool: SourceTool
     old: SourceTool | None = None
     details: list[str] = field(default_factory=list)
-    # Known only once it is imported: who had no room for the new version.
+    # Set by the import: names those whose tool limit kept the new version from being enabled.
     warning: str = ""
 
     @property
@@ -58,7 +58,7 @@ class Step:
 
     @property
     def is_forbidden(self) -> bool:
-        """By the contract's versioning rules, unless the old tool stays and is deprecated."""
+        """Whether the contract forbids this change unless the old tool stays, deprecated."""
         return self.verdict in (Impact.BREAKING, Impact.GONE)
 
     @property
@@ -130,7 +130,9 @@ def preview_import(
     taken: Collection[str] = (),
     complete: bool = False,
 ) -> Preview:
-    """`stored` are the source's tools so far, and `taken` the names of all others.
+    """Compare a document with the tools that are stored.
+
+    `stored` are the source's existing tools, and `taken` the names of all other tools.
 
     Choices add to those made earlier, unless they are `complete`, as a choices file's are.
     """

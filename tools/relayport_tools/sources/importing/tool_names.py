@@ -1,4 +1,4 @@
-"""Which name each operation of an import gets, and which operations the choices mean."""
+"""Names the operations of an import, and finds those that the admin's choices refer to."""
 
 import difflib
 import re
@@ -39,7 +39,7 @@ def with_prefix(name: str, prefix: str) -> str:
 
 
 class Namer:
-    """`stored` are the source's tools so far, and `taken` the names of all others."""
+    """`stored` are the source's existing tools, and `taken` the names of all other tools."""
 
     def __init__(
         self, document: Document, prefix: str, stored: Sequence[SourceTool], taken: Collection[str]
@@ -54,7 +54,7 @@ class Namer:
         }
         self.names = {identity: tool.name for identity, tool in self.live.items()}
         self.aliases = set(map(_alias, (*taken, *self.owners)))
-        # As they would be called if there were no prefix and no other tool.
+        # The names that the operations would have with no prefix and no other tools.
         self.plain = {each.name: each.identity for each in document.operations}
 
     def choose(
@@ -100,7 +100,7 @@ class Namer:
         return name
 
     def _listed_name(self, name: str, choice: ToolChoices) -> str:
-        """Of a tool that the choices list, which they may do without its prefix."""
+        """The full name of a tool that the choices list, since they may leave out its prefix."""
         if choice.operation:
             self._reserve(name, self.current(choice.operation))
             return name
@@ -141,7 +141,7 @@ class Namer:
 
 
 def _free_names(operations: list[Operation], prefix: str, taken: set[str]) -> Mapping[str, str]:
-    """By identity. A name is passed over only if it is in use with the prefix in it."""
+    """Unused names, by identity. A name is skipped only if it is taken once it has the prefix."""
     passed_over = set() if prefix else set(taken)
     while True:
         names, used, clashes = {}, set(taken), set()

@@ -67,7 +67,7 @@ def _unknown_fields(trim: str, operation: Operation) -> list[str]:
 
 
 def _is_missing(name: str, operation: Operation) -> bool:
-    """False wherever the document does not tell."""
+    """Whether the result certainly lacks this field. False if the document does not say."""
     known, binding = _result_fields(operation), operation.binding
     if isinstance(binding, GraphQLBinding) and "..." in binding.selection:
         return name not in re.findall(r"\w+", binding.selection)
@@ -75,7 +75,7 @@ def _is_missing(name: str, operation: Operation) -> bool:
 
 
 def _renamed(had: Schema, has: Schema, gone: list[str]) -> dict[str, str]:
-    """No document says so. A like spelling, the same description or the same place suggests it."""
+    """Guess which fields were renamed, from similar spelling, description or position."""
     added = [name for name in has if name not in had]
     signs = (
         lambda old, new: folded(old) == folded(new),

@@ -1,4 +1,4 @@
-"""What another MCP server's answer to a call holds, and what its errors show."""
+"""Turns an upstream MCP server's response to a call into a result or an error."""
 
 import re
 from typing import Any
@@ -55,7 +55,7 @@ def result_of(
 
 
 def error_of(error: dict[str, Any], *, is_write: bool) -> errors.ToolError:
-    """For a JSON-RPC error."""
+    """The tool error that a JSON-RPC error stands for."""
     code, message = error.get("code"), as_text(error.get("message"))
     facts: dict[str, Any] = {}
     if isinstance(code, int) and code in _BEFORE_THE_TOOL:
@@ -70,18 +70,18 @@ def error_of(error: dict[str, Any], *, is_write: bool) -> errors.ToolError:
 
 
 def _tool_error(operation: Operation, content: Any) -> errors.ToolError:
-    """`isError` is no refusal by itself: the SDKs also set it when a tool crashes half way."""
+    """`isError` does not prove that nothing was done: the SDKs also set it when a tool crashes."""
     assert isinstance(operation.binding, McpBinding)
     check = _INPUT_CHECK % {"tool": re.escape(operation.binding.tool)}
     codes = ["invalid_params"] if re.match(check, as_text(content)) else []
-    # TypeScript's SDK passes on what a tool throws, and a Zod error's message is JSON with codes.
-    # Bare like this, it comes from inside the tool, which may have written by then.
+    # A Zod error with no prefix comes from inside the tool, which may have written by then.
+    # (TypeScript's SDK passes on what a tool throws, and Zod's message is a JSON list of issues.)
     ran = any({"code", "path", "message"} <= as_dict(each).keys() for each in as_list(content))
     return judge(evidence_in(content, codes=codes, ran=ran), is_write=operation.access == "write")
 
 
 def _content(session: Session, answer: types.CallToolResult, exact: Any) -> Any:
-    """As for any other upstream: JSON that can be stored, or text, without our secrets."""
+    """The response as storable JSON or text, with the connection's secrets removed."""
     parts = [_part(session, answer, block) for block in answer.content]
     if answer.structured_content is None:
         return parts[0] if len(parts) == 1 else parts or None

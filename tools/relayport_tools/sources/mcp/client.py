@@ -48,7 +48,7 @@ class _McpConnection(Generic[T]):
             try:
                 asyncio.run(self._connect(request, work))
             except Exception as fault:
-                # A fault in saying goodbye does not undo the answer.
+                # An error while closing the connection is ignored if the answer has arrived.
                 if not self._outcome:
                     if self._refused and self._refused.status == 401 and self.session.renew_token():
                         self.is_calling, self._refused = False, None
@@ -142,7 +142,7 @@ def call_tool(session: Session, operation: Operation, arguments: dict[str, Any])
         if {digest_of(session.redactor.result(each)) for each in listed} != {binding.digest}:
             return None
         server_connection.is_calling = True
-        # Through the session: the client's own method may send a call a second time.
+        # Call the session directly, because the client's own method may send a call twice.
         return await client.session.call_tool(binding.tool, call.arguments)
 
     answer = server_connection.run(work)

@@ -1,4 +1,4 @@
-"""The MCP SDK reads and writes fractions as floats. These hooks carry the digits around it."""
+"""HTTP hooks that keep numbers exact, since the MCP SDK reads and writes fractions as floats."""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress

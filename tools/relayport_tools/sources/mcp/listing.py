@@ -12,7 +12,11 @@ from relayport_tools.sources.reading.parsing import as_dict
 
 
 class ToolListing:
-    """It is also the client's middleware, as the client refuses a whole page for one bad tool."""
+    """Reads every page of `tools/list`.
+
+    It is also installed as the client's middleware, because the client would otherwise refuse a
+    whole page over one malformed tool.
+    """
 
     def __init__(self, is_http_failure: Callable[[], bool]) -> None:
         self._is_http_failure = is_http_failure
@@ -26,11 +30,12 @@ class ToolListing:
         return result | {"tools": list(map(_outline, self._page))}
 
     async def definitions(self, client: Client) -> list[dict[str, Any]]:
-        """Each has a `name`, which is empty if the server gave none."""
+        """Every tool's definition. Each has a `name`, which is empty if the server gave none."""
         found: dict[str, dict[str, Any]] = {}
         cursor: str | None = None
         asked: set[str | None] = set()
-        # An empty cursor is a cursor. Servers that mean "the end" by it start over, or refuse it.
+        # An empty string is a valid cursor, so it is followed. A server that uses it to mean "the
+        # end" will either start again, which stops this loop, or answer with an error.
         while cursor not in asked and len(found) <= MAX_OPERATIONS:
             asked.add(cursor)
             try:
@@ -65,7 +70,7 @@ def _definition(listed: Any) -> dict[str, Any]:
 
 
 def _outline(definition: dict[str, Any]) -> dict[str, Any]:
-    """All that the client needs: it looks in the schema for arguments that also go in headers."""
+    """A minimal definition for the client, which reads only which arguments also go in headers."""
     schema = as_dict(definition.get("inputSchema"))
     properties = {name: as_dict(each) for name, each in as_dict(schema.get("properties")).items()}
     return {"name": definition["name"], "inputSchema": {"type": "object", "properties": properties}}

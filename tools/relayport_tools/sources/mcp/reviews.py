@@ -1,4 +1,4 @@
-"""Remembers which tools a tenant's MCP server now defines otherwise than an admin has reviewed."""
+"""Records which tools on a tenant's MCP server have changed since an admin reviewed them."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,7 +10,10 @@ from relayport_tools.sources.models import Connection
 
 
 def note_definitions(connection: Connection, as_reviewed: Mapping[str, bool]) -> None:
-    """Only a notice for admins: each call checks for itself. So a fault here fails no call."""
+    """This list is only shown to admins, since each call checks the definition itself.
+
+    A database error here therefore does not fail the call.
+    """
 
     def changed(known: list[str]) -> list[str]:
         is_unchanged = dict.fromkeys(known, False) | dict(as_reviewed)

@@ -154,7 +154,7 @@ def _preference(media_type: str) -> int:
 def _fields(
     schema: Schema, media: dict[str, Any], media_type: str, required: bool, references: References
 ) -> Body | None:
-    """An object's properties as arguments of their own, unless it does not list them."""
+    """An object's properties as separate arguments, or None if the body must stay one argument."""
     declared = as_dict(schema.get("properties"))
     others = schema.get("additionalProperties")
     if (not declared and others is not False) or len(declared) > _MAX_FIELDS or "anyOf" in schema:

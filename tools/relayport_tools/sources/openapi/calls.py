@@ -74,9 +74,10 @@ class HttpCall:
         return reply, content
 
     def _local(self, next_url: str, request: UpstreamRequest, stale: set[str]) -> str:
-        """What we keep of an address from the upstream: never its host, nor our own secrets.
+        """Reduce the upstream's next-page link to a path and query, without host or fixed
+        arguments.
 
-        Its path counts only if it lies under the base URL; behind a proxy it often does not.
+        The path is kept only if it lies under the base URL. Behind a proxy it often does not.
         """
         try:
             target = urlsplit(urljoin(request.url, next_url))

@@ -17,7 +17,7 @@ from relayport_tools.sources.schemas.references import References
 _COLLECTION_FORMATS = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
 _PLACES = ("path", "query", "querystring", "header", "cookie", "body", "formData")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-# The HTTP client's own business.
+# The HTTP client sets these headers itself.
 _TRANSPORT_HEADERS = re.compile(
     "accept|acceptencoding|content(type|length|encoding)|host|connection|transferencoding"
     "|te|upgrade|expect|useragent"
@@ -61,7 +61,7 @@ def read_parameters(
     declared: list[dict[str, Any]], path: str, references: References
 ) -> list[Input]:
     in_path = {as_text(each.get("name")): each for each in declared if each.get("in") == "path"}
-    # The template is what counts: documents forget path parameters, and declare stale ones.
+    # The path template decides, because documents omit path parameters and declare stale ones.
     inputs = [
         read_input(
             in_path.get(name, {"type": "string"}) | {"name": name, "required": True},

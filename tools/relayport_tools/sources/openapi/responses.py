@@ -88,7 +88,7 @@ def detect_listing(
     if is_paged and _is_one_row(fields, lists, references):
         return Listing(paging.model_copy(update={"items": None}), others, schema)
     if items is None:
-        # Where the document does not describe the reply, the parameters must speak for it.
+        # If the document does not describe the response, judge by the parameters alone.
         is_undescribed = not lists and all(map(is_list_metadata, fields))
         is_undescribed &= references.types(schema) in ([], ["object"])
         is_list = is_undescribed and bool(

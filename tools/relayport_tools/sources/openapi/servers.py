@@ -13,7 +13,7 @@ from relayport_tools.sources.reading.naming import prose
 from relayport_tools.sources.reading.parsing import as_dict, as_list, as_text
 from relayport_tools.sources.schemas.references import References
 
-_MAX_SERVERS = 20  # of each list, that are compared
+_MAX_SERVERS = 20  # Only this many servers from each list are compared.
 
 
 def base_url(document: dict[str, Any], fetched_from: str) -> str:
@@ -55,14 +55,17 @@ def _address(server: dict[str, Any]) -> str:
 
 
 class Servers:
-    """Places the servers of single operations beside those of their document."""
+    """Compares an operation's own `servers` with those of its document."""
 
     def __init__(self, document: dict[str, Any], fetched_from: str) -> None:
         self.fetched_from = fetched_from
         self.shared = _shared_addresses(document) or [base_url(document, fetched_from)]
 
     def own(self, operation: dict[str, Any], item: dict[str, Any]) -> OwnServer | None:
-        """None if it is served with the rest. A connection names one host, so no other will do."""
+        """The operation's own server, or None if it uses the document's.
+
+        It must be on the same host, because a connection has only one.
+        """
         addresses = _addresses(operation) or _addresses(item)
         if not addresses or self.shared[0] in addresses:
             return None

@@ -1,7 +1,7 @@
-"""WordPress's documents promise forms that PHP does not read.
+"""Works around WordPress's API documents, which declare encodings that PHP does not parse.
 
-Of `tags=1&tags=2` it keeps the last value, and it takes an object written as JSON for text. It
-reports neither, so the request has to be written with brackets: `tags[0]=1&title[raw]=Hi`.
+Given `tags=1&tags=2`, PHP keeps only the last value, and it treats an object sent as JSON as a
+string. It reports no error, so requests must use brackets: `tags[0]=1&title[raw]=Hi`.
 """
 
 import re

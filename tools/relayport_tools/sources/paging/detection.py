@@ -1,4 +1,4 @@
-"""Tells from an operation's parameters how it hands out a list."""
+"""Detects an operation's style of paging from its parameters."""
 
 import re
 from collections.abc import Sequence
@@ -81,11 +81,11 @@ def detect_paging(
         paging = _paging("whole", None, sizes, items)
         return paging, [each for each in inputs if not _is(each, paging.size)]
     style = styles[0]
-    # Of several ways to count, one that the upstream insists on has to be ours.
+    # If there are both offsets and page numbers, use whichever the upstream requires.
     if style in _COUNTED:
         style = next((each for each in styles if starts[each][0].parameter.required), style)
     paging = _paging(style, starts[style][0], sizes + named(_VAGUE_SIZES), items)
-    # Any other way to move through the list would fight with ours.
+    # Hide the other paging parameters, which would conflict with the ones that we set.
     rivals = [each for found in starts.values() for each in found] + named(_BACKWARDS)
     if len(styles) > 1:
         rivals += sizes
@@ -139,7 +139,7 @@ def _is_token(candidate: Input, has_size: bool) -> bool:
 
 
 def _counts_rows(candidate: Input) -> bool:
-    """Not so an offset that is a time, or a record's number, which may have gaps."""
+    """Whether an offset counts rows, rather than being a time or a record number with gaps."""
     about = re.search(r"time|date|epoch|greater than", _description(candidate), re.IGNORECASE)
     return not about or "pag" in _description(candidate).lower()
 

@@ -77,7 +77,7 @@ def parse_envelope(paging: Paging, body: Any, headers: Mapping[str, str]) -> Env
     rows = _rows(body, paging)
     fields = {} if rows and rows[0] is body else _fields(body)
     facts = {folded(name).removeprefix("x"): value for name, value in headers.items()}
-    with suppress(ValueError, RecursionError):  # ASP.NET's custom: one header that holds JSON
+    with suppress(ValueError, RecursionError):  # ASP.NET APIs often put JSON in one header.
         facts |= _fields(json.loads(facts.get("pagination", "{}")))
     facts |= fields
     links = _links(facts, body)
@@ -86,7 +86,7 @@ def parse_envelope(paging: Paging, body: Any, headers: Mapping[str, str]) -> Env
     more = _more(facts)
     if more is None and (next_url or token is not None):
         more = True
-    # A reply that has a place for the way on, and leaves it empty, is the last.
+    # A response whose next-page field is present but empty is the last page.
     is_empty = [not facts[name] for name in _NEXT_URLS.split() if name in facts]
     if more is None and ((is_empty and all(is_empty)) or links.keys() & {"prev", "first", "last"}):
         more = False
@@ -137,7 +137,7 @@ def _rows(body: Any, paging: Paging) -> list[Any]:
         beside = [key for key in (*others, *holder) if key not in path]
         if "id" not in beside and (paging.start or all(map(is_list_metadata, beside))):
             return lists[path]
-    # It is no list after all. Hand it over whole rather than lose it.
+    # The response is not a list after all. Return it as one row rather than lose it.
     return [body] if body and (others or not isinstance(body, dict)) else []
 
 

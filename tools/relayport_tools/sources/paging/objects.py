@@ -66,7 +66,10 @@ def find_paging(
 
 
 def paging_for_call(operation: Operation, values: Mapping[Parameter, Any]) -> Paging | None:
-    """The operation's paging; for a stored list that shows its paging object, the one in there.
+    """The paging to use for one call.
+
+    A tool imported by an older release may expose its paging object as an argument. It keeps that
+    argument, and the caller's own page and size then say where the list starts.
 
     Such a tool keeps that argument, and a caller's own page and size say where the list starts.
     """
@@ -171,7 +174,7 @@ def _without(schema: Schema, path: KeyPath, names: set[str], references: Referen
 
 
 def _placed(paging: Paging, holder: Parameter, path: KeyPath) -> Paging:
-    """Paging that was found among an object's fields, as that of the operation."""
+    """Rewrite paging that was found inside an object so that it refers to that parameter."""
 
     def inside(field: PagingParameter) -> PagingParameter:
         keys = (*path, field.name)

@@ -1,4 +1,4 @@
-"""An admin's own word on how an operation hands out its list, in place of what was inferred."""
+"""Applies an admin's override of an operation's paging."""
 
 import copy
 from collections.abc import Mapping
@@ -62,7 +62,7 @@ def with_paging(operation: Operation, choice: Any) -> Operation:
     # With no style, only a list that has no place to start makes sense.
     wanted = {"style": None if choice.get("start") else "whole"} | inferred | dict(choice)
     paging = _paging(operation, wanted)
-    # Compared as described, since the model also holds what an admin has no say in.
+    # Compare the descriptions, since the model also has fields that an admin cannot set.
     is_same = describe_paging(operation.model_copy(update={"paging": paging})) == current
     return operation if is_same else _rebuilt(operation, paging)
 
@@ -95,7 +95,7 @@ def _paging(operation: Operation, wanted: dict[str, Any]) -> Paging:
     )
     if before is None or start is None or before.start != start:
         return paging
-    # The list is walked as before, so its other ways would still fight with ours.
+    # The start parameter is unchanged, so the other paging parameters stay hidden.
     unsent = tuple(each for each in before.unsent or () if each != size)
     shared = {"size": size, "min_size": paging.min_size, "max_size": paging.max_size}
     counting = before.counting and before.counting.model_copy(update=shared)
@@ -145,7 +145,7 @@ def _parameter(operation: Operation, name: Any) -> PagingParameter | None:
 
 
 def _taken(paging: Paging | None) -> list[PagingParameter]:
-    """The parameters that the caller has no say in."""
+    """The parameters that paging sets or hides, which the caller cannot set."""
     if paging is None:
         return []
     return [each for each in (paging.start, paging.size, *(paging.unsent or ())) if each]

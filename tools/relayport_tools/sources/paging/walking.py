@@ -1,8 +1,8 @@
-"""Cuts an upstream's pages into ours, so that every row is given once.
+"""Converts an upstream's pages into ours, so that every row is returned exactly once.
 
-The upstream may send more or fewer rows than it was asked for, and the caller may change `limit`
-at any page. So a position names one upstream page, the size that was asked of it, and how many of
-its rows have been given already.
+The upstream may send more or fewer rows than it was asked for, and the caller may change `limit` at
+any page. So a position names one upstream page, the size that was asked of it, and how many of its
+rows have been given already.
 """
 
 import hashlib
@@ -115,7 +115,7 @@ def is_resizable(paging: Paging, here: PagePosition) -> bool:
 
 def _size(paging: Paging, here: PagePosition, wanted: int) -> int:
     if paging.style == "whole" and not here.url:
-        wanted += here.skip  # the list can only be asked for from its top
+        wanted += here.skip  # The list can only be fetched from its first row.
     elif here.size and (here.skip or not is_resizable(paging, here)):
         return here.size  # another size would make it another page
     return max(paging.min_size, min(wanted, paging.max_size or wanted))

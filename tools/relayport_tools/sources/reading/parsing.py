@@ -131,7 +131,7 @@ class _Builder:
         if isinstance(parent.value, list):
             parent.value.append(value)
         elif parent.key is None:
-            # `default: {{name}}` makes a mapping a key. It means nothing, and harms nothing.
+            # An unquoted template such as `default: {{name}}` has a mapping as a key. Allow it.
             parent.key = "" if isinstance(value, dict | list) else str(value)
         elif parent.key == "<<":
             for merged in value if isinstance(value, list) else [value]:

@@ -1,1 +1,1 @@
-"""What an upstream's reply says."""
+"""Reads errors, signs of failure and record ids from an upstream's responses."""

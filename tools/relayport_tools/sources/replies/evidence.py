@@ -1,4 +1,4 @@
-"""Gather from an upstream's reply what the verdict goes by. Nothing is decided here."""
+"""Collects the facts about a failed request, from which `pipeline.verdict` decides the outcome."""
 
 import math
 import re
@@ -30,7 +30,7 @@ ASSUMED_RETRY_AFTER = 60
 def error_for(
     reply: UpstreamResponse, *, is_write: bool = False, one_endpoint: bool = False
 ) -> errors.ToolError:
-    """For a reply whose HTTP status is no success."""
+    """The tool error for a response whose status is not 2xx."""
     content = None
     # The body of a 5xx may be a stack trace.
     if 400 <= reply.status < 500:
@@ -50,7 +50,10 @@ def error_for(
 
 
 def evidence_in(content: Any, plain: str = "", **facts: Any) -> Evidence:
-    """`content` is the upstream's account of the failure; `plain` stands in if it gives none."""
+    """Collect evidence from `content`, the upstream's error body.
+
+    `plain` is the message to use if the body explains nothing.
+    """
     codes = [*facts.pop("codes", ()), *codes_in(content)]
     words = next((text for _place, text in reasons_in(content)), "")
     reason = quoted(content) or plain or _("The upstream reported a failure.")
@@ -76,7 +79,7 @@ def check_success(operation: Operation, content: Any, values: Mapping[Parameter,
 
 def _search(expression: str, content: Any) -> Any:
     try:
-        # JMESPath compares no Decimal.
+        # JMESPath cannot compare Decimals.
         plain = map_numbers(
             content, lambda number: number if type(number) is int else float(number)
         )

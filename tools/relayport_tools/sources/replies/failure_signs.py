@@ -1,8 +1,8 @@
 """Signs of failure in the body of a reply whose status says that all went well.
 
-The hard part is the success that only looks like a failure: `{"code": 0, "msg": "ok"}`, or a
-record whose own status is "error". A weak sign therefore counts only in a bare envelope, which
-holds nothing but words about the request.
+The hard part is a success that only looks like a failure, such as `{"code": 0, "msg": "ok"}` or a
+record whose own status is "error". A weak sign therefore counts only in a bare envelope: a body
+with status fields and messages, but no data.
 """
 
 import re
@@ -47,7 +47,7 @@ class Sign(Enum):
 
 
 def sign_of_failure(content: Any, sent: Mapping[str, Any], *, is_write: bool) -> Sign | None:
-    """`sent` are the request's fields. One that a write merely gets back is no sign."""
+    """`sent` holds the request's fields. A value that a write only echoes back is ignored."""
     rows = content.get("data") if isinstance(content, dict) and len(content) == 1 else content
     if is_write and isinstance(rows, list) and rows:
         # A batch in which any row went through has been carried out.

@@ -102,7 +102,7 @@ _BREAK = re.compile(r"[.!?;:,](?=\s)|\n|\s\(")
 
 
 def quoted(content: Any) -> str:
-    """For people. Empty if the upstream explains nothing."""
+    """The upstream's explanation as one message for people, or an empty string if it has none."""
     sentences = []
     for place, text in islice(reasons_in(content), MAX_REASONS):
         if text := prose(without_internals(text), 300):
@@ -154,7 +154,7 @@ def _reasons_in_object(
         elif is_holder and not (key == "data" and isinstance(value, list)):
             found += reasons_in(value, here, depth)
         elif not sentences and key not in skipped:
-            # As Django REST framework has it: {"name": ["This field is required."]}.
+            # Django REST framework's format: {"name": ["This field is required."]}.
             found += _by_field({name: value}, here, depth)
     if not found:
         codes = codes_in(content)[:1]

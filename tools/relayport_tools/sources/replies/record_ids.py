@@ -21,7 +21,8 @@ _ON_ONE_RECORD = {"get", "fetch", "read", "retrieve", "show", "update", "edit", 
 _VERBS = _ON_ONE_RECORD | {"create", "add", "new", "insert", "upsert", "save", "write", "open"}
 _VERBS |= {"close", "reopen", "cancel", "archive", "publish"}
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}(:\w+)?")  # a whole segment, perhaps with `:cancel`
-# Of a noun and a name together. An id is logged, so it is never the secret itself.
+# Matched against the noun and the name joined together. Record ids are logged, so a secret must
+# never be chosen as one.
 _SECRET = re.compile("(token|secret|password|keykey|apikey)$")
 
 
@@ -37,7 +38,7 @@ def with_id_fields(operations: Sequence[Operation]) -> list[Operation]:
 
 
 class _Siblings:
-    """The names under which operations take a record: by its collection's path, and by its noun."""
+    """The parameter names by which operations identify a record, by collection path and by noun."""
 
     def __init__(self, operations: Iterable[Operation]) -> None:
         self.taken: dict[Any, list[str]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""The keywords of one schema that every client reads alike. The rest is left to the upstream."""
+"""Keeps the schema keywords that every client reads alike. The upstream enforces the rest."""
 
 import json
 import re
@@ -80,7 +80,7 @@ def _bounds(schema: Schema) -> Schema:
 
 
 def _is_number(value: Any) -> bool:
-    """False for what may have been rounded as it was read, which would refuse the true value."""
+    """Whether it is a number that was read exactly. A rounded bound could refuse a valid value."""
     if type(value) not in (int, float) or not abs(value) < _MAX_EXACT:
         return False
     return value == int(value) or float(f"{value:.15g}") == value

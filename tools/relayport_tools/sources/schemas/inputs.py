@@ -90,7 +90,10 @@ class _Writer:
         return written
 
     def finish(self) -> None:
-        """Spend the space on what helps most: arguments' meaning, structure, then its meaning."""
+        """Fill the remaining space in order of usefulness.
+
+        Argument descriptions come first, then nested fields, then the nested fields' descriptions.
+        """
         described = [outline for outline in self.arguments if outline.description]
         share = self.space * 2 // 3 // max(len(described), 1)
         for outline in described:

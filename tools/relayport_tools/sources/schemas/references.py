@@ -1,4 +1,4 @@
-"""Follows `$ref` inside one document, and folds `allOf` and its kin into plain schemas."""
+"""Follows `$ref` inside one document, and flattens `allOf`, `anyOf` and `oneOf`."""
 
 import itertools
 import math
@@ -234,7 +234,11 @@ class References:
         return found
 
     def _expanded_size(self, node: Any) -> float:
-        """Not a number if there is a cycle: recursive models are usual, and are cut short."""
+        """The number of values with every `$ref` expanded.
+
+        A cycle gives NaN, which passes the limit: recursive models are common, and are cut short
+        later.
+        """
         if not isinstance(node, dict | list):
             return 1
         if id(node) not in self._sizes:

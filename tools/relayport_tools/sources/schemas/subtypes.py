@@ -1,4 +1,4 @@
-"""Which of a document's named schemas extend which, and the tag that tells them apart."""
+"""Inheritance among a document's named schemas, and the discriminator (tag) that selects one."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +21,7 @@ class Subtype:
 
 @dataclass(frozen=True)
 class Family:
-    """The objects that may stand in one place."""
+    """The subtypes that one value may have, and the discriminator field that tells them apart."""
 
     tag: str
     subtypes: list[Subtype]
@@ -93,7 +93,11 @@ def listed_values(schema: Schema) -> list[Any]:
 
 
 def tag_schema(family: Family) -> Schema:
-    """Its description says which fields go with which value, since they stand side by side."""
+    """The schema of the discriminator field.
+
+    All subtypes' fields are merged into one object, so its description says which go with which
+    value.
+    """
     fields = [as_dict(each.schema.get("properties")) for each in family.subtypes]
     common = set(fields[0]).intersection(*fields) | {family.tag}
     choices = []

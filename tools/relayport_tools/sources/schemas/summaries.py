@@ -1,4 +1,4 @@
-"""What a tool says about itself."""
+"""Builds an imported tool's title and description from the document's text."""
 
 from relayport_tools.sources.operations import Schema
 from relayport_tools.sources.reading.naming import prose
@@ -8,7 +8,7 @@ _FIELDS_NAMED = 12
 
 
 def title_of(summary: str) -> str:
-    """The document's own, which `wording.titles` replaces if it is missing or says nothing."""
+    """The document's summary as a title. `wording.titles` replaces a missing or useless one."""
     return prose(summary, MAX_TITLE).rstrip(".")
 
 

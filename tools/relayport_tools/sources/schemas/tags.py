@@ -1,4 +1,4 @@
-"""Fills in the tag that says which subtype an object is, or asks the caller for it."""
+"""Fills in the discriminator (tag) that names an object's subtype, or asks the caller for it."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -54,7 +54,7 @@ class ShapeReader:
     def _look_at(self, schema: Schema) -> None:
         if id(schema) not in self._own:
             self._inside[id(schema)], self._own[id(schema)] = {}, TaggedShape()
-            with suppress(Unusable):  # A broken part, too deep to be shown, spoils nothing.
+            with suppress(Unusable):  # Ignore a broken schema that is too deep to be published.
                 self._inside[id(schema)] = self._parts(schema)
                 self._own[id(schema)] = self._shape(schema)
 
@@ -62,7 +62,7 @@ class ShapeReader:
         references = self.references
         whole = references.united(schema)
         parts = {}
-        # What is left of a choice is one between kinds, such as an object or a list of them.
+        # Any union that remains is between types, such as an object or a list of objects.
         for each in (whole, *map(references.flat, whole.get("anyOf", ()))):
             if each.get("items"):
                 parts[_ITEMS] = references.flat(each["items"])

@@ -121,7 +121,10 @@ def _call_method(http: HttpRequest, tenant: str, request: RpcRequest) -> Answer:
 
 
 def _after_authentication(http: HttpRequest, tenant: str, problem: ProtocolError | None) -> Answer:
-    """Whatever else is wrong with a message, a caller without a good token hears only that."""
+    """Authenticate first, so that a caller with a bad token learns nothing else.
+
+    A valid caller gets `problem`, or an empty 202 if there is none.
+    """
     reply = answer_request(CallRequest(tenant, bearer_token(http), TRANSPORT), lambda *caller: None)
     if reply.error:
         return _as_error(reply.error)._replace(status=reply.error.status)

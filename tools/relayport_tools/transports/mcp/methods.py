@@ -92,7 +92,7 @@ def _listing(tool: Tool, language: str, underscores: bool) -> orjson.Fragment:
         "title": in_language(tool.title, language),
         "description": tool.full_description,
         "inputSchema": tool.published_schema,
-        # With the error's shape, because some clients check errors against this schema too.
+        # The error schema is included, because some clients validate errors against this too.
         "outputSchema": tool.output_schema
         and {"type": "object", "anyOf": [*success_schemas(tool), ERROR_SCHEMA]},
         "annotations": {"readOnlyHint": not tool.is_write},

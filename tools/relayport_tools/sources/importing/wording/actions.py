@@ -41,7 +41,7 @@ def action_of(operation: Operation, route: Route | None) -> list[str]:
 
 
 def _declared(operation: Operation, route: Route) -> list[str]:
-    """Nothing, if the id only spells the route."""
+    """The action that the operation's id names, or an empty list if it only repeats the route."""
     declared = id_words(operation.operation_id, route.path)
     method, whole = route.method.lower(), words(operation.operation_id)
     suffix = [*words(route.path), method]

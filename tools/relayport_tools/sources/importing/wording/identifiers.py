@@ -1,4 +1,4 @@
-"""Takes out of operation ids, tags and paths what a generator put in."""
+"""Strips the noise that code generators add to operation ids, tags and paths."""
 
 import re
 
@@ -18,7 +18,7 @@ _ADDED_TO_IDS = re.compile(
     """,
     re.VERBOSE,
 )
-# Tells two ids apart: `findAll_1`.
+# A suffix that generators add to make ids unique, as in `findAll_1`.
 COUNTER = re.compile(r"(?<=[A-Za-z])_\d{1,2}$")
 _ASYNC = re.compile(r"(?<=[a-z])(Async|_async)$")
 _ADDED_TO_TAGS = re.compile(

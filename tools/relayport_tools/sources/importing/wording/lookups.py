@@ -11,7 +11,8 @@ from relayport_tools.sources.importing.wording.routes import Route, route_action
 from relayport_tools.sources.operations import Operation
 from relayport_tools.sources.reading.naming import singular, words
 
-# `get token` issues one, `get next` takes from a queue, and `search index` builds one.
+# Words that make a look-up doubtful: `get token` issues a token, `get next` takes from a queue, and
+# `search index` builds an index.
 _DOUBTFUL = frozenset(
     """
     and or then token otp password secret credential session captcha lock lease next pop claim
@@ -62,7 +63,8 @@ def _describes_change(description: str) -> bool:
     for place, sentence in enumerate(re.split(r"[.;] ", description)):
         said = words(sentence)
         for before, word in zip(["", *said], said, strict=False):
-            # Further on, "Set the filter to…" speaks to the caller, and "Sets" of the operation.
+            # After the first two sentences, "Set the filter to…" is an instruction to the caller,
+            # while "Sets…" still describes the operation.
             is_opening = not before and (place < 2 or word.endswith("s"))
             if (is_opening or before in _LINKS) and verbs.stem(word) in _CHANGES:
                 return True

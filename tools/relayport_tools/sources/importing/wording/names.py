@@ -47,7 +47,7 @@ def precedence(operation: Operation) -> tuple[bool, int, int, str]:
 
 
 def candidate_names(operation: Operation, route: Route | None, action: list[str]) -> Iterator[str]:
-    """The best first, and without end."""
+    """Yield possible names, best first. The sequence never ends."""
     tags = [subject for tag in operation.tags if (subject := tag_subject(tag))]
     domain = _domain(tags, route.segments if route else [])
     short = _without_domain(action, domain, operation)
@@ -79,7 +79,10 @@ def _domain(tags: list[list[str]], segments: list[list[str]]) -> str:
 
 
 def _without_domain(action: list[str], domain: str, operation: Operation) -> list[str]:
-    """`orders.create`, not `orders.create_order`. A plural stays as a warning: `delete_orders`."""
+    """Drop the domain from the action: `orders.create`, not `orders.create_order`.
+
+    A write keeps a plural, as in `delete_orders`, to warn that it changes many records.
+    """
     subject = [singular(word) for word in domain.split("_")]
     for start in range(min(len(action), 3)):
         end = start + len(subject)
@@ -100,7 +103,10 @@ def _without_domain(action: list[str], domain: str, operation: Operation) -> lis
 
 
 def _join(parts: list[str], limit: int, fallback: str) -> str:
-    """A legal half of a name. What is too long loses its fillers, then words from the middle."""
+    """Join words into a valid domain or action.
+
+    If it is too long, filler words are dropped first, then words from the middle.
+    """
     if len("_".join(parts)) > limit:
         parts = list(dict.fromkeys(part for part in parts if part not in _FILLERS))
     while len(parts) > 2 and len("_".join(parts)) > limit:

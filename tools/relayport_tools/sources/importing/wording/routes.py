@@ -33,14 +33,17 @@ class Route:
 
     @property
     def keeps_records(self) -> bool:
-        """Then its last segment is a noun, even if that is `search` or `filter`."""
+        """Whether the path is a collection of records.
+
+        If so, its last segment is a noun, even if that is `search` or `filter`.
+        """
         return bool(
             self.record_methods or self.methods & {"PUT", "PATCH", "DELETE"} - {self.method}
         )
 
 
 def routes_of(operations: Iterable[Operation]) -> Mapping[str, Route]:
-    """By identity. GraphQL and MCP operations have none."""
+    """The route of each HTTP operation, by identity. GraphQL and MCP operations have none."""
     bound = [(each, each.binding) for each in operations if isinstance(each.binding, HttpBinding)]
     methods: dict[str, set[str]] = defaultdict(set)
     for _operation, binding in bound:
@@ -62,7 +65,7 @@ def _shape(path: str) -> str:
 
 
 def _segments(path: str, tags: Iterable[str]) -> list[list[str]]:
-    # The tag `DownloadClient` shows where the words of `/downloadclient` part.
+    # The tag `DownloadClient` shows how to split `/downloadclient` into words.
     spellings = {
         folded("".join(tag[:end])): tag[:end]
         for tag in map(tag_subject, tags)

@@ -21,7 +21,11 @@ _SPOKEN_BY_METHOD = {("GET", "index"): "list", ("POST", "store"): "create"}
 def described(
     operation: Operation, route: Route | None, action: list[str], *, is_repeated: bool
 ) -> Operation:
-    """`is_repeated`: another method of the path opens with the same words, as DRF's do."""
+    """The operation with a readable title and description.
+
+    `is_repeated` means that another method on the same path has the same first sentence, as Django
+    REST framework generates.
+    """
     title, text = operation.title, operation.description
     if _IDENTIFIER.fullmatch(title):
         if not operation.operation_id:
@@ -87,7 +91,7 @@ def _title(operation: Operation, route: Route | None, action: list[str]) -> str:
 
 
 def _completed(operation: Operation, route: Route, action: list[str]) -> list[str]:
-    """With the path's noun if the id has none, and the method's verb if it has none."""
+    """Add the path's noun if the action has no noun, and the method's verb if it has no verb."""
     if _is_bare(action):
         verb = next(word for word in action if word not in _QUANTITIES | verbs.MANNERS)
         nouns = [word for word in route.nouns if word not in {verb, *_QUANTITIES}] or ["root"]

@@ -1,4 +1,4 @@
-"""Words all of a document's operations, whatever its kind."""
+"""Gives names, titles and descriptions to the operations of any kind of document."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence

@@ -26,7 +26,8 @@ CHANGING = DELETING | _set(
     unassign uninstall unlink unlock unpublish unsubscribe update upsert void write
     """
 )
-# These say nothing alone: `order` is a noun in `orderCancel`, and `validate` may or may not write.
+# These words do not show whether an operation writes: `export` may be a noun, and `validate` may or
+# may not change something.
 AMBIGUOUS = _set(
     """
     analyze archive capture check claim complete copy count download duplicate empty export hold
@@ -47,7 +48,7 @@ def stem(word: str) -> str:
 
 
 def leading(action: Sequence[str]) -> str:
-    """The first word, `bulk` and its like aside."""
+    """The first word that is not a modifier such as `bulk`."""
     return next((word for word in action if word not in MANNERS), "")
 
 

@@ -105,7 +105,8 @@ class Command(BaseCommand):
             "help": "Only show the diff; exit 1 if there is one.",
         }
 
-        # In full, because the entry point looks for --dry-run before any settings are loaded.
+        # Abbreviations are off, because the entry point looks for the exact --dry-run before it
+        # loads any settings.
         first = actions.add_parser("import", help="Import a document.", allow_abbrev=False)
         first.add_argument("location", metavar="FILE_OR_URL")
         first.add_argument("--name", required=True, help="Of the source. Reuse it to re-import.")
@@ -276,7 +277,7 @@ def _described(error: ValidationError) -> str:
 
 
 def _ask(prompt: str) -> str:
-    """Not an option, which the shell's history and the list of processes would show."""
+    """Read a secret from standard input. As an option, it would show in shell history and `ps`."""
     return getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
 
 
