@@ -1,6 +1,7 @@
 """JSON as the contract spells it: exact numbers, and timestamps with the tenant's offset."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -13,6 +14,8 @@ from django.utils.functional import Promise
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+# Characters that JSON can spell but Postgres cannot store: NUL, and half of a surrogate pair.
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # The integers that orjson reads and writes by itself.
 SHORT_INTEGERS = range(-(2**63), 2**64)
 

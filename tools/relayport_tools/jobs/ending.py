@@ -9,11 +9,11 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from relayport_events.outbox import PendingEvent, emit, new_event
+from relayport_events.outbox import emit, new_event
 from relayport_events.types import declare
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.base.encoding import encode
+from relayport_tenants.base.encoding import UNSTORABLE, encode
 from relayport_tenants.base.errors import Conflict, NotCarriedOut, ToolError
 from relayport_tools.authoring.calls import Actor, Call, Grant, Reply
 from relayport_tools.contract import MAX_RESULT_BYTES
@@ -21,13 +21,13 @@ from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.pages import store_pages
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline import keys
-from relayport_tools.pipeline.audit_entries import UNSTORABLE, entry_for
+from relayport_tools.pipeline.audit_entries import call_entry, entry_for
 from relayport_tools.pipeline.failures import failure
 from relayport_tools.pipeline.running import summary
 from relayport_tools.pipeline.sensitive import for_storage, secrets_of
 from relayport_tools.pipeline.state import CallState, key_for_call
 from relayport_tools.pipeline.transaction import store, store_after_effect
-from relayport_tools.pipeline.verdict import OutcomeUnknown
+from relayport_tools.pipeline.verdict import OutcomeUnknown, Verdict, verdict_of
 
 SUCCEEDED_EVENT, FAILED_EVENT = "jobs.succeeded", "jobs.failed"
 declare(SUCCEEDED_EVENT, FAILED_EVENT)
@@ -44,7 +44,7 @@ def grant_of(job: Job) -> Grant:
 @transaction.atomic
 def succeed(job: Job, state: CallState, reply: Reply) -> None:
     """Call this last in the work's own transaction. Raises `Superseded` to roll that back."""
-    store_pages(job, state.known_tool, state.arguments, reply.body)
+    store_pages(job, state.known_tool, state.envelope.arguments, reply.body)
     if not _end(job, Job.Status.SUCCEEDED, progress=100):
         raise Superseded(job.job_id)
     _key_of(job).update(created_at=Now())
@@ -58,7 +58,7 @@ def succeed(job: Job, state: CallState, reply: Reply) -> None:
 @transaction.atomic
 def fail(job: Job, error: ToolError, state: CallState | None = None) -> None:
     """The job's key goes as a direct call's would."""
-    tool, arguments = (state.tool, state.arguments) if state else (None, {})
+    tool, arguments = (state.tool, state.envelope.arguments) if state else (None, {})
     message, reply = UNSTORABLE.sub("", error.message), failure(error)
     stored = for_storage(message, tool, arguments)
     if not _end(job, Job.Status.FAILED, error_code=error.code, error_message=stored):
@@ -66,14 +66,26 @@ def fail(job: Job, error: ToolError, state: CallState | None = None) -> None:
     if state:
         state.close(reply)
     entry = _entry(job, reply, state)
-    store(entry, [_failed_event(job, error.code, secrets_of(tool, arguments).hide(message))])
-    if isinstance(error, OutcomeUnknown):
+    data = _failure_data(job, error.code, secrets_of(tool, arguments).hide(message))
+    store(entry, [new_event(FAILED_EVENT, data)])
+    verdict = _verdict(job, error, has_run=bool(state and state.has_run))
+    if verdict is Verdict.UNKNOWN:
         _hold(job, entry)
-    elif error.final and state and state.has_run:
+    elif verdict is Verdict.REFUSED:
         answer = for_storage(reply.body.decode(), tool, arguments)
         keys.keep(_key_of(job), result_json=answer, error_code=error.code)
     else:
         _key_of(job).delete()
+
+
+def _verdict(job: Job, error: ToolError, *, has_run: bool) -> Verdict:
+    """The sweeper fails a job whose worker has died with `OutcomeUnknown`, and with no state."""
+    if not has_run and not isinstance(error, OutcomeUnknown):
+        return Verdict.NOT_CARRIED_OUT
+    verdict = verdict_of(error)
+    if verdict is Verdict.UNKNOWN and not job.is_external_write:
+        return Verdict.NOT_CARRIED_OUT  # Its transaction has been rolled back.
+    return verdict
 
 
 def _hold(job: Job, entry: dict[str, Any]) -> None:
@@ -106,7 +118,7 @@ def settle_as_done(job: Job, result: dict[str, Any]) -> dict[str, Any]:
 def settle_as_not_done(job: Job) -> None:
     error = NotCarriedOut(_("Not carried out, as confirmed by an administrator."))
     job.this_attempt().update(error_code=error.code, error_message=error.message, finished_at=Now())
-    _emit(job, FAILED_EVENT, _event_data(job, Job.Status.FAILED, **error.as_body()))
+    _emit(job, FAILED_EVENT, _failure_data(job, error.code, error.message))
 
 
 @transaction.atomic
@@ -157,9 +169,8 @@ def _event_data(job: Job, status: Job.Status, **details: Any) -> dict[str, Any]:
     return {"job_id": job.job_id, "tool": job.tool, "status": status.value, **details}
 
 
-def _failed_event(job: Job, code: str, message: str) -> PendingEvent:
-    error = {"code": code, "message": message}
-    return new_event(FAILED_EVENT, _event_data(job, Job.Status.FAILED, error=error))
+def _failure_data(job: Job, code: str, message: str) -> dict[str, Any]:
+    return _event_data(job, Job.Status.FAILED, error={"code": code, "message": message})
 
 
 def _emit(job: Job, type: str, data: dict[str, Any]) -> None:
@@ -168,7 +179,7 @@ def _emit(job: Job, type: str, data: dict[str, Any]) -> None:
 
 def _entry(job: Job, reply: Reply, state: CallState | None = None) -> dict[str, Any]:
     if state:
-        entry = state.entry(reply)
+        entry = call_entry(state, reply)
     else:
         actor = Actor(**job.actor) if job.actor else None
         call = Call(job.tenant, actor, job.approval_id, id=job.call_id, grant=grant_of(job))

@@ -10,9 +10,9 @@ from django.db import DatabaseError, InterfaceError, connection
 from django.db.models.functions import Now
 
 from relayport_tenants.base.database_waits import bounded_waits
+from relayport_tenants.base.encoding import UNSTORABLE
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import end_transaction, lease
-from relayport_tools.pipeline.audit_entries import UNSTORABLE
 from relayport_tools.pipeline.sensitive import secrets_of
 from relayport_tools.pipeline.state import CallState
 
@@ -31,7 +31,7 @@ class Heartbeat:
     def __init__(self, job: Job, state: CallState, *, is_alone: bool) -> None:
         self._job = job
         self._call = call = state.call
-        self._secrets = secrets_of(state.tool, state.arguments)
+        self._secrets = secrets_of(state.tool, state.envelope.arguments)
         self._makes_secrets = state.known_tool.has_sensitive_results
         self._progress: dict[str, Any] = {}
         self._must_stop = False

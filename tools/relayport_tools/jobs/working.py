@@ -17,7 +17,7 @@ from relayport_tenants.base.encoding import decode
 from relayport_tenants.base.errors import Conflict, NotCarriedOut, RateLimited, ToolError
 from relayport_tenants.secrets import decrypt
 from relayport_tools.authoring.calls import CallRequest, CallTimedOut, Reply
-from relayport_tools.authoring.definitions import JobWork, Runs
+from relayport_tools.authoring.definitions import JobWork, Runs, Tool
 from relayport_tools.catalogue import registry
 from relayport_tools.jobs.ending import Superseded, fail, grant_of, succeed
 from relayport_tools.jobs.heartbeat import Heartbeat, Stopped
@@ -45,26 +45,35 @@ def work_on(job: Job) -> None:
             fail(job, Conflict(_("This job can no longer be run as it was asked for.")))
             return
         try:
-            state = _state_of(job)
+            arguments = _arguments_of(job)
+            tool, work = _tool_of(job, arguments)
         except NotForThisWorker as reason:
             log.warning("job waits for another worker", job_id=job.job_id, tool=job.tool)
             put_back(job, str(reason))
             return
-        with state, tracing.span("job", job.call_id) as span:
+        with _state_of(job, work, arguments) as state, tracing.span("job", job.call_id) as span:
+            state.use_tool(tool)
             if span:
                 span.describe(f"job {job.tool}", tenant=job.tenant.slug, attempt=job.attempt)
             _attempt(job, state)
 
 
-def _state_of(job: Job) -> CallState:
-    """The call that started the job, as it was sent."""
+def _arguments_of(job: Job) -> dict[str, Any]:
     try:
-        arguments = decode(decrypt(job.arguments))
+        return decode(decrypt(job.arguments))
     except ImproperlyConfigured:
         raise NotForThisWorker(_("Waiting for a worker that has the encryption key.")) from None
+
+
+def _tool_of(job: Job, arguments: dict[str, Any]) -> tuple[Tool, JobWork]:
     tool = registry.find(job.tool)
     if not (tool and tool.job and _fits(job, tool.job, arguments)):
         raise NotForThisWorker(_("Waiting for a worker that has this tool."))
+    return tool, tool.job
+
+
+def _state_of(job: Job, work: JobWork, arguments: dict[str, Any]) -> CallState:
+    """The call that started the job, as it was sent."""
     request = CallRequest(
         job.tenant.slug,
         grant_of(job),
@@ -76,7 +85,7 @@ def _state_of(job: Job) -> CallState:
         job.idempotency_key,
     )
     state = CallState(request, id=job.call_id, job_id=job.job_id)
-    state.deadline = state.started + tool.job.seconds
+    state.deadline = state.started + work.seconds
     return state
 
 
@@ -127,7 +136,7 @@ class JobRecorder:
         try:
             on_live_connection(lambda: succeed(self.job, self.state, reply))
         except (DatabaseError, InterfaceError) as error:
-            # It was carried out, so it must not be mistaken for a passing fault and run again.
+            # It was carried out, so it must not be mistaken for a transient error and run again.
             raise OutcomeUnknown() if self.state.is_write else error from error
 
 
@@ -148,10 +157,10 @@ def _attempt(job: Job, state: CallState) -> None:
 
 def _after_fault(job: Job, state: CallState, fault: Exception) -> None:
     error = as_tool_error(fault, state.id, state.deadline)
-    may_pass = isinstance(error, RateLimited | NotCarriedOut | DatabaseUnreachable)
+    is_transient = isinstance(error, RateLimited | NotCarriedOut | DatabaseUnreachable)
 
     def settle() -> None:
-        if not (may_pass and try_again(job, _pause(job, error))):
+        if not (is_transient and try_again(job, _pause(job, error))):
             fail(job, error, state if state.is_authenticated else None)
 
     on_live_connection(settle)

@@ -9,6 +9,7 @@ from relayport_tools.authoring.calls import CallRequest, Reply
 from relayport_tools.authoring.definitions import Runs
 from relayport_tools.pipeline import external, keys, permissions, replays, telemetry
 from relayport_tools.pipeline.admission import admit
+from relayport_tools.pipeline.audit_entries import call_entry
 from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.in_flight import when_there_is_room
 from relayport_tools.pipeline.recording import CallRecorder, Recorder
@@ -58,19 +59,19 @@ def attempt(state: CallState, recorder: Recorder) -> Reply | None:
         with CallTransaction.open(state) as transaction:
             context = transaction.context
             admit(state, context)
-            state.raise_if_malformed()
+            state.envelope.raise_if_malformed()
 
             if keys.may_replay(state):
                 if context.key_is_busy:
                     return None
                 if reply := replays.replay(state, context):
-                    transaction.commit(state.entry(reply))
+                    transaction.commit(call_entry(state, reply))
                     return reply
 
             tool = permissions.authorise(state, context)
             keys.check_unused(state, context)
             with transaction.validating():
-                arguments = tool.validate(state.arguments)
+                arguments = tool.validate(state.envelope.arguments)
             held.enter_context(recorder.attempting())
             permissions.check_host_permissions(state.call, tool, arguments)
 

@@ -46,7 +46,7 @@ def answer_request(request: CallRequest, answer: Callable[[Tenant, Grant], Any])
         try:
             with CallTransaction.open(state) as transaction:
                 admit(state, transaction.context)
-                state.raise_if_malformed()
+                state.envelope.raise_if_malformed()
                 if state.grant.last_use_is_stale:
                     with connection.cursor() as cursor:
                         cursor.execute("SELECT relayport_touch_token(%s)", [state.grant.token_id])

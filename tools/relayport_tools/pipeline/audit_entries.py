@@ -1,9 +1,9 @@
 """What the audit log keeps of a call or a job: who, what and how it ended, but no secret."""
 
-import re
 from typing import Any
 
-from relayport_tenants.base.encoding import decode, encode
+from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.base.encoding import UNSTORABLE, decode, encode
 from relayport_tenants.base.errors import SchemaViolation
 from relayport_tenants.base.redaction.rule import HIDDEN
 from relayport_tools.authoring.arguments import json_input
@@ -12,8 +12,28 @@ from relayport_tools.authoring.definitions import Tool
 from relayport_tools.authoring.schemas import without_sensitive
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.pipeline.sensitive import has_read_a_secret_answer, secrets_of
+from relayport_tools.pipeline.state import CallState
 
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# Beside the arguments in an audit entry. No argument can have a slash in its name.
+ACROSS_TENANTS = "relayport/across_tenants"
+
+
+def call_entry(state: CallState, reply: Reply) -> dict[str, Any]:
+    """The fields of this call's `AuditEntry`."""
+    call, tool, envelope = state.call, state.tool, state.envelope
+    entry = entry_for(call, tool, envelope.arguments, reply)
+    if call.crossings:
+        reasons = secrets_of(tool, envelope.arguments).redact(call.crossings)
+        logged = decode(entry["arguments_json"] or "{}") | {ACROSS_TENANTS: reasons}
+        entry["arguments_json"] = encode(logged).decode()
+    return {
+        **entry,
+        "kind": AuditEntry.Kind.CALL.value,
+        "tool": tool.name if tool else envelope.tool_name,
+        "transport": state.request.transport,
+        "idempotency_key": envelope.key,
+        "duration_ms": round(state.seconds * 1000),
+    }
 
 
 def entry_for(

@@ -5,6 +5,7 @@ tell what happened in between, the key says so, and a person settles it.
 """
 
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 from relayport_tenants.base.database import release_connection
@@ -16,6 +17,7 @@ from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.recording import Recorder
 from relayport_tools.pipeline.running import run_tool, summary
 from relayport_tools.pipeline.state import CallState
+from relayport_tools.pipeline.tool_scope import run_commit_hook
 from relayport_tools.pipeline.verdict import write_error
 
 
@@ -28,7 +30,7 @@ def run_externally(state: CallState, recorder: Recorder, arguments: dict[str, An
         with (
             nullcontext() if tool.source else scope as call.scope,
             setting(running_call, call),
-            wrapping_commit_hooks(state.run_hook),
+            wrapping_commit_hooks(partial(run_commit_hook, call)),
             recorder.running(),
         ):
             return run_tool(tool, call, arguments)

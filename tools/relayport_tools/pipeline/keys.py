@@ -23,6 +23,7 @@ from relayport_tenants.models import Scope
 from relayport_tools.authoring.calls import Reply
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline import fingerprints
+from relayport_tools.pipeline.audit_entries import call_entry
 from relayport_tools.pipeline.context import CallContext, StoredKey
 from relayport_tools.pipeline.failures import failure
 from relayport_tools.pipeline.in_flight import WAITING_DUPLICATES
@@ -46,7 +47,7 @@ def same_write(state: CallState, context: CallContext) -> StoredKey | None:
     """The stored write that this call repeats."""
     name = state.known_tool.name
     for stored in context.keys:
-        if fingerprints.matches(stored.fingerprint, stored.key, name, state.arguments):
+        if fingerprints.matches(stored.fingerprint, stored.key, name, state.envelope.arguments):
             return stored
     return None
 
@@ -54,7 +55,7 @@ def same_write(state: CallState, context: CallContext) -> StoredKey | None:
 def check_unused(state: CallState, context: CallContext) -> None:
     if not context.keys or same_write(state, context):
         return
-    if context.keys[0].key == state.key:
+    if context.keys[0].key == state.envelope.key:
         raise IdempotencyConflict(
             _("This idempotency key was already used with another tool or other arguments.")
         )
@@ -75,7 +76,7 @@ def wait_for_duplicate(state: CallState) -> None:
 def may_resend(state: CallState, stored: StoredKey) -> bool:
     """Only while the upstream remembers the key. Under another key it would see a new write."""
     seconds = state.known_tool.resend_seconds
-    if not (seconds and stored.may_resend and stored.key == state.key):
+    if not (seconds and stored.may_resend and stored.key == state.envelope.key):
         return False
     return _row_of(state).filter(created_at__gt=Now() - timedelta(seconds=seconds)).exists()
 
@@ -94,7 +95,7 @@ def lease(state: CallState) -> None:
     running = {
         "call_id": state.id,
         "status": Status.RUNNING,
-        "pending_entry": state.entry(failure(OutcomeUnknown())),
+        "pending_entry": call_entry(state, failure(OutcomeUnknown())),
         "lease_until": Now() + timedelta(seconds=state.call.seconds_left) + LEASE_MARGIN,
     }
     state.is_resend = bool(ours.update(**running))
@@ -103,7 +104,7 @@ def lease(state: CallState) -> None:
         IdempotencyKey.objects.create(
             tenant=state.call.tenant,
             key=key,
-            approval_id=state.approval_id,
+            approval_id=state.envelope.approval_id,
             fingerprint=_fingerprint(state, key),
             tool=state.known_tool.name,
             **running,
@@ -159,11 +160,11 @@ def _row_of(state: CallState) -> QuerySet[IdempotencyKey]:
 
 
 def _fingerprint(state: CallState, key: str) -> str:
-    return fingerprints.fingerprint(key, state.known_tool.name, state.arguments)
+    return fingerprints.fingerprint(key, state.known_tool.name, state.envelope.arguments)
 
 
 def _answer(state: CallState, reply: Reply) -> dict[str, str]:
     return {
         "error_code": reply.error.code if reply.error else "",
-        "result_json": for_storage(reply.body.decode(), state.tool, state.arguments),
+        "result_json": for_storage(reply.body.decode(), state.tool, state.envelope.arguments),
     }

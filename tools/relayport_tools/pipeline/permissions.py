@@ -30,9 +30,11 @@ def authorise(state: CallState, context: CallContext) -> Tool:
     grant = state.grant
     tool = state.tool and registry.offer(state.tool, state.call.tenant.pk)
     if tool is None or not _is_offered(state, tool, context):
-        raise UnknownTool(_("There is no tool named %(name)s.") % {"name": state.tool_name})
+        raise UnknownTool(
+            _("There is no tool named %(name)s.") % {"name": state.envelope.tool_name}
+        )
     require_scope(grant, tool.access)
-    if tool.is_write and grant.require_approval and not state.approval_id:
+    if tool.is_write and grant.require_approval and not state.envelope.approval_id:
         raise Forbidden(_("This token may write only with an approval id."))
     check_person(state, tool, context)
     return state.use_tool(tool.job.tool if state.call.job_id and tool.job else tool)
@@ -48,12 +50,12 @@ def check_person(state: CallState, tool: Tool, context: CallContext) -> None:
     if context.actor_is_blocked:
         raise Forbidden(_("This person's access has been withdrawn."))
     check_audience(
-        tool, state.actor, context.switch.allowed_roles, context.switch.allowed_departments
+        tool, state.envelope.actor, context.switch.allowed_roles, context.switch.allowed_departments
     )
 
 
 def _is_offered(state: CallState, tool: Tool, context: CallContext) -> bool:
-    if state.tool_name != tool.name and not state.grant.underscore_names:
+    if state.envelope.tool_name != tool.name and not state.grant.underscore_names:
         return False
     tenant, switch = state.call.tenant, context.switch
     if tool.follows_jobs:

@@ -11,6 +11,7 @@ from django.db import DatabaseError, InterfaceError, transaction
 from relayport_tenants.base.database import on_live_connection
 from relayport_tools.authoring.calls import Reply
 from relayport_tools.pipeline import keys
+from relayport_tools.pipeline.audit_entries import call_entry
 from relayport_tools.pipeline.in_flight import EXTERNAL_CALLS, TENANT_CALLS
 from relayport_tools.pipeline.refusals import has_entry
 from relayport_tools.pipeline.state import CallState
@@ -60,7 +61,7 @@ class CallRecorder:
         events = state.close(reply)
         keep_changes = not reply.error and (tool.is_write or bool(tool.job))
         transaction.commit(
-            state.entry(reply), keys.record(state, reply), events, keep_changes=keep_changes
+            call_entry(state, reply), keys.record(state, reply), events, keep_changes=keep_changes
         )
 
     def record_external(self, reply: Reply) -> None:
@@ -79,7 +80,7 @@ class CallRecorder:
         if is_retry and has_entry(state):
             return  # The first try was committed, and only its answer was lost.
         events = state.close(reply)
-        entry = state.entry(reply)
+        entry = call_entry(state, reply)
         if state.known_tool.is_write:
             keys.finish(state, reply, entry)
         store_after_effect(entry, events, touch_token=state.grant.last_use_is_stale)

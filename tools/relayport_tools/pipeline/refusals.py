@@ -16,6 +16,7 @@ from relayport_tenants.base.database import on_live_connection, release_connecti
 from relayport_tenants.base.database_waits import bounded_waits, is_out_of_time
 from relayport_tenants.base.errors import RateLimited, UpstreamError
 from relayport_tools.authoring.calls import Reply
+from relayport_tools.pipeline.audit_entries import call_entry
 from relayport_tools.pipeline.in_flight import SLOWED_REFUSALS
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import store
@@ -43,7 +44,7 @@ _lock = threading.Lock()
 def audit_after_rollback(state: CallState, reply: Reply) -> None:
     if not state.is_authenticated:
         return
-    entry = state.entry(reply)
+    entry = call_entry(state, reply)
     if isinstance(reply.error, RateLimited) and _is_counted(entry):
         return
     if is_out_of_time():

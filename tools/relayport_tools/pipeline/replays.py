@@ -12,6 +12,7 @@ from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.keys import may_resend, same_write
 from relayport_tools.pipeline.sensitive import from_storage
 from relayport_tools.pipeline.state import CallState
+from relayport_tools.pipeline.tool_scope import reading_in_scope
 from relayport_tools.pipeline.verdict import UnknownButAnswering
 
 
@@ -40,10 +41,10 @@ def _lost_access(state: CallState, context: CallContext) -> ToolError | None:
 
 def _arguments_for_hook(state: CallState) -> dict[str, object]:
     try:
-        with state.reading_in_scope():
-            return state.known_tool.validate(state.arguments)
+        with reading_in_scope(state.call.tenant):
+            return state.known_tool.validate(state.envelope.arguments)
     except Exception:
-        return state.arguments  # They were valid when the write was made.
+        return state.envelope.arguments  # They were valid when the write was made.
 
 
 def _withheld(state: CallState, refusal: ToolError) -> Forbidden:

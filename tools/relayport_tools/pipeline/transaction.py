@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import orjson
@@ -25,6 +26,7 @@ from psycopg.pq import TransactionStatus
 
 from relayport_events.outbox import PendingEvent, events_json, new_event_id, wake_deliveries
 from relayport_tenants.base.database import is_connection_error, on_live_connection
+from relayport_tenants.base.encoding import UNSTORABLE
 from relayport_tenants.base.errors import UpstreamError
 from relayport_tenants.isolation.context import (
     READ_ONLY,
@@ -39,12 +41,12 @@ from relayport_tenants.scope import transaction_in_scope, wrapping_commit_hooks
 from relayport_tenants.secrets import hash_secret
 from relayport_tools.authoring.calls import running_call
 from relayport_tools.authoring.definitions import Runs, Tool
-from relayport_tools.pipeline.audit_entries import UNSTORABLE
 from relayport_tools.pipeline.context import CallContext
 from relayport_tools.pipeline.deadline import DeadlineKeeper, milliseconds_until
 from relayport_tools.pipeline.permissions import has_host_permissions
 from relayport_tools.pipeline.round_trip import round_trip
 from relayport_tools.pipeline.state import CallState
+from relayport_tools.pipeline.tool_scope import reading_in_scope, run_commit_hook
 
 # A key is looked up after its lock is taken, which only works if each statement sees fresh data.
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED;"
@@ -118,9 +120,9 @@ class CallTransaction:
                 UNSTORABLE.sub("\ufffd", state.request.tenant_slug),
                 hash_secret(credential) if isinstance(credential, str) else None,
                 tool and tool.name,
-                (state.actor and state.actor.id) or None,
-                (is_once and state.key) or None,
-                (is_once and state.approval_id) or None,
+                (state.envelope.actor and state.envelope.actor.id) or None,
+                (is_once and state.envelope.key) or None,
+                (is_once and state.envelope.approval_id) or None,
                 None if self._is_nested else timeout_ms + _STUCK_AFTER_DEADLINE_MS,
             )
             self.context = CallContext.from_json(context)
@@ -136,7 +138,7 @@ class CallTransaction:
         """Validators are the tool's code too, and may query."""
         if self._has_savepoint:
             return transaction_in_scope(TenantScope(self._state.call.tenant))
-        return self._state.reading_in_scope()
+        return reading_in_scope(self._state.call.tenant)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -151,7 +153,7 @@ class CallTransaction:
         scope = TenantScope(call.tenant, pending=call.events)
         with (
             db.execute_wrapper(DeadlineKeeper(call, self._opened_at)),
-            wrapping_commit_hooks(self._state.run_hook),
+            wrapping_commit_hooks(partial(run_commit_hook, call)),
             transaction_in_scope(scope) if in_scope else nullcontext(),
             setting(running_call, call),
         ):

@@ -9,11 +9,10 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants import outbound
 from relayport_tenants.audit.changes import Staff, record_change, snapshot
-from relayport_tenants.base.encoding import encode
+from relayport_tenants.base.encoding import UNSTORABLE, encode
 from relayport_tenants.models import Tenant
 from relayport_tenants.secrets import encrypt
 from relayport_tools.catalogue.switches import switch_tools
-from relayport_tools.pipeline.state import UNSTORABLE
 from relayport_tools.sources.calling.oauth import OWN_PARAMETERS
 from relayport_tools.sources.calling.sessions import origin_of
 from relayport_tools.sources.connections.fixed_arguments import accept_fixed

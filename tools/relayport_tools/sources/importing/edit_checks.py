@@ -6,8 +6,8 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from relayport_tenants.base.encoding import UNSTORABLE
 from relayport_tools.authoring.definitions import text_fault
-from relayport_tools.pipeline.state import UNSTORABLE
 from relayport_tools.sources.importing.documents import Selections
 from relayport_tools.sources.importing.override_checks import set_overrides, with_source_paging
 from relayport_tools.sources.importing.trims import trim_fault

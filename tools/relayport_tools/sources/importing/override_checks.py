@@ -8,8 +8,8 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from relayport_tenants.base.encoding import UNSTORABLE
 from relayport_tenants.base.redaction.names import MAX_NAME_LENGTH, spelling_of
-from relayport_tools.pipeline.state import UNSTORABLE
 from relayport_tools.sources.importing.expressions import expression_fault
 from relayport_tools.sources.models import Overrides
 from relayport_tools.sources.operations import DocumentError, Operation

@@ -1,0 +1,34 @@
+"""How the code around a tool runs: its validators in tenant scope, and its commit hooks."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import structlog
+
+from relayport_tenants.isolation.context import setting
+from relayport_tenants.models import Tenant
+from relayport_tenants.scope import run_in_scope, scope_per_statement, wrapping_commit_hooks
+from relayport_tools.authoring.calls import Call, running_call
+
+log = structlog.get_logger("relayport.calls")
+
+
+@contextmanager
+def reading_in_scope(tenant: Tenant) -> Iterator[None]:
+    """The block, and any commit hook that it registers, can only read this tenant's rows."""
+    with (
+        scope_per_statement(tenant, may_commit=False),
+        wrapping_commit_hooks(partial(run_in_scope, tenant, may_commit=False)),
+    ):
+        yield
+
+
+def run_commit_hook(call: Call, hook: Callable[[], Any]) -> None:
+    """A commit hook that fails must not turn a committed write into an error."""
+    try:
+        with setting(running_call, call):
+            hook()
+    except Exception:
+        log.exception("commit hook failed", reference=str(call.id))
