@@ -4,7 +4,6 @@ from django import forms
 from django.db.transaction import non_atomic_requests
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.urls import path
-from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import inline_serializer
@@ -14,6 +13,7 @@ from rest_framework.response import Response
 
 from relayport.console.access import Can
 from relayport.console.api import ApiView, extend_schema
+from relayport.console.downloads import Download
 from relayport.console.offboarding.archive import (
     archive_name,
     export_tenant_data,
@@ -31,9 +31,7 @@ COUNTED_UP_TO = 10_000
 
 
 def download(by: Staff, tenant: Tenant) -> StreamingHttpResponse:
-    response = StreamingHttpResponse(export_tenant_data(by, tenant), content_type="application/zip")
-    response["Content-Disposition"] = content_disposition_header(True, archive_name(tenant)) or ""
-    return response
+    return Download(export_tenant_data(by, tenant), archive_name(tenant), "application/zip")
 
 
 class DeletionForm(forms.Form):

@@ -8,10 +8,10 @@ from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 from django.http import Http404, StreamingHttpResponse
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
 from relayport.console.access import Can
+from relayport.console.downloads import Download
 from relayport.console.guarded import Guarded
 from relayport_tenants.audit.exports import export_chain, export_csv
 from relayport_tenants.audit.models import AuditEntry, Chain
@@ -68,5 +68,4 @@ def export_name(name: str, suffix: str) -> str:
 
 
 def _download(lines: Iterator[bytes], name: str, suffix: str, kind: str) -> StreamingHttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, export_name(name, suffix))}
-    return StreamingHttpResponse(lines, content_type=f"{kind}; charset=utf-8", headers=headers)
+    return Download(lines, export_name(name, suffix), f"{kind}; charset=utf-8")
