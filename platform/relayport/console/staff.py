@@ -94,17 +94,19 @@ def with_second_factor(users: Collection[Any]) -> set[Any]:
 def add_staff(
     by: Manager,
     *,
-    username: str,
     role: str,
+    username: str = "",
     tenants: Tenants = None,
     email: str = "",
     with_password: bool = True,
 ) -> NewStaff:
+    """A host project's user is found by `username`, which may be an address, or else by `email`."""
     _refuse_if_expiring(by)
     users, password = get_user_model(), None
-    named = users._default_manager.filter(**{f"{users.USERNAME_FIELD}__iexact": username})
+    if not username and (keeps_accounts() or not email):
+        raise ValidationError({"username": _("This field is required.")})
     if keeps_accounts():
-        if named.exists():
+        if users._default_manager.filter(**{f"{users.USERNAME_FIELD}__iexact": username}).exists():
             raise ValidationError({"username": _("Somebody already has this username.")})
         if not (with_password or email):
             raise ValidationError({"email": _("Single sign-on finds a person by this address.")})
@@ -114,10 +116,10 @@ def add_staff(
         user.set_password(password)
         user.full_clean()
         user.save()
-    elif not (user := named.filter(**{users.USERNAME_FIELD: username}).first()):
-        raise ValidationError({"username": _("There is no such user. Create the account first.")})
-    elif StaffMember.objects.filter(user=user).exists():
-        raise ValidationError({"username": _("This user already has a role.")})
+    else:
+        user = _host_user(username or email)
+        if StaffMember.objects.filter(user=user).exists():
+            raise ValidationError({"username": _("This user already has a role.")})
     _refuse_if_self(by, user)
     with _keeping_an_admin():
         _grant(user, role, tenants)
@@ -205,6 +207,27 @@ def chosen_tenants(all_tenants: bool, tenants: Collection[Tenant]) -> Tenants:
     if all_tenants == bool(tenants):
         raise ValidationError({"tenants": _("Choose either all tenants or a list of them.")})
     return None if all_tenants else tenants
+
+
+def _host_user(name: str) -> Any:
+    """The one user who has this username or email address."""
+    users = get_user_model()
+    everyone = users._default_manager.order_by(users.USERNAME_FIELD)
+    # `iexact` compares as text, so a username field of numbers or UUIDs takes an address too.
+    alike = everyone.filter(**{f"{users.USERNAME_FIELD}__iexact": name})
+    named = [user for user in alike if str(user.get_username()) == name]
+    addressed = []
+    if any(field.name == users.get_email_field_name() for field in users._meta.fields):
+        addressed = list(everyone.filter(**{f"{users.get_email_field_name()}__iexact": name}))
+    # Whoever took another person's address as a username must not get that person's role.
+    found = [user for user in named if user in addressed] or named + addressed
+    if not found:
+        raise ValidationError({"username": _("There is no such user. Create the account first.")})
+    if len(found) > 1:
+        message = _("%(address)s could mean any of these users: %(names)s. Give the username.")
+        names = ", ".join(str(user.get_username()) for user in found[:10])
+        raise ValidationError({"username": message % {"address": name, "names": names}})
+    return found[0]
 
 
 def _grant(user: Any, role: str, tenants: Tenants) -> None:

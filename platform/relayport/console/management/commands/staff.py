@@ -15,7 +15,9 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_subparsers(dest="action", required=True).add_parser
         new = add("add", help="Add a member of staff for all tenants, and print the password.")
-        new.add_argument("username")
+        new.add_argument(
+            "username", nargs="?", default="", help="In a host project, an email address will do."
+        )
         new.add_argument("--role", choices=Role.values, required=True)
         new.add_argument("--email", default="")
         add("reset-password", help="Print a new password.").add_argument("username")

@@ -39,7 +39,9 @@ class StaffChangeSerializer(GrantSerializer):
 
 
 class StaffSerializer(StaffChangeSerializer):
-    username = serializers.CharField(max_length=254)
+    username = serializers.CharField(
+        max_length=254, required=False, help_text="In a host project, `email` alone will do."
+    )
     active = serializers.BooleanField(read_only=True)
     second_factor = serializers.BooleanField(read_only=True)
     last_login = serializers.DateTimeField(read_only=True, allow_null=True)

@@ -64,6 +64,8 @@ class StaffForm(GrantForm):
         super().__init__(**options)
         if not staff.keeps_accounts():
             del self.fields["email"], self.fields["sso_only"]
+            self.fields["username"].label = _("Username or email")
+            self.fields["username"].help_text = ""
 
 
 class KeyForm(GrantForm):
