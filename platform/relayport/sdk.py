@@ -1,5 +1,6 @@
-"""Everything that a toolset imports from Relayport."""
+"""Everything that a toolset, or a host's signup code, imports from Relayport."""
 
+from relayport.lifecycle import Onboarding, issue_token, onboard, resume, revoke_tokens, suspend
 from relayport_tenants.base.errors import (
     Conflict,
     Forbidden,
@@ -33,6 +34,7 @@ __all__ = [
     "Money",
     "NotCarriedOut",
     "NotFound",
+    "Onboarding",
     "Page",
     "RateLimited",
     "Sensitive",
@@ -47,6 +49,11 @@ __all__ = [
     "acting_as",
     "current_tenant_id",
     "emit",
+    "issue_token",
+    "onboard",
     "paginate",
+    "resume",
+    "revoke_tokens",
+    "suspend",
     "tenant_scope",
 ]

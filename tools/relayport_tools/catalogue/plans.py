@@ -49,8 +49,8 @@ def delete_plan(by: Staff, plan: Plan) -> None:
     plan.delete()
 
 
-def assign_plan(by: Staff, tenant: Tenant, plan: Plan | None) -> None:
-    with within_tool_limit(Tenant.objects.filter(pk=tenant.pk)):
+def assign_plan(by: Staff, tenant: Tenant, plan: Plan | None, *, is_new: bool = False) -> None:
+    with within_tool_limit(Tenant.objects.filter(pk=tenant.pk), are_new=is_new):
         previous = Plan.objects.filter(subscriptions__tenant=tenant).first()
         if previous == plan:
             return

@@ -25,14 +25,20 @@ SWITCH_FIELDS = ("enabled", "allowed_roles", "allowed_departments")
 
 
 def switch_tools(
-    by: Staff, tenants: Iterable[Tenant], names: Collection[str], **changes: Any
+    by: Staff,
+    tenants: Iterable[Tenant],
+    names: Collection[str],
+    *,
+    are_new: bool = False,
+    **changes: Any,
 ) -> None:
     """Set any of `SWITCH_FIELDS` for each tenant and tool. `enabled=None` follows the plan."""
     tenants, tools = list(tenants), named_tools(names)
     if changes.get("enabled") is False:
         _check_can_be_off(tools)
     ToolSwitch(**changes).clean_fields(exclude=["tenant", "tool"])
-    with within_tool_limit(Tenant.objects.filter(pk__in=[tenant.pk for tenant in tenants])):
+    switched = Tenant.objects.filter(pk__in=[tenant.pk for tenant in tenants])
+    with within_tool_limit(switched, are_new=are_new):
         stored = {
             (switch.tenant_id, switch.tool): snapshot(switch, SWITCH_FIELDS)
             for switch in ToolSwitch.objects.filter(tenant__in=tenants, tool__in=names)

@@ -43,10 +43,13 @@ def count_tools(names: set[str], tools: dict[str, Tool]) -> int:
 
 
 @contextmanager
-def within_tool_limit(tenants: QuerySet[Tenant]) -> Iterator[None]:
+def within_tool_limit(tenants: QuerySet[Tenant], *, are_new: bool = False) -> Iterator[None]:
     """An atomic block that is undone if it leaves one of the tenants with too many tools."""
     with transaction.atomic():
-        lock_switches()
+        # Nobody else can see a tenant that this transaction made, so only the limit could need the
+        # lock. Taking it always would make every signup in a host wait for the previous one.
+        if not are_new or len(registry.all_tools()) > MAX_TOOLS:
+            lock_switches()
         yield
         tools = registry.all_tools()
         if len(tools) <= MAX_TOOLS:

@@ -11,8 +11,9 @@ from rest_framework.response import Response
 from relayport.console.access import Can
 from relayport.console.api import ApiView, ApiViewSet, extend_schema
 from relayport.console.snippets import ConnectionDetails
-from relayport.console.subjects.tenants.changes import add_tenant, change_tenant, onboard
+from relayport.console.subjects.tenants.changes import change_tenant
 from relayport.console.subjects.tenants.pages import matching
+from relayport.onboarding import add_tenant, onboard
 from relayport_tenants.models import Scope, Tenant
 from relayport_tenants.tenants import EDITABLE
 from relayport_tools.models import Plan

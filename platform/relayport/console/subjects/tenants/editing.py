@@ -20,7 +20,8 @@ from relayport.console.pages import (
     page_url,
 )
 from relayport.console.snippets import ConnectionDetails
-from relayport.console.subjects.tenants.changes import PLATFORM_FIELDS, change_tenant, onboard
+from relayport.console.subjects.tenants.changes import PLATFORM_FIELDS, change_tenant
+from relayport.onboarding import onboard
 from relayport_tenants.audit.changes import snapshot
 from relayport_tenants.models import Scope, Tenant
 from relayport_tenants.tenants import EDITABLE
