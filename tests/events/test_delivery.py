@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from relayport_events import sweeps
 from relayport_events.delivery.backlog import oldest_waiting_age
-from relayport_events.delivery.batches import claim, record
+from relayport_events.delivery.batches import claim, record_results
 from relayport_events.delivery.leases import has_room
 from relayport_events.delivery.retries import SCHEDULE, SWITCH_OFF_AFTER, retry_delay
 from relayport_events.delivery.turns import take_turn
@@ -223,7 +223,7 @@ def test_a_lost_workers_claim_is_taken_over_and_its_late_word_ignored(shop, hook
         len(SCHEDULE),
         AttemptResult(timezone.now(), 1, error="late"),
     )
-    record(hook.endpoint, lease, [claimed])
+    record_results(hook.endpoint, lease, [claimed])
     assert (receiver.ids(), statuses(), Attempt.objects.count()) == ([event_id], ["delivered"], 2)
 
 

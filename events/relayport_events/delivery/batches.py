@@ -94,7 +94,7 @@ def _asks_for_pause(outcome: AttemptResult) -> bool:
 
 
 @transaction.atomic
-def record(endpoint: Endpoint, lease: UUID, claims: list[Claim]) -> None:
+def record_results(endpoint: Endpoint, lease: UUID, claims: list[Claim]) -> None:
     outcomes = [claim.outcome for claim in claims if claim.outcome]
     # Any code that updates many of an endpoint's deliveries must lock the endpoint's row first, as
     # this UPDATE does, or two such updates could deadlock. The filter on the URL keeps results from

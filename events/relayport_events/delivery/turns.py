@@ -10,7 +10,7 @@ from django.db import connection
 from django.db.models import Exists, OuterRef, Q
 
 from relayport_events.delivery.backlog import due_endpoints
-from relayport_events.delivery.batches import Claim, asks_to_stop, claim, record
+from relayport_events.delivery.batches import Claim, asks_to_stop, claim, record_results
 from relayport_events.delivery.leases import is_surely_full, lease_on, live_leases
 from relayport_events.models import Endpoint
 from relayport_events.webhooks import Sender
@@ -48,7 +48,7 @@ def _send_batches(endpoint: Endpoint, lease: UUID) -> bool:
         started = time.monotonic()
         go_on = _send(sender, claims, until=started + TURN_SECONDS)
         seconds_each = (time.monotonic() - started) / len(claims)
-        record(endpoint, lease, claims)
+        record_results(endpoint, lease, claims)
         if not go_on or len(claims) < size:
             return False
         if time.monotonic() >= turn_ends:

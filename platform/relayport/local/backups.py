@@ -66,7 +66,7 @@ def back_up(data_dir: DataDir, target: Path) -> None:
 
 
 def restore(source: Path, data_dir: DataDir) -> None:
-    """Into an empty folder, which is empty again if anything goes wrong."""
+    """Restore a backup into an empty folder, which is left empty if anything goes wrong."""
     if any(path != data_dir.lock_file for path in data_dir.path.glob("*")):
         raise CommandError(
             _("%(folder)s is not empty. Restore into a new folder, with --data-dir.")
@@ -85,7 +85,8 @@ def restore(source: Path, data_dir: DataDir) -> None:
                     connection.execute(f"CREATE ROLE {role} NOLOGIN")
             _run_client(postgres, "pg_restore", "--single-transaction", str(staging / DUMP))
             with psycopg.connect(postgres.url) as connection:
-                # The dump may be of an earlier release, so the holding waits for `migrate`.
+                # The dump may be of an earlier release, so only a marker is left here. `migrate`
+                # sees it and holds the writes that may have run since the backup.
                 connection.execute(f"CREATE TABLE IF NOT EXISTS {RESTORED_MARK} ()")
             _run_client(postgres, "vacuumdb", "--analyze-only")
         postgres.data.rename(data_dir.path / postgres.data.name)
@@ -95,7 +96,10 @@ def restore(source: Path, data_dir: DataDir) -> None:
 
 
 def _unpack(source: Path, folder: Path) -> dict[str, str]:
-    """Writes only names of our own choosing. Returns the secrets."""
+    """Extract only the expected files, so an archive cannot write elsewhere.
+
+    Returns the secrets.
+    """
     try:
         with tarfile.open(source) as archive:
             for member in archive:
@@ -113,7 +117,7 @@ def _unpack(source: Path, folder: Path) -> dict[str, str]:
 
 @contextmanager
 def _reachable(data_dir: DataDir, url: str) -> Iterator[Postgres]:
-    """The Postgres of a running `up`, or else one started for the occasion."""
+    """The Postgres of a running `up`, or else one that is started just for this block."""
     port, password = port_and_password(url)
     with ExitStack() as stack:
         postgres = Postgres(data_dir.path, port, password)

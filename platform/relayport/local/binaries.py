@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.base.conf import Setting
 
-# Pass over the system's Postgres and Redis.
+# Ignore the system's Postgres and Redis, and use those of the `embedded` extra.
 PREFER_EMBEDDED: Setting[bool] = Setting("RELAYPORT_EMBEDDED", False)
 
 OLDEST_POSTGRES = 15

@@ -1,4 +1,7 @@
-"""A core for each web process. Its threads pass one lock around, which is slow across cores."""
+"""Pins each web process to one core.
+
+A process's threads share the GIL, so moving them between cores gains nothing.
+"""
 
 import os
 import socket
@@ -10,8 +13,11 @@ from relayport_tenants.base.conf import Setting
 PIN_PROCESSES: Setting[bool] = Setting("RELAYPORT_PIN_WEB_PROCESSES", True)
 
 
-def keep_to_one_core(processes: int) -> None:
-    """Only with a process for every core; with fewer, the kernel knows best which ones are free."""
+def pin_to_one_core(processes: int) -> None:
+    """Pin this process, but only if there is one process for every core.
+
+    With fewer processes, the kernel is better placed to choose a free core.
+    """
     if sys.platform != "linux" or not PIN_PROCESSES.value:
         return
     cores = os.sched_getaffinity(0)
@@ -20,7 +26,8 @@ def keep_to_one_core(processes: int) -> None:
     with socket.socket(socket.AF_UNIX) as claim:
         for core in cores:
             with suppress(OSError):
-                # The name is taken until we die, so our replacement finds our core.
+                # Binding this abstract socket claims the core. The kernel frees the name when we
+                # die, so the process that replaces us can claim the same core.
                 claim.bind(f"\0relayport-web-{os.getppid()}-{core}")
                 os.sched_setaffinity(0, {core})
                 claim.detach()

@@ -85,7 +85,7 @@ class Postgres(Child):
                 lock.unlink()
 
     def _create_cluster(self) -> None:
-        # Made aside and renamed, so that an interrupted first start leaves nothing half done.
+        # Built in a staging folder and renamed, so an interrupted start leaves no partial cluster.
         staging = self.data.with_suffix(".new")
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir(mode=0o700)

@@ -87,7 +87,8 @@ class Child:
         self.spawn(self.command, **self.options)
 
     def spawn(self, command: Sequence[str | Path], **options: Any) -> None:
-        # The kernel takes the starting thread for the parent, so a short-lived one must not ask.
+        # The parent-death signal fires when the thread that started the child ends, not the
+        # process. So it is requested only from the main thread.
         lasting = threading.current_thread() is threading.main_thread()
         self.process = subprocess.Popen(
             command,

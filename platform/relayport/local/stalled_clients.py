@@ -21,7 +21,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 SCAN_SECONDS = 0.5
 # In multiples of the time that a client has for its headers.
-READING_PATIENCE = 4
+READ_TIMEOUT_FACTOR = 4
 # Of Linux's `struct tcp_info`: unacked, last_data_sent, last_data_recv, bytes_acked,
 # bytes_received and notsent_bytes.
 _TCP_INFO = struct.Struct("=24xI16xI4xI64xQQ8xI")
@@ -29,7 +29,7 @@ _TCP_INFO = struct.Struct("=24xI16xI4xI64xQQ8xI")
 
 @dataclass
 class _Client:
-    """A connection since it last took bytes from us."""
+    """The state of one connection since the client last received bytes from us."""
 
     bytes_taken: int
     bytes_received: int
@@ -80,7 +80,8 @@ class StalledClients:
                 self._clients[inode] = client = self._check(
                     connection, earlier.get(inode), (at for each, at in running if each == address)
                 )
-                # Twice, since a request may have ended just now with its answer not yet sent.
+                # It must look stalled in two scans, since a request may have only just ended, with
+                # its answer not yet sent.
                 if client.strikes > 1:
                     connection.shutdown(socket.SHUT_RDWR)
 
@@ -90,7 +91,7 @@ class StalledClients:
         now = time.monotonic()
         info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
         unacked, sent_ms_ago, received_ms_ago, taken, received, unsent = _TCP_INFO.unpack(
-            info.ljust(_TCP_INFO.size, b"\0")  # A sandbox's kernel may count less.
+            info.ljust(_TCP_INFO.size, b"\0")  # A sandbox's kernel may return fewer fields.
         )
         if client is None or client.bytes_taken != taken:
             has_asked = received_ms_ago < sent_ms_ago if taken > 1 else received > 0
@@ -100,7 +101,7 @@ class StalledClients:
             return client
         since = client.waiting_since = client.waiting_since or now
         if client.is_sending:
-            is_stalled = now - since > READING_PATIENCE * self._seconds
+            is_stalled = now - since > READ_TIMEOUT_FACTOR * self._seconds
         else:
             # A request counts from a little before the last answer, which may be `100 Continue`.
             first, last = client.answered_at - 1, since + self._seconds * 0.75

@@ -22,7 +22,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 WATCH_SECONDS = 0.2
 # A child that keeps dying is started no more often than this.
 RESTART_SECONDS = 2
-LEFTOVER_GRACE_SECONDS = 2
+ORPHAN_GRACE_SECONDS = 2
 
 
 def own_command(role: str, *arguments: object, **options: Any) -> Child:
@@ -51,7 +51,7 @@ class Supervisor:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, _interrupt)
         if self.record and self.record.exists():
-            _end_leftovers(read_json(self.record))
+            _stop_orphans(read_json(self.record))
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -99,7 +99,7 @@ class Supervisor:
 
 
 def _identify(pid: int) -> dict[str, Any]:
-    """A pid is used again, but not with the same start time."""
+    """Identify a process by its pid and start time, since pids are reused."""
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
         if process.status() != psutil.STATUS_ZOMBIE:
@@ -107,7 +107,7 @@ def _identify(pid: int) -> dict[str, Any]:
     return {"pid": pid, "started": None}
 
 
-def _end_leftovers(recorded: dict[str, dict[str, Any]]) -> None:
+def _stop_orphans(recorded: dict[str, dict[str, Any]]) -> None:
     def alive() -> list[int]:
         return [
             each["pid"]
@@ -119,6 +119,6 @@ def _end_leftovers(recorded: dict[str, dict[str, Any]]) -> None:
         for pid in alive():
             with suppress(ProcessLookupError):
                 os.killpg(pid, stop_signal)
-        deadline = time.monotonic() + LEFTOVER_GRACE_SECONDS
+        deadline = time.monotonic() + ORPHAN_GRACE_SECONDS
         while alive() and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)

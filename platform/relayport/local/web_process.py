@@ -6,7 +6,7 @@ from wsgiref.types import WSGIApplication
 
 from django.utils.module_loading import import_string
 
-from relayport.local.cores import keep_to_one_core
+from relayport.local.cores import pin_to_one_core
 from relayport.local.processes import end_with_parent
 
 
@@ -14,5 +14,5 @@ def load_in_worker(
     workers: int, wrap: Callable[[WSGIApplication], WSGIApplication], target: str
 ) -> WSGIApplication:
     end_with_parent(signal.SIGTERM)
-    keep_to_one_core(workers)
+    pin_to_one_core(workers)
     return wrap(import_string(target))

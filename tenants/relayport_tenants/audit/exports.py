@@ -19,10 +19,15 @@ from relayport_tenants.audit.changes import Staff, change_entry, record_change
 from relayport_tenants.audit.keys import signature_fault, trusted_keys
 from relayport_tenants.audit.models import AuditEntry, Chain
 from relayport_tenants.audit.sealing import into_chain, open_chain, seal_chain
-from relayport_tenants.audit.search import Search, entries_at, newest_positions, that_fit
+from relayport_tenants.audit.search import (
+    Search,
+    entries_at,
+    newest_positions,
+    positions_in_one_batch,
+)
 from relayport_tenants.audit.stored import (
     BATCH_ENTRIES,
-    Overtaken,
+    ExpiredWhileReading,
     as_records,
     checkpoint_of,
     records_of,
@@ -110,7 +115,7 @@ def _streamed(chunks: Iterator[bytes], last_line: Callable[[str], bytes]) -> Ite
 
 
 def _reason(error: Exception) -> str:
-    if isinstance(error, Overtaken):
+    if isinstance(error, ExpiredWhileReading):
         return str(error)
     if isinstance(error, InterfaceError | OperationalError):
         return _("The database stopped answering. Start again.")
@@ -136,7 +141,7 @@ def _csv_lines(alternatives: list[QuerySet[AuditEntry]]) -> Iterator[bytes]:
     fields = ["actor_json" if column == "actor_name" else column for column in CSV_COLUMNS]
     after = None
     while positions := newest_positions(alternatives, BATCH_ENTRIES, after):
-        positions = that_fit(positions)
+        positions = positions_in_one_batch(positions)
         yield _as_csv(map(_cells, as_records(entries_at(positions), fields))).encode()
         after = positions[-1]
 

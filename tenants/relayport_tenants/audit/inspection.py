@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from relayport_tenants.audit.keys import trusted_keys
 from relayport_tenants.audit.models import SEALED, AuditEntry, Chain
 from relayport_tenants.audit.sealing import CHECK_EVERY
-from relayport_tenants.audit.stored import Overtaken, records_of
+from relayport_tenants.audit.stored import ExpiredWhileReading, records_of
 from relayport_tenants.audit.verification import Fault, Verifier
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ def check_chain(chain: Chain) -> str:
             for record in batch:
                 verifier.add(record)
         _refuse_uncovered_entries(chain)
-    except Overtaken:
+    except ExpiredWhileReading:
         return check_chain(chain)
     except Fault as found:
         fault = str(found)
@@ -34,7 +34,7 @@ def check_chain(chain: Chain) -> str:
     return fault
 
 
-def ask_for_check(chain: Chain) -> bool:
+def check_or_schedule(chain: Chain) -> bool:
     """Check a short chain now, and return True. A long one is left to the sweeper's next round."""
     if chain.length - chain.expired_through <= CHECKED_AT_ONCE:
         check_chain(chain)

@@ -62,7 +62,7 @@ def count_calls(entry_ids: list[int]) -> None:
         cursor.execute(_COUNT, {"ids": ids, "failures": FAILURES, "refusals": REFUSALS})
 
 
-def follow_failures(by_tenant: Mapping[int | None, list[Record]]) -> None:
+def count_consecutive_failures(by_tenant: Mapping[int | None, list[Record]]) -> None:
     """Update each tenant's count of failures in a row.
 
     Any other answer, even a refusal, resets it.

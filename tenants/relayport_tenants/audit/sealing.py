@@ -157,7 +157,9 @@ def _seal(waiting: QuerySet[AuditEntry]) -> int:
         return 0
     ids = [seal["id"] for seal in seals]
     rollups.count_calls(ids)
-    rollups.follow_failures({chain.tenant_id: by_tenant[chain.tenant_id] for chain in chains})
+    rollups.count_consecutive_failures(
+        {chain.tenant_id: by_tenant[chain.tenant_id] for chain in chains}
+    )
     with connection.cursor() as cursor:
         # The range keeps the join to the end of the table, whatever plan Postgres picks.
         bounds = {"first": min(ids), "last": max(ids)}

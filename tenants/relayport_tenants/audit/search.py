@@ -126,7 +126,7 @@ def _positions(
     return [Position(*row) for row in first.union(*rest).order_by(*order)[:limit]]
 
 
-def that_fit(positions: list[Position]) -> list[Position]:
+def positions_in_one_batch(positions: list[Position]) -> list[Position]:
     """The leading positions whose entries, with arguments and results, fit in one batch."""
     sizes = dict(entries_at(positions).values_list("id", DETAILS_SIZE))
     return fitting([(position, sizes.get(position.id, 0)) for position in positions])

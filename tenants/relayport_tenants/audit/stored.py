@@ -47,7 +47,7 @@ DETAILS_SIZE = Func(
 )
 
 
-class Overtaken(Exception):
+class ExpiredWhileReading(Exception):
     """Retention removed entries that a reader had not reached yet."""
 
 
@@ -94,7 +94,9 @@ def records_of(chain: Chain) -> Iterator[list[Record]]:
         end = _end_of_batch(chain, position)
         batch = as_records(entries_between(chain, position, end), ENTRY_FIELDS)
         if len(batch) < end - position and _reloaded(chain).expired_through > position:
-            raise Overtaken(_("Old entries expired while they were being read. Start again."))
+            raise ExpiredWhileReading(
+                _("Old entries expired while they were being read. Start again.")
+            )
         if any((entry["erased_by"] or 0) > chain.length for entry in batch):
             # An entry was erased after we began. Extend the export to include the entry that
             # records the erasure.

@@ -12,12 +12,12 @@ from relayport_tenants.secrets import hash_secret
 
 T = TypeVar("T")
 
-UNPROVEN_AT_ONCE = 4
+MAX_UNVERIFIED_LOOKUPS = 4
 WAIT_SECONDS = 10
 
-_unproven_turns = threading.Semaphore(UNPROVEN_AT_ONCE)
+_unverified_lookups = threading.Semaphore(MAX_UNVERIFIED_LOOKUPS)
 # Hashes of the secrets that were right when this process last checked them.
-_proven: set[str] = set()
+_verified_hashes: set[str] = set()
 
 
 def check_credential(secret: str, find: Callable[[], T | None]) -> T | None:
@@ -27,18 +27,18 @@ def check_credential(secret: str, find: Callable[[], T | None]) -> T | None:
     the rest of the connection pool to calls. Raises `RateLimited` if the wait is too long.
     """
     digest = hash_secret(secret)
-    if digest in _proven:
+    if digest in _verified_hashes:
         found = find()
-    elif _unproven_turns.acquire(timeout=WAIT_SECONDS):
+    elif _unverified_lookups.acquire(timeout=WAIT_SECONDS):
         try:
             if (found := find()) is None:
                 release_connection()
         finally:
-            _unproven_turns.release()
+            _unverified_lookups.release()
     else:
         raise RateLimited(_("The service is busy. Try again shortly."))
     if found is None:
-        _proven.discard(digest)
+        _verified_hashes.discard(digest)
     else:
-        _proven.add(digest)
+        _verified_hashes.add(digest)
     return found

@@ -8,7 +8,7 @@ import polib
 import pytest
 from django.utils import translation
 
-from relayport.console.offboarding.archive import exported_holdings
+from relayport.console.offboarding.archive import exported_tables
 from tests.fixtures.deployment import CHECKOUT, run_relayport
 
 LOCALES = ("zh_Hans", "zh_Hant", "id")
@@ -68,7 +68,7 @@ def test_a_word_with_two_meanings_has_two_translations(language):
 
 
 def test_every_table_on_the_offboarding_page_has_a_translated_name(acme):
-    models = [holding.model._meta for holding in exported_holdings(acme.tenant)]
+    models = [table.model._meta for table in exported_tables(acme.tenant)]
     ours = [meta for meta in models if meta.app_label.startswith("relayport")]
     with translation.override("zh-hans"):
         assert ours and [meta.label for meta in ours if meta.verbose_name_plural.isascii()] == []

@@ -56,7 +56,7 @@ def test_sealing_is_taken_over_and_the_first_sealer_changes_nothing_on_waking(im
     log_call(tenant)
 
     def seal_and_freeze():
-        rollups.follow_failures = lambda entries: os.kill(os.getpid(), signal.SIGSTOP)
+        rollups.count_consecutive_failures = lambda entries: os.kill(os.getpid(), signal.SIGSTOP)
         with pytest.raises(DatabaseError):
             sealing.seal_batch()
 

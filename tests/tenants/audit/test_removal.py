@@ -128,5 +128,5 @@ class TestRetention:
         chunks = export_tenant(AUDITOR, acme)
         next(chunks)
         expire_batch(AUDITOR, Chain.objects.get(), days_ago(25))
-        with pytest.raises(stored.Overtaken):
+        with pytest.raises(stored.ExpiredWhileReading):
             list(chunks)

@@ -147,7 +147,7 @@ def test_wrong_api_keys_get_429_while_a_valid_one_works(behind_a_proxy, client, 
 
 def test_a_secret_that_was_right_does_not_queue_behind_unproven_ones(monkeypatch):
     assert lookups.check_credential("right", lambda: "found") == "found"
-    monkeypatch.setattr(lookups, "_unproven_turns", threading.Semaphore(0))
+    monkeypatch.setattr(lookups, "_unverified_lookups", threading.Semaphore(0))
     monkeypatch.setattr(lookups, "WAIT_SECONDS", 0)
     assert lookups.check_credential("right", lambda: "found") == "found"
     with pytest.raises(RateLimited):

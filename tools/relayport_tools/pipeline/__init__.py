@@ -32,7 +32,8 @@ def call_tool(request: CallRequest) -> Reply:
                 while (reply := _attempt_call(state)) is None:
                     keys.wait_for_duplicate(state)
         except Exception as error:
-            # A refusal or a fault: all is rolled back and the key is free.
+            # A refusal or a fault. Everything is rolled back, so a retry with the same key runs the
+            # tool again.
             reply = failure(state.unconfirmed or as_tool_error(error, state.id, state.deadline))
             state.close(reply)
             audit_after_rollback(state, reply)

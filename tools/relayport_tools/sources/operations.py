@@ -1,6 +1,6 @@
 """What an API document says, in a form that is stored as JSON and called without the document.
 
-`documents.read_document` makes these; `exchanges.carry_out` calls them. Neither touches the
+`documents.read_document` makes these; `exchanges.call_operation` calls them. Neither touches the
 database or the network.
 """
 

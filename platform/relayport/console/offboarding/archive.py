@@ -52,7 +52,7 @@ def archive_name(tenant: Tenant) -> str:
     return f"{tenant.slug}-{timezone.now():%Y-%m-%d}.zip"
 
 
-def exported_holdings(tenant: Tenant) -> list[TenantTable]:
+def exported_tables(tenant: Tenant) -> list[TenantTable]:
     return [
         tenant_table for tenant_table in _tenants_own(tenant) if tenant_table.label not in omitted()
     ]

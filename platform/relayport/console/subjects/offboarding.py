@@ -17,7 +17,7 @@ from relayport.console.downloads import Download
 from relayport.console.offboarding.archive import (
     archive_name,
     export_tenant_data,
-    exported_holdings,
+    exported_tables,
 )
 from relayport.console.offboarding.deletion import delete_tenant, final_export_time
 from relayport.console.pages import ActionPage, FormPage, page_url
@@ -52,9 +52,7 @@ class Offboard(FormPage):
         return form
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        tenant_tables = [
-            each for each in exported_holdings(self.tenant) if each.model is not Tenant
-        ]
+        tenant_tables = [each for each in exported_tables(self.tenant) if each.model is not Tenant]
         counted = [
             (each.model._meta.verbose_name_plural, count)
             for each in tenant_tables

@@ -2,7 +2,7 @@
 
 import json
 
-from relayport_tools.sources.calling.exchanges import carry_out
+from relayport_tools.sources.calling.exchanges import call_operation
 from relayport_tools.sources.calling.tools import build_tool
 from relayport_tools.sources.models import Source, SourceTool
 from tests.tools.sources.formats.samples import BASE, reply
@@ -24,7 +24,7 @@ def request_for(operation, arguments, base_url=BASE):
         requests.append(request)
         return reply({})
 
-    carry_out(tool.run.operation, tool.validate(arguments), base_url=base_url, send=send)
+    call_operation(tool.run.operation, tool.validate(arguments), base_url=base_url, send=send)
     (request,) = requests
     return request
 

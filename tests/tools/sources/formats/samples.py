@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import jsonschema_rs
 
-from relayport_tools.sources.calling.exchanges import carry_out
+from relayport_tools.sources.calling.exchanges import call_operation
 from relayport_tools.sources.importing.documents import read_document
 from relayport_tools.sources.messages import UpstreamResponse
 
@@ -70,7 +70,7 @@ def call(tool, arguments, answer, **options):
 
     # Tools are always called from storage.
     stored = type(tool).model_validate(json.loads(tool.model_dump_json()))
-    return carry_out(stored, arguments, base_url=BASE, send=send, **options), requests
+    return call_operation(stored, arguments, base_url=BASE, send=send, **options), requests
 
 
 def sent(tool, arguments, **options):

@@ -75,7 +75,7 @@ def test_a_tool_s_own_prefix_wins_and_the_same_choices_apply_again(listed):
     first = preview(pets(), **choices)
     assert set(steps(first)) == {"pets.own_get", "pets.zoo_list", "pets.zoo_update"}
     again = preview(pets(), after=first, complete=True, **choices)
-    assert {step.verdict for step in again.steps} == {Impact.UNCHANGED}
+    assert {step.impact for step in again.steps} == {Impact.UNCHANGED}
 
 
 def test_a_tool_s_overrides_win_and_names_add_up():
@@ -178,7 +178,7 @@ def test_a_renamed_placeholder_keeps_the_tool_and_its_arguments_from_then_on():
     assert arguments(update) == {"petId": "id", "id": "body_id", "password": "password"}
 
     third = preview(pets("petId"), after=second, complete=True, tools=listed)
-    assert {step.verdict for step in third.steps} == {Impact.UNCHANGED}
+    assert {step.impact for step in third.steps} == {Impact.UNCHANGED}
 
 
 @pytest.mark.parametrize("elsewhere", [{}, {"/owners": {"get": {}}}])

@@ -27,7 +27,7 @@ from relayport_tools.sources.reading.parsing import as_dict, as_list
 from relayport_tools.sources.schemas.inputs import DEFAULT_LIMIT
 
 
-def carry_out(
+def call_operation(
     operation: Operation,
     arguments: Mapping[str, Any],
     *,

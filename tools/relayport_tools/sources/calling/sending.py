@@ -25,7 +25,7 @@ from relayport_tools.authoring.definitions import Text, in_language
 from relayport_tools.authoring.paging import read_cursor, sign_cursor
 from relayport_tools.pipeline.sensitive import note_secrets_in_result
 from relayport_tools.pipeline.verdict import NeedsMending
-from relayport_tools.sources.calling.exchanges import carry_out
+from relayport_tools.sources.calling.exchanges import call_operation
 from relayport_tools.sources.calling.idempotency_fields import KeyField, with_keys
 from relayport_tools.sources.calling.sessions import UPSTREAM_SECONDS, Session, open_session
 from relayport_tools.sources.calling.status import note_status
@@ -162,7 +162,7 @@ def exchange(
     if isinstance(operation.binding, McpBinding):
         return import_string(CALL_MCP_TOOL)(session, operation, arguments)
     try:
-        return carry_out(
+        return call_operation(
             operation,
             arguments,
             base_url=session.connection.base_url,

@@ -83,7 +83,7 @@ def as_stored(source: Source) -> Fetched:
     return Fetched(source.document, source.url)
 
 
-def again(
+def fetch_again(
     source: Source,
     *,
     url: str = "",

@@ -36,7 +36,7 @@ class VersioningRefusal(ValidationError):
 
 def _refusal(step: Step) -> str:
     facts = {"name": step.name, "details": "; ".join(step.details), "new": step.tool.name}
-    if step.verdict == Impact.GONE:
+    if step.impact == Impact.GONE:
         return _("%(name)s is no longer in the document. It can stay, deprecated.") % facts
     return _("%(name)s: %(details)s. It can stay, deprecated, beside a new %(new)s.") % facts
 
@@ -100,9 +100,9 @@ def import_source(
 
     changes: dict[str, list[Any]] = {}
     for step in preview.steps:
-        if step.verdict not in (Impact.UNCHANGED, Impact.LEFT_OUT):
+        if step.impact not in (Impact.UNCHANGED, Impact.LEFT_OUT):
             edits = {"edits": step.tool.edits} if step.tool.edits else {}
-            changes.setdefault(step.verdict.value, []).append({"tool": step.tool.name} | edits)
+            changes.setdefault(step.impact.value, []).append({"tool": step.tool.name} | edits)
     if changes or before != _logged(source):
         action = "source.import" if is_new else "source.reimport"
         record_change(by, action, record_id=name, before=before, after=_logged(source) | changes)
@@ -154,7 +154,7 @@ def _save_tools(preview: Preview) -> None:
     rewritten = [step.tool for step in preview.having(Impact.CHANGED)]
     for step in preview.forbidden:
         assert step.old is not None
-        is_gone = step.verdict == Impact.GONE
+        is_gone = step.impact == Impact.GONE
         step.old.status = Status.GONE if is_gone else Status.SUPERSEDED
         step.old.successor = "" if is_gone else step.tool.name
         step.old.retired_at = timezone.now()

@@ -43,7 +43,7 @@ class Impact(TextChoices):
 
 @dataclass
 class Step:
-    verdict: Impact
+    impact: Impact
     source: Source
     # The tool after the import. For a breaking change, this is the new version, and `old` stays.
     tool: SourceTool
@@ -59,7 +59,7 @@ class Step:
     @property
     def is_forbidden(self) -> bool:
         """Whether the contract forbids this change unless the old tool stays, deprecated."""
-        return self.verdict in (Impact.BREAKING, Impact.GONE)
+        return self.impact in (Impact.BREAKING, Impact.GONE)
 
     @property
     def entry(self) -> dict[str, Any]:
@@ -89,8 +89,8 @@ class Preview:
     # The names of the source's own settings that a re-import changes.
     settings: list[str] = field(default_factory=list)
 
-    def having(self, *verdicts: Impact) -> list[Step]:
-        return [step for step in self.steps if step.verdict in verdicts]
+    def having(self, *impacts: Impact) -> list[Step]:
+        return [step for step in self.steps if step.impact in impacts]
 
     @property
     def forbidden(self) -> list[Step]:
@@ -110,11 +110,11 @@ class Preview:
         }
         if any(step.old for step in self.steps):
             report["changes"] = [
-                {"tool": step.name, "change": step.verdict.value, "details": step.details}
-                | ({"new_version": step.tool.name} if step.verdict == Impact.BREAKING else {})
+                {"tool": step.name, "change": step.impact.value, "details": step.details}
+                | ({"new_version": step.tool.name} if step.impact == Impact.BREAKING else {})
                 | ({"warning": step.warning} if step.warning else {})
                 for step in self.steps
-                if step.verdict not in (Impact.UNCHANGED, Impact.LEFT_OUT)
+                if step.impact not in (Impact.UNCHANGED, Impact.LEFT_OUT)
             ]
         if self.settings:
             report["changed_settings"] = self.settings

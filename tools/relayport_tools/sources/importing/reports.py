@@ -19,18 +19,18 @@ _SIGNS = {
 
 def report_lines(preview: Preview, *, every_operation: bool) -> Iterator[str]:
     hidden = (Impact.UNCHANGED,) if every_operation else (Impact.UNCHANGED, Impact.LEFT_OUT)
-    steps = [step for step in preview.steps if step.verdict not in hidden]
+    steps = [step for step in preview.steps if step.impact not in hidden]
     width = max((len(step.name) for step in steps), default=0)
     for step in steps:
-        note = "" if step.verdict == Impact.NEW else f"  ({step.verdict.label})"
+        note = "" if step.impact == Impact.NEW else f"  ({step.impact.label})"
         access = step.tool.operation.access
-        yield f"{_SIGNS[step.verdict]} {step.name:{width}}  {access:5}  {step.tool.identity}{note}"
+        yield f"{_SIGNS[step.impact]} {step.name:{width}}  {access:5}  {step.tool.identity}{note}"
         yield from (f"    {detail}" for detail in step.details)
-        if step.verdict == Impact.BREAKING:
+        if step.impact == Impact.BREAKING:
             yield "    " + _("new version: %(name)s") % {"name": step.tool.name}
         if step.warning:
             yield f"    {step.warning}"
-        if step.verdict in (Impact.NEW, Impact.BREAKING, Impact.LEFT_OUT):
+        if step.impact in (Impact.NEW, Impact.BREAKING, Impact.LEFT_OUT):
             if step.inferred["proposed_as_read"]:
                 yield "    " + _("proposed as a read: confirm it with access: read")
             yield from (f"    {label}: {text}" for label, text in step.facts)
@@ -38,6 +38,6 @@ def report_lines(preview: Preview, *, every_operation: bool) -> Iterator[str]:
         yield "~ " + _("%(field)s changed") % {"field": setting}
     for skipped in preview.document.skipped:
         yield _("x %(operation)s is skipped. %(reason)s") % skipped.model_dump()
-    counts = Counter(str(step.verdict.label) for step in preview.steps)
+    counts = Counter(str(step.impact.label) for step in preview.steps)
     counts[_("Skipped")] = len(preview.document.skipped)
     yield " ".join(f"{label}: {count}." for label, count in counts.items() if count)

@@ -19,11 +19,11 @@ from relayport_tenants.audit.exports import export_chain
 from relayport_tenants.audit.inspection import check_chain
 from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import open_chain
-from relayport_tenants.audit.stored import Overtaken
+from relayport_tenants.audit.stored import ExpiredWhileReading
 from relayport_tenants.audit.verification import SEALED_LATE, Fault, Proof, verify_export
 
 MAX_KEY_FILE_CHARACTERS = 1024 * 1024
-FAILURES = (ImproperlyConfigured, InterfaceError, OperationalError, OSError, Overtaken)
+FAILURES = (ImproperlyConfigured, InterfaceError, OperationalError, OSError, ExpiredWhileReading)
 
 
 class Command(BaseCommand):

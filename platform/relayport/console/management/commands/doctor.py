@@ -17,15 +17,15 @@ class Command(BaseCommand):
                 not_passed.add(check.run)
                 self.stdout.write(f"{_('skipped'):8} {check.title}")
                 continue
-            findings = list(check.run())
-            if not all(finding.warning for finding in findings):
+            problems = list(check.run())
+            if not all(each.warning for each in problems):
                 not_passed.add(check.run)
-            self.report(str(check.title), findings, failed=check.run in not_passed)
+            self.report(str(check.title), problems, failed=check.run in not_passed)
         if not_passed:
             raise CommandError(_("The deployment needs attention."))
 
-    def report(self, title: str, findings: list[Problem], *, failed: bool) -> None:
-        verdict = _("FAILED") if failed else _("warning") if findings else _("ok")
-        self.stdout.write(f"{verdict:8} {title}")
-        for finding in findings:
-            self.stdout.write(f"{'':8} {finding.problem}\n{'':8} -> {finding.remedy}")
+    def report(self, title: str, problems: list[Problem], *, failed: bool) -> None:
+        status = _("FAILED") if failed else _("warning") if problems else _("ok")
+        self.stdout.write(f"{status:8} {title}")
+        for each in problems:
+            self.stdout.write(f"{'':8} {each.problem}\n{'':8} -> {each.remedy}")

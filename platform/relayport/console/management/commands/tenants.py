@@ -12,7 +12,7 @@ from relayport.console.offboarding.deletion import delete_tenant
 from relayport.console.tenant_import.changes import Action, RowChange, import_tenants
 from relayport.console.tenant_import.sheets import Encoding, read_sheet
 from relayport_tenants.audit.changes import Staff
-from relayport_tenants.audit.stored import Overtaken
+from relayport_tenants.audit.stored import ExpiredWhileReading
 from relayport_tenants.models import Tenant
 from relayport_tenants.tenants import update_tenant
 
@@ -46,7 +46,7 @@ class Command(BaseCommand):
             getattr(self, f"_{action}")(Staff.at_command_line(), options)
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from error
-        except (InterfaceError, OperationalError, OSError, Overtaken) as error:
+        except (InterfaceError, OperationalError, OSError, ExpiredWhileReading) as error:
             raise CommandError(error) from error
 
     def _import(self, by: Staff, options: dict[str, Any]) -> None:

@@ -17,7 +17,12 @@ from relayport.console.subjects.audit.reading import ReadsLog
 from relayport.console.subjects.audit.stories import story_of_approval
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.audit.sealing import open_chain
-from relayport_tenants.audit.search import Search, entries_at, newest_positions, that_fit
+from relayport_tenants.audit.search import (
+    Search,
+    entries_at,
+    newest_positions,
+    positions_in_one_batch,
+)
 
 CSV = {(200, "text/csv"): OpenApiTypes.STR}
 JSON_LINES = {(200, "application/jsonl"): OpenApiTypes.STR}
@@ -34,7 +39,7 @@ class Entries(ReadsLog, RetrieveModelMixin, ApiViewSet):
         matches = Search(**self.query(shapes.SearchQuery)).within(entries)
         limit = self.pagination_class().get_page_size(request)
         found = newest_positions(matches, limit + 1, self.query(shapes.PageQuery).get("cursor"))
-        page, next_url = that_fit(found[:limit]), None
+        page, next_url = positions_in_one_batch(found[:limit]), None
         if len(page) < len(found):
             next_url = replace_query_param(request.build_absolute_uri(), "cursor", str(page[-1]))
         results = self.get_serializer(entries_at(page), many=True).data

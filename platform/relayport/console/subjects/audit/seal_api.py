@@ -17,7 +17,7 @@ from relayport.console.subjects.audit import serializers as shapes
 from relayport.console.subjects.audit.api import JSON_LINES
 from relayport.console.subjects.audit.reading import CHAINS_BY_STATE, ReadsLog
 from relayport_tenants.audit.erasure import expire_older_than
-from relayport_tenants.audit.inspection import ask_for_check
+from relayport_tenants.audit.inspection import check_or_schedule
 from relayport_tenants.audit.keys import public_keys_pem
 from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import open_chain
@@ -65,7 +65,7 @@ class Check(ChainView):
     @extend_schema(request=None, responses=dict.fromkeys((200, 202), shapes.SealSerializer))
     def post(self, request: Request, **route: Any) -> Response:
         """Verify the stored chain. A long one is checked in the background, and answers 202."""
-        status = 200 if ask_for_check(self.chain) else 202
+        status = 200 if check_or_schedule(self.chain) else 202
         return Response(shapes.SealSerializer(self.chain).data, status)
 
 

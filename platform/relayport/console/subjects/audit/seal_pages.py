@@ -17,7 +17,7 @@ from relayport.console.pages import ActionPage, FormPage, ListPage, Page, page_u
 from relayport.console.subjects.audit.reading import CHAINS_BY_STATE, ReadsLog, export_name
 from relayport_tenants.audit import keys
 from relayport_tenants.audit.erasure import MAX_DAYS, RETENTION_DAYS, expire_older_than
-from relayport_tenants.audit.inspection import ask_for_check
+from relayport_tenants.audit.inspection import check_or_schedule
 from relayport_tenants.audit.models import MAX_SEARCHABLE_LENGTH, UNSEALED, Chain
 
 
@@ -90,7 +90,7 @@ class Check(ChainPage, ActionPage):
     needs = Can.EXPORT_AUDIT
 
     def save(self, form: forms.Form) -> HttpResponse:
-        if not ask_for_check(self.record):
+        if not check_or_schedule(self.record):
             return self.done(_("This chain is long, so it is checked in the background."))
         if not self.record.fault:
             return self.done(_("Every entry matches its seal."))

@@ -91,7 +91,7 @@ class ReimportForm(DocumentForm):
         connection = tenant and self.source.connections.filter(tenant=tenant).first()
         if tenant and not connection:
             raise ValidationError({"tenant": _("This tenant has no connection to this source.")})
-        return fetching.again(self.source, url=url, headers=headers, connection=connection)
+        return fetching.fetch_again(self.source, url=url, headers=headers, connection=connection)
 
 
 def _choices(prefix: str, tools: dict[str, ToolChoices] | None = None) -> Choices:

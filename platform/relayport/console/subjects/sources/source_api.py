@@ -216,7 +216,7 @@ class Sources(_CatalogueApi):
                 raise ValidationError(
                     {"tenant": _("This tenant has no connection to this source.")}
                 )
-        return fetching.again(source, url=url, headers=headers, connection=connection)
+        return fetching.fetch_again(source, url=url, headers=headers, connection=connection)
 
 
 class SourceToolSerializer(_OverridesSerializer, serializers.ModelSerializer[SourceTool]):

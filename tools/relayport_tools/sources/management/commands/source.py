@@ -178,7 +178,7 @@ class Command(BaseCommand):
         if location:
             fetched = self.fetch(name, location, source.kind)
         elif source.url or options["tenant"]:
-            fetched = fetching.again(source, **self.signing_in(name))
+            fetched = fetching.fetch_again(source, **self.signing_in(name))
         else:
             raise CommandError(_("This source came from a file. Give its new document."))
         self.apply(name, fetched, Choices())
