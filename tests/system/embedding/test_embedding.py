@@ -26,10 +26,10 @@ CLERK, INTERN = {"id": "clerk@example.com"}, {"id": "intern@example.com"}
 
 
 class Shop:
-    def __init__(self, folder, programs, database_url, broker_url):
-        self.folder, self.database_url = folder, database_url
+    def __init__(self, folder, programs, database_url, redis_url):
+        self.folder, self.database_url, self.redis_url = folder, database_url, redis_url
         self.url = f"http://127.0.0.1:{free_port()}"
-        self.env = clean_environment(SHOP_DATABASE=database_url, SHOP_BROKER=broker_url)
+        self.env = clean_environment(SHOP_DATABASE=database_url)
         self.env["PATH"] = f"{programs}:{self.env['PATH']}"
 
     def shell(self, script):
@@ -57,7 +57,9 @@ class Shop:
         (_, installing), *steps, (_, serving) = code_blocks("embedding.md")
         installer, exports = installing.split("\n", 1)
         assert installer.startswith("pip install")
-        exported = self.shell(f"{exports}env | grep ^RELAYPORT_")
+        exports, count = re.subn(r"redis://\S+", shlex.quote(self.redis_url), exports)
+        assert count == 1
+        exported = self.shell(f"{exports}env | grep -e ^RELAYPORT_ -e ^REDIS_URL")
         self.env |= dict(line.split("=", 1) for line in exported.splitlines())
         for language, block in steps:
             if language == "python":
@@ -152,6 +154,21 @@ def test_a_denied_or_failed_write_leaves_no_change(shop, seven, reference, actor
     answer = seven.call("finance.invoice_create", {"reference": reference, "total": 1}, actor=actor)
     assert answer["error"]["code"] == code
     assert not shop.sql(f"SELECT FROM shop_invoice WHERE reference = '{reference}'")
+
+
+def test_signup_code_gives_a_customer_access_and_deleting_the_customer_ends_it(shop):
+    def run(code):
+        return shop.shell(f"python manage.py shell --no-imports -c {shlex.quote(code)}")
+
+    signed_up = run("from shop.signup import *; c, *rest = sign_up('Sample'); print(c.pk, *rest)")
+    customer, path, token = signed_up.split()
+    assert OfficialClient(shop.url + path, token).call("products.search", {})["items"] == []
+
+    run(f"from shop.models import *; Customer.objects.filter(pk={customer}).delete()")
+    headers = {"Authorization": f"Bearer {token}"}
+    ping = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    refused = httpx2.post(shop.url + path, json=ping, headers=headers, trust_env=False, timeout=60)
+    assert refused.status_code == 401
 
 
 def test_the_hosts_admin_stays_its_own_and_its_staff_get_no_role(shop):
