@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from django.db.models import Model
+from django.forms import BaseForm
 from django.utils.translation import gettext as _
 
 from relayport_events.types import declare
@@ -86,12 +87,16 @@ class Toolset(ToolGroup):
         lookup: str | None = None,
         actions: Collection[str] | None = None,
         defaults: Callable[[Call], Mapping[str, Any]] | None = None,
+        form: type[BaseForm] | None = None,
+        form_kwargs: Callable[[Call, Any], Mapping[str, Any]] | None = None,
+        save: Callable[[Call, Any, Any], Any] | None = None,
         prepare: Callable[[Call], None] | None = None,
         **options: Unpack[AdapterOptions],
     ) -> None:
         """`search` and `get` tools; with `writable` fields, `create` and `update` too.
 
         `tenant` is the path to a row's owner, such as "customer" or "ticket__customer".
+        `form` checks each write, and `save(call, row, form)` stores it in place of `row.save()`.
         """
         with defining(self.domain, model, options):
             adapter = ModelTools(
@@ -104,6 +109,9 @@ class Toolset(ToolGroup):
                 filters=filters,
                 lookup=lookup,
                 defaults=defaults,
+                form=form,
+                form_kwargs=form_kwargs,
+                save=save,
                 prepare=prepare,
                 options=options,
             )

@@ -1,11 +1,16 @@
+import sys
 from dataclasses import dataclass
+from types import ModuleType
 
 import jsonschema_rs
 import pytest
 from django.contrib.auth.models import Group, Permission, User
 
+from relayport.sdk import Toolset
 from relayport.testing.kit import Caller
+from relayport_tenants.audit.changes import SYSTEM
 from relayport_tools.catalogue import registry
+from relayport_tools.catalogue.switches import switch_tools
 from tests.platform.sdk.desk import OURS, THEIRS
 from tests.platform.sdk.desk.models import Company, Label, Ticket
 
@@ -36,3 +41,19 @@ def desk(relayport, settings):
         )
     caller = relayport.tenant("acme", external_id=7, timezone="Asia/Shanghai")
     return StrictCaller(caller.tenant, caller.token)
+
+
+@pytest.fixture
+def add_model(desk, settings, monkeypatch):
+    """Declares one model's tools for this test, and returns a function that calls them."""
+
+    def declare(model, **options):
+        module = ModuleType("declared_tools")
+        module.toolset = Toolset("own")
+        module.toolset.add_model(model, **{"tenant": "company", "fields": ["name"]} | options)
+        monkeypatch.setitem(sys.modules, module.__name__, module)
+        settings.RELAYPORT_TOOLSETS = [module.__name__]
+        switch_tools(SYSTEM, [desk.tenant], registry.python_tools(), enabled=True)
+        return lambda action, **arguments: desk.call(f"own.{action}", arguments)
+
+    return declare

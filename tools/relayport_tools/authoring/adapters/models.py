@@ -1,6 +1,7 @@
 """Search, get, create and update tools from a Django model."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -9,6 +10,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models.constants import LOOKUP_SEP
+from django.forms import BaseForm, BaseModelForm
 from django.utils.translation import gettext as _
 from rest_framework import ISO_8601, serializers
 
@@ -26,6 +28,7 @@ from relayport_tools.authoring.adapters.field_schemas import (
     input_schema,
     key_schema,
 )
+from relayport_tools.authoring.adapters.forms import ModelToolForm, check_function
 from relayport_tools.authoring.adapters.json_columns import JsonColumns
 from relayport_tools.authoring.adapters.ownership import TenantPath
 from relayport_tools.authoring.adapters.records import Records
@@ -55,6 +58,9 @@ class ModelTools:
     filters: Sequence[str]
     lookup: str | None
     defaults: Callable[[Call], Mapping[str, Any]] | None
+    form: type[BaseForm] | None
+    form_kwargs: Callable[[Call, Any], Mapping[str, Any]] | None
+    save: Callable[[Call, Any, Any], Any] | None
     prepare: Callable[[Call], None] | None
     options: AdapterOptions
 
@@ -66,7 +72,9 @@ class ModelTools:
         self._key: Any = meta.get_field(self.lookup) if self.lookup else meta.pk
         shown = list(dict.fromkeys([self._key.name, *self.fields]))
         self._reader = _serializer_class(self.model, shown)
-        self._writer = _serializer_class(self.model, self.writable)
+        self._form = self._adapted_form()
+        in_form = self._form.names if self._form else ()
+        self._writer = _serializer_class(self.model, [n for n in self.writable if n not in in_form])
         self._filter_fields = _serializer_class(self.model, self._filtered_names())().fields
         self._records = Records(self._reader(), self.options.get("money", {}))
         self._lists = [field.name for field in meta.many_to_many if field.name in shown]
@@ -89,19 +97,50 @@ class ModelTools:
         if "create" in actions:
             self._check_creatable()
         records, key = self._records, {self._key.name: key_schema(self._key)}
-        changes = input_schema(self._writer(), partial=True)["properties"]
+        for action in {"create", "update"} & set(actions):
+            if self._form:
+                self._form.check_complete(action)
+        changes = self._write_schema("update")
+        needed = [name for name in changes.get("required", ()) if name not in key]
         parts: dict[str, Any] = {
             "search": ("read", self._search, self._search_schema(), records.page_schema),
             "get": ("read", self._get, arguments_schema(key, [*key]), records.schema),
-            "create": ("write", self._create, input_schema(self._writer()), records.write_schema),
+            "create": ("write", self._create, self._write_schema("create"), records.write_schema),
             "update": (
                 "write",
                 self._update,
-                arguments_schema(key | changes | key, [*key]),
+                arguments_schema(key | changes["properties"] | key, [*key, *needed]),
                 records.write_schema,
             ),
         }
         return [self._assembly.tool(name, *parts[name], fields=records.fields) for name in actions]
+
+    def _adapted_form(self) -> ModelToolForm | None:
+        if (self.form is not None or self.save is not None) and not self.writable:
+            raise TypeError(_("form and save need writable fields."))
+        if self.save is not None:
+            check_function("save", self.save, "call", "row", "form")
+        if self.form is None:
+            if self.form_kwargs is not None:
+                raise TypeError(_("form_kwargs needs a form."))
+            return None
+        return ModelToolForm(
+            form_class=self.form,
+            form_kwargs=self.form_kwargs,
+            model=self.model,
+            path=self._path,
+            writable=self.writable,
+            has_defaults=self.defaults is not None,
+            has_save=self.save is not None,
+        )
+
+    def _write_schema(self, action: str) -> Schema:
+        writer = self._writer()
+        for field in writer.fields.values():
+            field.required &= action == "create"
+        for name, field in self._form.arguments(action).items() if self._form else ():
+            writer.fields[name] = field
+        return input_schema(writer)
 
     def _search(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
         cursor, limit = take_paging(arguments)
@@ -120,20 +159,52 @@ class ModelTools:
         return self._shown(self._find(self._rows(call), arguments))
 
     def _create(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
-        row = self.model(**(self.defaults(call) if self.defaults else {}))
+        defaults = self.defaults(call) if self.defaults else {}
+        row = self.model(**defaults)
         owner = self._path.value(call.tenant)
         if self._path.is_direct:
             setattr(row, self._path.first.attname, owner)
-        return self._save("create", call, row, self._writer(data=arguments))
+        preset = [f.name for f in row._meta.fields if {f.name, f.attname} & defaults.keys()]
+        return self._write("create", call, row, arguments, [*preset, self._path.first.name])
 
     def _update(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
         row = self._find(self._rows(call).select_for_update(of=["self"]), arguments)
         if not arguments:
             raise InvalidArguments(_("Give at least one field to change."))
         self._json.read_exactly([row])  # Saving writes every column.
-        return self._save("update", call, row, self._writer(row, data=arguments, partial=True))
+        return self._write("update", call, row, arguments)
 
-    def _save(self, action: str, call: Call, row: Any, writer: Any) -> dict[str, Any]:
+    def _write(
+        self,
+        action: str,
+        call: Call,
+        row: Any,
+        arguments: dict[str, Any],
+        preset: Collection[str] = (),
+    ) -> dict[str, Any]:
+        original, form = copy(row), None
+        lists = self._assign(call, row, arguments, is_new=action == "create")
+        if self._form:
+            form, form_lists = self._form.validate(call, row, original, arguments, preset)
+            lists |= form_lists
+        # Each field has been checked. These are the model's rules across fields and rows.
+        if not isinstance(form, BaseModelForm):
+            row.clean()
+        unfilled = self._unfilled(row, arguments) if action == "create" else set()
+        row.validate_unique(exclude=unfilled)
+        row.validate_constraints(exclude=unfilled)
+        row = self._save(call, row, form)
+        self._json.write_exactly(row)
+        for name, members in lists.items():
+            getattr(row, name).set(members)
+        row.refresh_from_db()
+        return self._assembly.written(action, getattr(row, self._key.attname), self._shown(row))
+
+    def _assign(
+        self, call: Call, row: Any, arguments: dict[str, Any], *, is_new: bool
+    ) -> dict[str, Any]:
+        """Check and set the fields that no form declares. Returns the many-to-many lists."""
+        writer = self._writer(None if is_new else row, data=arguments, partial=not is_new)
         if not self._path.is_direct and (parent := writer.fields.get(self._path.first.name)):
             parent.queryset = self._path.own_parents(parent.queryset, call.tenant)
         if not writer.is_valid():
@@ -142,16 +213,26 @@ class ModelTools:
         lists = {f.name: values.pop(f.name) for f in row._meta.many_to_many if f.name in values}
         for name, value in values.items():
             setattr(row, name, value)
-        # The serializer has checked each field. These are the model's rules across fields and rows.
-        row.clean()
-        row.validate_unique()
-        row.validate_constraints()
-        row.save()
-        self._json.write_exactly(row)
-        for name, members in lists.items():
-            getattr(row, name).set(members)
-        row.refresh_from_db()
-        return self._assembly.written(action, getattr(row, self._key.attname), self._shown(row))
+        return lists
+
+    def _unfilled(self, row: Any, arguments: dict[str, Any]) -> set[str]:
+        """The empty fields of a new row, which the vendor's own saving may yet fill in."""
+        if not (self.save or self._form):
+            return set()
+        empty = (f.name for f in row._meta.concrete_fields if getattr(row, f.attname) in ("", None))
+        return set(empty) - arguments.keys()
+
+    def _save(self, call: Call, row: Any, form: Any) -> Any:
+        if self.save:
+            saved = self.save(call, row, form)
+        else:
+            saved = form.save() if isinstance(form, BaseModelForm) else row.save()
+        row = saved if isinstance(saved, self.model) else row
+        if row._state.adding:
+            raise RuntimeError(
+                "save must save the row that it is given, or return one that it made."
+            )
+        return row
 
     def _rows(self, call: Call) -> Any:
         return self._path.own(self.model._default_manager.all(), call.tenant)
@@ -246,7 +327,7 @@ class ModelTools:
                 reached.add(field.related_model)
             if isinstance(field, models.ManyToManyField) and field.name in (*shown, *self.writable):
                 reached |= {field.related_model, field.remote_field.through}
-        return reached
+        return reached | self._form.related_models() if self._form else reached
 
 
 def _serializer_class(model: type[models.Model], names: Sequence[str]) -> Any:
