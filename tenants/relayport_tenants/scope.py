@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
 
+from relayport_tenants.base.django_internals import atomic_depth, wrapping_commit_hooks
 from relayport_tenants.isolation.context import (
     READ_ONLY,
     OutOfScope,
@@ -59,18 +60,6 @@ def transaction_in_scope(scope: TenantScope) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def wrapping_commit_hooks(run: Callable[[Callable[[], Any]], None]) -> Iterator[None]:
-    """Have `run` call each hook that this block registers with `on_commit`."""
-    db: Any = connections[DEFAULT_DB_ALIAS]
-    register = db.on_commit
-    db.on_commit = lambda func, robust=False: register(lambda: run(func), robust)
-    try:
-        yield
-    finally:
-        db.on_commit = register
-
-
 def run_in_scope(tenant: Tenant, hook: Callable[[], Any], *, may_commit: bool = True) -> None:
     with scope_per_statement(tenant, may_commit=may_commit):
         hook()
@@ -82,9 +71,7 @@ def scope_per_statement(tenant: Tenant, *, may_commit: bool) -> Iterator[TenantS
     db = connections[DEFAULT_DB_ALIAS]
     needed_rollback = db.needs_rollback
     try:
-        with entered(
-            TenantScope(tenant, None, may_commit, outer_blocks=len(db.atomic_blocks))
-        ) as scope:
+        with entered(TenantScope(tenant, None, may_commit, outer_blocks=atomic_depth(db))) as scope:
             yield scope
     finally:
         # A failed statement has been undone by itself, so it has not spoilt a test's transaction.

@@ -11,7 +11,7 @@ import math
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -25,6 +25,13 @@ from django.dispatch import receiver
 from psycopg.abc import PQGen
 
 from relayport_tenants.base.conf import Setting
+from relayport_tenants.base.psycopg_internals import (
+    drain_pool_of,
+    intercept_waits,
+    on_silence,
+    plain_wait,
+    waits_are_intercepted,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -103,30 +110,14 @@ def _watch_new_connection(connection: BaseDatabaseWrapper, **kwargs: Any) -> Non
 
 def watch(connection: psycopg.Connection[Any], *, always: bool = False) -> None:
     """Unless `always`, only inside `bounded_waits`: a host's own queries are left as they are."""
-    if "wait" not in vars(connection):
-        # Every query, commit and copy of psycopg waits in this one method.
-        connection.wait = _BoundedWait(connection, always)  # type: ignore[method-assign,assignment]
-
-
-def _on_silence(steps: PQGen[T], check: Callable[[bool], None]) -> PQGen[T]:
-    """psycopg resumes its generators ten times a second, with 0 if the socket is not ready."""
-    try:
-        wanted, has_moved = next(steps), True
-        while True:
-            if ready := (yield wanted):
-                has_moved = True
-            else:
-                check(has_moved)
-                has_moved = False
-            wanted = steps.send(ready)
-    except StopIteration as end:
-        return end.value
+    if not waits_are_intercepted(connection):
+        intercept_waits(connection, _BoundedWait(connection, always))
 
 
 class _BoundedWait:
     def __init__(self, connection: psycopg.Connection[Any], always: bool) -> None:
         self._connection = weakref.proxy(connection)
-        self._wait = type(connection).wait
+        self._wait = plain_wait(connection)
         self._always = always
         self._opened_at = time.monotonic()
         self._began_at = self._checked_at = self._silence = 0.0
@@ -137,7 +128,7 @@ class _BoundedWait:
             return self._wait(self._connection, steps, *args, **kwargs)
         self._began_at = 0
         try:
-            return self._wait(self._connection, _on_silence(steps, self._check), *args, **kwargs)
+            return self._wait(self._connection, on_silence(steps, self._check), *args, **kwargs)
         except NoAnswer as error:
             logger.warning("%s", error)
             self._abandon()
@@ -149,15 +140,15 @@ class _BoundedWait:
         # Capped, so that a pause of our own process is not held against Postgres.
         self._silence = 0 if has_moved else self._silence + min(now - self._checked_at, 0.5)
         self._checked_at = now
-        bound, patience = _bound.get(), SILENCE_SECONDS.value
+        bound, allowed_silence = _bound.get(), SILENCE_SECONDS.value
         if bound and now > max(bound.deadline, self._began_at) + GRACE_SECONDS:
             raise NoAnswer("Postgres did not answer by the deadline.")
-        if self._silence > patience / CHECKS_PER_SILENCE:
-            activity = _recent_activity(self._connection, patience / CHECKS_PER_SILENCE)
+        if self._silence > allowed_silence / CHECKS_PER_SILENCE:
+            activity = _recent_activity(self._connection, allowed_silence / CHECKS_PER_SILENCE)
             if activity is not self._counted and activity.includes(self._connection):
                 self._silence, self._counted = 0, activity
-        if self._silence > patience:
-            raise NoAnswer(f"Postgres has not answered for {patience:g} s.")
+        if self._silence > allowed_silence:
+            raise NoAnswer(f"Postgres has not answered for {allowed_silence:g} s.")
 
     def _abandon(self) -> None:
         connection = self._connection
@@ -166,8 +157,7 @@ class _BoundedWait:
         postgres_was_down.set()
         if bound := _bound.get():
             bound.gave_up = True
-        if pool := getattr(connection, "_pool", None):
-            pool.drain()  # Its idle connections would each take as long to prove dead.
+        drain_pool_of(connection)  # Its idle connections would each take as long to prove dead.
         threading.Thread(target=_end_session, args=session, daemon=True).start()
 
 
@@ -242,11 +232,11 @@ def _parameters(connection: psycopg.Connection[Any]) -> dict[str, Any]:
 @contextmanager
 def _second_connection(parameters: dict[str, Any]) -> Iterator[psycopg.Connection[Any]]:
     with closing(psycopg.connect(**parameters, autocommit=True)) as connection:
-        wait, deadline = connection.wait, time.monotonic() + CONNECT_SECONDS
+        wait, deadline = plain_wait(connection), time.monotonic() + CONNECT_SECONDS
 
         def check(has_moved: bool) -> None:
             if time.monotonic() > deadline:
                 raise NoAnswer
 
-        connection.wait = lambda steps: wait(_on_silence(steps, check))  # type: ignore[method-assign,assignment,misc]
+        intercept_waits(connection, lambda steps: wait(connection, on_silence(steps, check)))
         yield connection

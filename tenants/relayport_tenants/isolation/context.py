@@ -10,6 +10,7 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from psycopg.sql import quote
 
+from relayport_tenants.base.django_internals import atomic_depth
 from relayport_tenants.isolation.roles import TAKE_TOOL_ROLE
 from relayport_tenants.models import Tenant
 
@@ -46,7 +47,7 @@ class TenantScope:
     @property
     def commits_apart(self) -> bool:
         """Whether the code in scope has made, or is making, a change that stands by itself."""
-        blocks = len(connections[DEFAULT_DB_ALIAS].atomic_blocks)
+        blocks = atomic_depth(connections[DEFAULT_DB_ALIAS])
         return self.may_commit and (self.has_committed or blocks > self.outer_blocks)
 
 

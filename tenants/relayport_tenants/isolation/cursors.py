@@ -7,7 +7,7 @@ Outside tenant scope it does nothing.
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache, partial
+from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -18,6 +18,7 @@ from django.db.backends.signals import connection_created
 from psycopg.pq import TransactionStatus
 from psycopg.sql import Composable
 
+from relayport_tenants.base.psycopg_internals import intercept_commit
 from relayport_tenants.isolation import lending
 from relayport_tenants.isolation.context import (
     READ_ONLY,
@@ -58,7 +59,7 @@ def _guard(connection: BaseDatabaseWrapper, **signal: Any) -> None:
         _aliases[raw] = connection.alias
         raw.cursor_factory = _guarded(raw.cursor_factory)  # type: ignore[arg-type]
         raw.server_cursor_factory = _guarded(raw.server_cursor_factory)  # type: ignore[arg-type]
-        raw.commit = partial(_commit, raw, raw.commit)  # type: ignore[method-assign]
+        intercept_commit(raw, _commit)
 
 
 class _Guarded:

@@ -13,6 +13,8 @@ from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from psycopg.pq import TransactionStatus
 
+from relayport_tenants.base.django_internals import close_after_request
+from relayport_tenants.base.psycopg_internals import discard_when_returned
 from relayport_tenants.isolation.context import TenantScope
 
 _cursors: WeakKeyDictionary[psycopg.Connection[Any], WeakSet[Any]] = WeakKeyDictionary()
@@ -28,8 +30,8 @@ def note_session_state(connection: psycopg.Connection[Any], alias: str, sql: str
     """A temporary table, session lock or setting stays with its tool, and reaches no later one."""
     if _OUTLASTS_TRANSACTION.search(sql.lower()):
         _with_session_state.add(connection)
-        # Django closes it after the request. A pool has no public way to be told the same.
-        connections[alias].close_at = connection._expire_at = 0
+        close_after_request(connections[alias])
+        discard_when_returned(connection)
 
 
 def note_cursor(cursor: Any) -> None:

@@ -1,66 +1,41 @@
 """Carry tenant scope into the threads that code in scope starts or hands work to.
 
 Python gives a new thread, and a pool's task, an empty context, in which a query would run as the
-owner. It has no hook for changing that, so these public methods are wrapped. They behave as
-before for code that is not in scope.
+owner. Threads and tasks of code that is not in scope behave as usual.
 """
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import Context, copy_context
-from functools import cache, wraps
-from multiprocessing.pool import ThreadPool
+from functools import cache
 from threading import Thread, get_ident
 from typing import Any
 
 from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from relayport_tenants.base.stdlib_internals import (
+    before_threads_start,
+    wrap_pool_tasks,
+    wrap_thread_body,
+)
 from relayport_tenants.isolation.context import current_scope, ends_with_scope, setting
 from relayport_tenants.isolation.lending import has_open_cursor
-
-_POOL_METHODS = (
-    "apply_async",
-    "map",
-    "map_async",
-    "starmap",
-    "starmap_async",
-    "imap",
-    "imap_unordered",
-)
 
 
 @cache
 def carry_scope_into_threads() -> None:
-    Thread.start = _starting_in_scope(Thread.start)  # type: ignore[method-assign]
-    _hand_over_in_scope(ThreadPoolExecutor, "submit", "fn")
-    _hand_over_in_scope(Future, "add_done_callback", "fn")
-    for method in _POOL_METHODS:
-        _hand_over_in_scope(ThreadPool, method, "func")
+    before_threads_start(_carry_into_thread)
+    wrap_pool_tasks(_carry_into_task)
 
 
-def _starting_in_scope(start: Callable[[Thread], None]) -> Any:
-    @wraps(start)
-    def start_in_scope(thread: Thread) -> None:
-        if current_scope.get() is not None:
-            with setting(ends_with_scope, True):
-                thread.run = _in_this_context(thread.run)  # type: ignore[method-assign]
-        start(thread)
-
-    return start_in_scope
+def _carry_into_thread(thread: Thread) -> None:
+    if current_scope.get() is not None:
+        with setting(ends_with_scope, True):
+            wrap_thread_body(thread, _in_this_context)
 
 
-def _hand_over_in_scope(owner: type, name: str, parameter: str) -> None:
-    """Wrap a method whose first argument is a function that another thread will call."""
-    method = getattr(owner, name)
-
-    @wraps(method)
-    def hand_over(self: Any, /, *args: Any, **options: Any) -> Any:
-        function = args[0] if args else options.pop(parameter)
-        carry = _out_of_scope if current_scope.get() is None else _in_this_context
-        return method(self, carry(function), *args[1:], **options)
-
-    setattr(owner, name, hand_over)
+def _carry_into_task(function: Callable[..., Any]) -> Callable[..., Any]:
+    return _out_of_scope(function) if current_scope.get() is None else _in_this_context(function)
 
 
 def _in_this_context(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -12,6 +12,7 @@ import httpx2
 from relayport_tenants.models import Tenant
 from relayport_tenants.outbound.addresses import AddressRules, rules_for
 from relayport_tenants.outbound.errors import ReplyTooLarge, as_outbound_errors
+from relayport_tenants.outbound.httpx_internals import AsyncPoolTransport
 from relayport_tenants.outbound.limits import (
     DEFAULT_MAX_BYTES,
     DEFAULT_SECONDS,
@@ -86,7 +87,7 @@ class _CappedBody(httpx2.AsyncByteStream):
         await self.response.aclose()
 
 
-class GuardedAsyncTransport(httpx2.AsyncHTTPTransport):
+class GuardedAsyncTransport(AsyncPoolTransport):
     """All its requests share one deadline, which starts now. Failures raise `OutboundError`."""
 
     def __init__(
@@ -98,11 +99,12 @@ class GuardedAsyncTransport(httpx2.AsyncHTTPTransport):
         self.max_bytes = max_bytes
         deadline = Deadline()
         deadline.start(seconds)
-        self._pool = httpcore2.AsyncConnectionPool(
+        pool = httpcore2.AsyncConnectionPool(
             ssl_context=tls_context(),
             max_connections=None,
             network_backend=_Dialler(rules_for(tenant), deadline),
         )
+        super().__init__(pool)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         parse_url(request.url)

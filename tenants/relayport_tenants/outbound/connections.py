@@ -12,6 +12,7 @@ import httpcore2
 import httpx2
 
 from relayport_tenants.outbound.addresses import AddressRules
+from relayport_tenants.outbound.httpx_internals import PoolTransport
 from relayport_tenants.outbound.limits import Deadline, tls_context
 from relayport_tenants.outbound.urls import permitted_addresses
 
@@ -66,15 +67,15 @@ class _Dialler(httpcore2.SyncBackend):
         return _Stream(super().connect_tcp(address, port, seconds), self.deadline)
 
 
-class GuardedTransport(httpx2.HTTPTransport):
+class GuardedTransport(PoolTransport):
     """One connection to one origin under one set of rules, used by one request at a time."""
 
     def __init__(self, rules: AddressRules) -> None:
         self.deadline = Deadline()
-        # httpx2 has no argument for a network backend, so we make the pool that it would make.
-        self._pool = httpcore2.ConnectionPool(
+        pool = httpcore2.ConnectionPool(
             ssl_context=tls_context(), network_backend=_Dialler(rules, self.deadline)
         )
+        super().__init__(pool)
 
 
 class IdleConnections:

@@ -7,7 +7,7 @@ from django.db import DataError, connection, connections
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relayport_tools.pipeline.round_trip import round_trip
+from relayport_tenants.base.psycopg_internals import round_trip
 
 pytestmark = pytest.mark.django_db
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import orjson
 from django.core import signing
 from django.db.models import F, Model, Q, QuerySet
-from django.db.models.query import ValuesIterable
 from django.utils.translation import gettext as _
 from pydantic import Field
 
+from relayport_tenants.base.django_internals import yields_dicts
 from relayport_tenants.base.errors import InvalidArguments
 from relayport_tools.authoring.results import Page
 from relayport_tools.contract import MAX_PAGE_SIZE
@@ -117,22 +117,18 @@ def _first(
     names = [name if name in loaded else f"cursor_field_{n}" for n, name in enumerate(fields)]
     added = {name: F(field) for name, field in zip(names, fields, strict=True) if name != field}
     found = list((rows.annotate(**added) if added else rows).order_by(*order)[:count])
-    getter = itemgetter if _gives_dicts(rows) else attrgetter
+    getter = itemgetter if yields_dicts(rows) else attrgetter
     positions = list(zip(*(map(getter(name), found) for name in names), strict=True))
-    if added and _gives_dicts(rows):
+    if added and yields_dicts(rows):
         found = [{name: row[name] for name in row if name not in added} for row in found]
     return found, positions
-
-
-def _gives_dicts(rows: QuerySet[Any, Any]) -> bool:
-    return issubclass(rows._iterable_class, ValuesIterable)
 
 
 def _loaded_fields(rows: QuerySet[Any, Any]) -> set[str]:
     """What can be read from each row with no further query."""
     query = rows.query
     selected = {*query.values_select, *query.annotation_select, *query.extra_select}
-    if _gives_dicts(rows):
+    if yields_dicts(rows):
         return selected
     columns = () if query.deferred_loading[0] else rows.model._meta.concrete_fields
     return {*selected, "pk", *(column.attname for column in columns)}
@@ -140,7 +136,7 @@ def _loaded_fields(rows: QuerySet[Any, Any]) -> set[str]:
 
 def _tie_breakers(rows: QuerySet[Any, Any]) -> list[str]:
     query = rows.query
-    if _gives_dicts(rows) and (query.group_by or query.distinct):
+    if yields_dicts(rows) and (query.group_by or query.distinct):
         # Such a row stands for many records, and only its values tell it from the others.
         return [*query.values_select, *query.annotation_select]
     return ["pk"]

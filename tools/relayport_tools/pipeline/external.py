@@ -9,8 +9,9 @@ from functools import partial
 from typing import Any
 
 from relayport_tenants.base.database import release_connection
+from relayport_tenants.base.django_internals import wrapping_commit_hooks
 from relayport_tenants.isolation.context import setting
-from relayport_tenants.scope import scope_per_statement, wrapping_commit_hooks
+from relayport_tenants.scope import scope_per_statement
 from relayport_tools.authoring.calls import Reply, running_call
 from relayport_tools.authoring.definitions import MalformedResult
 from relayport_tools.pipeline.failures import as_tool_error, failure

@@ -7,9 +7,10 @@ from typing import Any
 
 import structlog
 
+from relayport_tenants.base.django_internals import wrapping_commit_hooks
 from relayport_tenants.isolation.context import setting
 from relayport_tenants.models import Tenant
-from relayport_tenants.scope import run_in_scope, scope_per_statement, wrapping_commit_hooks
+from relayport_tenants.scope import run_in_scope, scope_per_statement
 from relayport_tools.authoring.calls import Call, running_call
 
 log = structlog.get_logger("relayport.calls")

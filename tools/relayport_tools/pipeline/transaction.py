@@ -26,8 +26,14 @@ from psycopg.pq import TransactionStatus
 
 from relayport_events.outbox import PendingEvent, events_json, new_event_id, wake_deliveries
 from relayport_tenants.base.database import is_connection_error, on_live_connection
+from relayport_tenants.base.django_internals import (
+    count_commit_hooks,
+    forget_rolled_back_work,
+    wrapping_commit_hooks,
+)
 from relayport_tenants.base.encoding import UNSTORABLE
 from relayport_tenants.base.errors import UpstreamError
+from relayport_tenants.base.psycopg_internals import round_trip
 from relayport_tenants.isolation.context import (
     READ_ONLY,
     TenantScope,
@@ -37,14 +43,13 @@ from relayport_tenants.isolation.context import (
     setting,
 )
 from relayport_tenants.isolation.roles import TAKE_TOOL_ROLE
-from relayport_tenants.scope import transaction_in_scope, wrapping_commit_hooks
+from relayport_tenants.scope import transaction_in_scope
 from relayport_tenants.secrets import hash_secret
 from relayport_tools.authoring.calls import running_call
 from relayport_tools.authoring.definitions import Runs, Tool
 from relayport_tools.pipeline.context import CallContext
 from relayport_tools.pipeline.deadline import DeadlineKeeper, milliseconds_until
 from relayport_tools.pipeline.permissions import has_host_permissions
-from relayport_tools.pipeline.round_trip import round_trip
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.tool_scope import reading_in_scope, run_commit_hook
 
@@ -85,7 +90,7 @@ class CallTransaction:
         self._is_nested = self._db.in_atomic_block
         self._has_savepoint = False
         self._opened_at = time.monotonic()
-        self._earlier_hooks = len(self._db.run_on_commit)
+        self._earlier_hooks = count_commit_hooks(self._db)
 
     @classmethod
     @contextmanager
@@ -185,8 +190,7 @@ class CallTransaction:
     def _ending_sql(self, keep_changes: bool) -> str:
         if keep_changes:
             return _CHECK_CONSTRAINTS + as_owner_sql()
-        del self._db.run_on_commit[self._earlier_hooks :]
-        self._db.needs_rollback = False
+        forget_rolled_back_work(self._db, hooks_to_keep=self._earlier_hooks)
         return _UNDO if self._has_savepoint else ""
 
 

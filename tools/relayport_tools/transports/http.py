@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.csrf import csrf_exempt
 
 from relayport_tenants.base.conf import PUBLIC_URL, Setting
+from relayport_tenants.base.django_internals import mark_as_logged
 from relayport_tenants.base.errors import BodyTooLarge, MalformedRequest
 from relayport_tools.contract import MAX_BODY_BYTES
 
@@ -36,7 +37,7 @@ def json_response(
     response["Content-Length"] = len(body)
     response["Cache-Control"] = "no-store"
     # The pipeline logs each call; Django would log every 4xx again, and mail each 5xx.
-    response._has_been_logged = True  # type: ignore[attr-defined]
+    mark_as_logged(response)
     return response
 
 

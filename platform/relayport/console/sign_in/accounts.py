@@ -4,19 +4,19 @@ import time
 from typing import Any
 
 from allauth.account import app_settings
-from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.authentication import get_authentication_records
 from django.contrib.auth import get_user_model
 from django.http import HttpRequest, HttpResponse
 
 from relayport.console.access import access_of
 from relayport.console.sign_in import known_browsers
+from relayport.console.sign_in.allauth_internals import AdapterCountingPerBrowser
 from relayport.console.sign_in.second_factor import mark_passed
 from relayport_tenants.audit.changes import SYSTEM, Staff, record_change
 from relayport_tenants.base.client_address import client_address
 
 
-class StaffAdapter(DefaultAccountAdapter):
+class StaffAdapter(AdapterCountingPerBrowser):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
@@ -33,12 +33,6 @@ class StaffAdapter(DefaultAccountAdapter):
         if user := users.filter(username=credentials.get("username")).first():
             after = {"username": user.get_username(), "address": self.get_client_ip(request)}
             record_change(SYSTEM, "staff.sign_in_failed", record_id=user.pk, after=after)
-
-    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
-        # allauth's key holds the Host header, so each port written there would get its own tries.
-        name = credentials.get("username", "").casefold()
-        # The prefix also keeps a typed name apart from the keys of second factors.
-        return f"{known_browsers.browser_id(request, name)}:{name}"
 
     def post_login(self, request: HttpRequest, user: Any, **kwargs: Any) -> HttpResponse:
         response: HttpResponse = super().post_login(request, user, **kwargs)

@@ -33,6 +33,14 @@ def _with_utc_loader(template: AdaptersMap) -> AdaptersMap:
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    """Overrides four private methods, which are how Django's own backends differ from each other.
+
+    `_configure_connection` is the only step that sees a pooled connection before its first query,
+    and `_close` the only one that sees it go back. `_set_autocommit` and `_commit` skip work that
+    the pipeline has done already, by sending `BEGIN` and `COMMIT` along with its other statements.
+    tests/tenants/base/test_internals.py fails if Django stops calling one of them.
+    """
+
     def get_connection_params(self) -> dict[str, Any]:
         parameters = KEEPALIVES | super().get_connection_params()
         if self.timezone is UTC:

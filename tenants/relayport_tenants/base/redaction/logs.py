@@ -6,7 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import cache, cached_property, wraps
+from functools import cache, cached_property
 from types import TracebackType
 from typing import Any
 
@@ -14,6 +14,7 @@ import structlog
 from structlog.typing import EventDict
 
 from relayport_tenants.base.redaction.rule import HIDDEN, Secrets
+from relayport_tenants.base.stdlib_internals import edit_log_records
 
 # Where a library quotes data that it refused, often cut short and so not to be recognised.
 _QUOTED_INPUT = re.compile(
@@ -197,17 +198,5 @@ def _watch_structlog() -> None:
 
 @cache
 def _watch_logging() -> None:
-    """Wrap the one step that every record of `logging` passes with its `extra` fields set.
-
-    A filter would miss loggers and handlers that we do not know, and a record factory runs
-    before `extra` is added. While no call is running, records pass unchanged.
-    """
-    make_record = logging.Logger.makeRecord
-
-    @wraps(make_record)
-    def make_redacted_record(*args: Any, **kwargs: Any) -> logging.LogRecord:
-        record = make_record(*args, **kwargs)
-        redact_record(record)
-        return record
-
-    logging.Logger.makeRecord = make_redacted_record  # type: ignore[method-assign]
+    """Once for the process. While no call is running, records pass unchanged."""
+    edit_log_records(redact_record)

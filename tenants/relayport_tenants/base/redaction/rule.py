@@ -6,9 +6,9 @@ wherever it comes back, in any of the spellings that programs commonly give it.
 
 import base64
 import html
+import inspect
 import json
 import re
-import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Set
 from decimal import Decimal
@@ -144,7 +144,9 @@ class Secrets:
 
     def find_in_callers(self) -> None:
         """Look at the variables of the code that is logging a line or reporting progress."""
-        self._find_in_frames(islice(traceback.walk_stack(sys._getframe()), _FRAMES_TO_THE_TOOL))
+        self._find_in_frames(
+            islice(traceback.walk_stack(inspect.currentframe()), _FRAMES_TO_THE_TOOL)
+        )
 
     def _find_in_frames(self, frames: Iterable[tuple[FrameType, int]]) -> None:
         """A secret that a tool makes or fetches is in no argument, and if the tool fails it is in

@@ -73,7 +73,7 @@ class ToolRequest(WSGIRequest):
 
 class _MappedUser(BaseAuthentication):
     def authenticate(self, request: Any) -> tuple[Any, Call]:
-        return request._request.call.user, request._request.call
+        return request.call.user, request.call
 
 
 class _ExactParser(JSONParser):

@@ -8,8 +8,8 @@ from django.db import models
 from django.db.models.constants import LOOKUP_SEP
 from django.db.models.functions import Cast, Now, Random
 from django.db.models.lookups import IsNull
-from django.db.models.query import ModelIterable
 
+from relayport_tenants.base.django_internals import yields_models
 from relayport_tools.authoring.paging import paginate, read_cursor, sign_cursor
 
 # Their values come back unchanged from a cursor.
@@ -48,7 +48,7 @@ def page_of(rows: Any, cursor: str | None, limit: int) -> tuple[list[Any], str |
 
 def _total_order(rows: Any) -> list[Any]:
     """The view's own order with ties broken; empty if these rows cannot be ordered afresh."""
-    if not isinstance(rows, models.QuerySet) or rows._iterable_class is not ModelIterable:
+    if not isinstance(rows, models.QuerySet) or not yields_models(rows):
         return []
     query = rows.query
     if query.is_sliced or query.combinator or query.distinct_fields or query.extra_order_by:

@@ -119,7 +119,7 @@ class Shape:
             parts = {
                 key: shape.converted(item, floats_only, (*path, key))
                 for key, item, shape in self.parts(value)
-                if not (shape._is_left_out(item) and self._is_optional(key, value))
+                if not (shape.is_left_out(item) and self._is_optional(key, value))
             }
             return parts if isinstance(value, dict) else list(parts.values())
         if isinstance(value, str) and self._is_json_text(value):
@@ -130,7 +130,7 @@ class Shape:
         scalar = _converted_scalar(value, self.types)
         return value if floats_only and isinstance(scalar, Decimal) else scalar
 
-    def _is_left_out(self, value: Any) -> bool:
+    def is_left_out(self, value: Any) -> bool:
         return "null" not in self.types if value is None else value == "" and not self._takes_blank
 
     def _is_optional(self, name: str | int, holder: Any) -> bool:
@@ -144,7 +144,7 @@ class Shape:
         """Yield (path, value, allowed formats) for each value that must have a format."""
         if isinstance(value, dict | list):
             for key, item, shape in self.parts(value) if self is not _ANYTHING else ():
-                if not (shape._is_left_out(item) and self._is_optional(key, value)):
+                if not (shape.is_left_out(item) and self._is_optional(key, value)):
                     yield from shape.formatted(item, (*path, key))
         elif value is not None and self.formats and None not in self.formats:
             yield path, value, self.formats
