@@ -50,7 +50,7 @@ def wrap_thread_body(thread: Thread, wrap: Decorator) -> None:
 def wrap_pool_tasks(wrap: Decorator) -> None:
     """Apply `wrap` to each function that is handed to a thread pool or a future, as it is handed.
 
-    A pool's threads outlive their tasks and serve any caller, so it is not enough to see them start.
+    A pool's threads outlive their tasks and serve any caller, so seeing them start is not enough.
     """
     _wrap_first_argument(ThreadPoolExecutor, "submit", "fn", wrap)
     _wrap_first_argument(Future, "add_done_callback", "fn", wrap)
