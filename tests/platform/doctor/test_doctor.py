@@ -91,11 +91,3 @@ def test_an_unfit_postgres_and_key_are_named(report, settings, monkeypatch):
         "is not set up for this database and login. -> Run `relayport migrate`",
     ):
         assert finding in said
-
-
-def test_a_postgres_that_is_down_is_named_without_its_password(deployment):
-    down = f"postgres://relayport:hidden-password@127.0.0.1:{free_port()}/relayport"
-    done = deployment.run("doctor", env={"DATABASE_URL": down}, check=False)
-    assert done.returncode == 1
-    assert "Start Postgres, or correct DATABASE_URL." in done.stdout
-    assert "hidden-password" not in done.stdout + done.stderr

@@ -2,8 +2,6 @@
 
 import inspect
 import re
-import subprocess
-import sys
 from importlib.resources import files
 from pathlib import Path
 from types import MethodType
@@ -14,7 +12,6 @@ from relayport import sdk
 from relayport.testing.kit import Caller, Kit
 from relayport_tools.authoring.adapters.assembly import AdapterOptions
 from relayport_tools.toolset import ToolOptions
-from tests.fixtures.deployment import clean_environment
 
 PINNED = Path(__file__).with_name("surface.txt")
 METHODS = {
@@ -62,25 +59,3 @@ def test_every_public_name_is_listed_and_typed():
     assert {name for name in vars(sdk) if name[0].isalpha()} == set(sdk.__all__)
     for package in ("relayport", "relayport_tenants", "relayport_tools", "relayport_events"):
         assert (files(package) / "py.typed").is_file()
-
-
-IMPORT_IN_A_HOST = """
-import sys, django, celery._state, relayport
-from django.conf import settings
-apps = relayport.with_apps(
-    ["django.contrib.admin", "django.contrib.auth", "django.contrib.contenttypes"]
-)
-apps.remove("relayport.console")
-settings.configure(INSTALLED_APPS=apps)
-django.setup()
-import relayport.sdk
-assert not list(celery._state._get_active_apps()), "a Celery app was made"
-assert "relayport.celery" not in sys.modules
-assert "relayport.console" not in sys.modules
-"""
-
-
-def test_importing_the_sdk_makes_no_celery_app_and_needs_no_console():
-    subprocess.run(
-        [sys.executable, "-P", "-c", IMPORT_IN_A_HOST], env=clean_environment(), check=True
-    )

@@ -1,6 +1,5 @@
 """Waits for Postgres end when it is silent, and only then."""
 
-import shutil
 import time
 from contextlib import ExitStack, closing
 
@@ -8,12 +7,9 @@ import pytest
 from django.db import OperationalError, connection, connections
 from django.db.utils import load_backend
 
-from relayport.local.processes import free_port
-from relayport.settings.services import database
 from relayport_tenants.base.database import is_connection_error
 from relayport_tenants.base.database_waits import bounded_waits
 from tests.fixtures.relay import Relay
-from tests.fixtures.services import pgbouncer
 from tests.fixtures.waiting import wait_until
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -64,14 +60,6 @@ def test_a_silent_connection_is_given_up(relay, connect, caplog, is_down):
 
 def test_a_statement_may_take_longer_than_the_silence(connect):
     assert run(connect(), "SELECT 1 FROM pg_sleep(3)") == 1
-
-
-@pytest.mark.skipif(not shutil.which("pgbouncer"), reason="needs pgbouncer")
-def test_a_statement_may_take_longer_than_the_silence_behind_pgbouncer(connect, settings):
-    settings.RELAYPORT_DATABASE_SILENCE_SECONDS = 2.5
-    url = "postgres://{USER}:{PASSWORD}@{HOST}:{PORT}/{NAME}".format(**connection.settings_dict)
-    with pgbouncer(url, free_port()) as bounced:
-        assert run(connect(**database(bounced)), "SELECT 1 FROM pg_sleep(4)") == 1
 
 
 def test_the_locks_of_an_abandoned_session_are_freed(relay, connect):

@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -6,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from tests.fixtures.calls import Connector
+from tests.fixtures.programs import program
 
 PROGRAMS = Path(__file__).parent / "programs"
-OLDEST_NODE = 22
 
 # The deployment's other toolsets fail on purpose, and run any SQL that they are given.
 ADD_TENANT = """
@@ -34,11 +33,8 @@ def erp(deployment):
 @pytest.fixture(scope="session")
 def node_folder(tmp_path_factory):
     """A copy of `programs/`, with its locked npm packages installed."""
-    found = shutil.which("node") and subprocess.check_output(["node", "--version"], text=True)
-    if not found or int(found[1:].partition(".")[0]) < OLDEST_NODE:
-        refuse = pytest.fail if os.environ.get("CI") else pytest.skip
-        refuse(f"needs Node {OLDEST_NODE} or later on PATH")
+    program("node")
     folder = shutil.copytree(PROGRAMS, tmp_path_factory.mktemp("node"), dirs_exist_ok=True)
     quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"]
-    subprocess.run(["npm", "ci", *quietly], cwd=folder, check=True)
+    subprocess.run([program("npm"), "ci", *quietly], cwd=folder, check=True)
     return folder

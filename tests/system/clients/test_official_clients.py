@@ -9,6 +9,7 @@ from uuid import uuid4
 import pytest
 
 from relayport_tools.contract import MANIFEST_URI
+from tests.fixtures.programs import program
 
 PROGRAMS = Path(__file__).parent / "programs"
 PYTHON_1 = ["uv", "run", "--quiet", "--isolated", "--no-project", "--with=mcp==1.30.0", "python"]
@@ -25,6 +26,8 @@ CLIENTS = {
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_client_lists_reads_calls_and_takes_errors_as_results(erp, client, request):
     command, version = CLIENTS[client]
+    if command[0] != sys.executable:
+        program(command[0])
     write = {
         "name": "inventory.adjust",
         "arguments": {"sku": "TEST-1", "delta": 1, "reason": "盘点"},

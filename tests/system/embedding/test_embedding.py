@@ -17,9 +17,11 @@ from relayport.local.redis import Redis
 from tests.fixtures.deployment import clean_environment
 from tests.fixtures.doc_examples import add_to_named_file, code_blocks
 from tests.fixtures.installs import install, wheel
-from tests.fixtures.official_client import OfficialClient
 from tests.fixtures.services import running
 from tests.fixtures.waiting import wait_until
+from tests.system.official_client import OfficialClient
+
+pytestmark = pytest.mark.needs("bash", "openssl")
 
 PRODUCT = Path(__file__).parent / "product"
 CLERK, INTERN = {"id": "clerk@example.com"}, {"id": "intern@example.com"}

@@ -1,1 +1,1 @@
-from tests.events.conftest import parcel_types, shop  # noqa: F401
+from tests.events.conftest import parcel_types, shop, work  # noqa: F401

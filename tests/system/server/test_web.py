@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -126,7 +125,7 @@ def test_the_alert_rules_and_the_manual_name_only_metrics_that_exist(deployment)
         assert named and {name.removesuffix("_bucket") for name in named} <= exposed
 
 
-@pytest.mark.skipif(not shutil.which("pgbouncer"), reason="needs pgbouncer")
+@pytest.mark.needs("pgbouncer")
 def test_a_key_makes_one_change_behind_pgbouncer(deployment):
     def adjust(url):
         arguments = {"sku": "TEST-1", "delta": 1, "reason": "Count"}
@@ -209,7 +208,7 @@ def test_sigterm_lets_a_call_in_flight_finish(deployment):
     assert server.wait(30) == 0
 
 
-@pytest.mark.skipif(not shutil.which("nginx"), reason="needs nginx")
+@pytest.mark.needs("nginx")
 def test_a_rolling_restart_behind_nginx_drops_no_call(deployment, tmp_path):
     token = {"name": "rolling", "scopes": ["read"], "rate_limit_per_minute": 1_000_000}
     secret = deployment.api("POST", "tenants/acme/tokens/", json=token).json()["token"]

@@ -13,8 +13,9 @@ import pytest
 from relayport.local.processes import Child, free_port, port_is_free
 from tests.fixtures.deployment import Deployment, clean_environment
 from tests.fixtures.doc_examples import code_blocks
-from tests.fixtures.official_client import OfficialClient
+from tests.fixtures.programs import program
 from tests.fixtures.waiting import wait_until
+from tests.system.official_client import OfficialClient
 
 SERVERS = Path(__file__).parent / "servers"
 TENANTS = ("acme", "globex")
@@ -69,6 +70,8 @@ def codes(client, tool, arguments):
 @pytest.fixture(scope="module")
 def kinto(relayport):
     """Follows docs/sources.md, then gives globex an account too. Yields what the page printed."""
+    for name in ("bash", "curl", "jq"):
+        program(name)
     port = free_port()
 
     def here(script):

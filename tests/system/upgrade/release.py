@@ -8,6 +8,7 @@ import tarfile
 import pytest
 
 from tests.fixtures.deployment import CHECKOUT, Deployment
+from tests.fixtures.programs import program
 from tests.fixtures.waiting import wait_until
 
 RELEASE = "f8a8b36"
@@ -24,7 +25,7 @@ def install_release(folder):
     """Returns the variables under which Python finds it before today's code."""
 
     def git(*arguments):
-        return subprocess.run(["git", *arguments], cwd=CHECKOUT, capture_output=True)
+        return subprocess.run([program("git"), *arguments], cwd=CHECKOUT, capture_output=True)
 
     if not (CHECKOUT / ".git").exists():
         pytest.skip("the release comes from git history, and this copy has none")

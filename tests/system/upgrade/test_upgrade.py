@@ -17,6 +17,7 @@ from django.core.management import call_command
 from relayport.local.processes import free_port
 from tests.fixtures.deployment import CHECKOUT, run_relayport
 from tests.fixtures.doc_examples import code_blocks
+from tests.fixtures.programs import program
 from tests.fixtures.receivers import Receiver
 from tests.fixtures.waiting import wait_until
 from tests.system.clusters import scratch_cluster
@@ -48,8 +49,8 @@ def world(tmp_path_factory):
     with ExitStack() as stack:
         hooks, shop = stack.enter_context(Receiver()), stack.enter_context(Receiver())
         shop.default = data({"id": "w1", "name": "Widget"})
-        for port, program in ((notes, "notes_graphql.py"), (memos, "memos_mcp.py")):
-            command = [sys.executable, SERVERS / program, str(port), folder / "memos"]
+        for port, server in ((notes, "notes_graphql.py"), (memos, "memos_mcp.py")):
+            command = [sys.executable, SERVERS / server, str(port), folder / "memos"]
             stack.enter_context(serving(command, port))
         servers = {
             "notes": {"url": f"http://127.0.0.1:{notes}/graphql"},
@@ -246,7 +247,9 @@ def test_a_plain_dump_upgrades_beside_staging_with_a_login_that_needs_a_dba(kept
         url = cluster.url("shop", "shop")
         script = next(code for _, code in code_blocks("backups-and-keys.md") if "sed" in code)
         path = {"PATH": f"{cluster.programs}:{os.defpath}"}
-        named = subprocess.check_output(["bash", "-c", script], cwd=tmp_path, env=path, text=True)
+        named = subprocess.check_output(
+            [program("bash"), "-c", script], cwd=tmp_path, env=path, text=True
+        )
         assert named == "CREATE ROLE relayport_tool NOLOGIN;\n"
         restoring = [cluster.programs / "pg_restore", "--no-owner", "--exit-on-error", "-d", url]
         subprocess.run([*restoring, tmp_path / "relayport.dump"], check=True)

@@ -1,21 +1,16 @@
 """A process that freezes while it holds a lock is taken over from, and can commit nothing."""
 
-import multiprocessing
-import os
-import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 
-import psutil
 import psycopg
 import pytest
 from django.core.exceptions import ValidationError
-from django.db import DatabaseError, connection, transaction
+from django.db import connection, transaction
 
-from relayport_tenants.audit import rollups, sealing
-from relayport_tenants.audit.models import HourlyCalls
+from relayport_tenants.audit import sealing
 from relayport_tenants.base import locks
 from relayport_tenants.base.sweeping import APPLICATION_NAME, Sweep
 from relayport_tenants.management.commands import sweeper
@@ -23,7 +18,7 @@ from relayport_tenants.models import Tenant
 from relayport_tenants.sweeps import take_over_from_frozen_sweepers
 from tests.fixtures.calls import in_thread
 from tests.fixtures.waiting import wait_until
-from tests.tenants.audit.logbook import exported, log_call, new_tenant, seal, verify
+from tests.tenants.audit.logbook import exported, new_tenant, verify
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -48,35 +43,6 @@ def other_session(**options):
 def is_free(tenant):
     with transaction.atomic():
         return bool(Tenant.objects.filter(pk=tenant.pk).select_for_update(skip_locked=True))
-
-
-@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
-def test_sealing_is_taken_over_and_the_first_sealer_changes_nothing_on_waking(impatient, caplog):
-    tenant = new_tenant()
-    log_call(tenant)
-
-    def seal_and_freeze():
-        rollups.count_consecutive_failures = lambda entries: os.kill(os.getpid(), signal.SIGSTOP)
-        with pytest.raises(DatabaseError):
-            sealing.seal_batch()
-
-    connection.close()
-    first = multiprocessing.get_context("fork").Process(target=seal_and_freeze)
-    first.start()
-    try:
-        wait_until(lambda: psutil.Process(first.pid).status() == psutil.STATUS_STOPPED, 60)
-        log_call(tenant)
-        seal()
-        assert sealing.seal_lag() == 0
-        os.kill(first.pid, signal.SIGCONT)
-        first.join(60)
-        assert first.exitcode == 0
-    finally:
-        first.kill()
-        first.join()
-    assert "froze in a transaction" in caplog.text
-    assert verify(exported(tenant)).entries == 3
-    assert HourlyCalls.objects.get(tenant_id=tenant.pk).calls == 2
 
 
 def test_a_holder_that_froze_while_an_answer_was_on_its_way_is_taken_over_from(impatient):

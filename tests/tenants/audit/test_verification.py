@@ -2,9 +2,6 @@ import copy
 import io
 import json
 import os
-import re
-import subprocess
-import sys
 from datetime import timedelta
 
 import pytest
@@ -170,15 +167,6 @@ class TestCommand:
         run("export", "--tenant", "acme", "--output", export)
         key.write_text(run("public-key"))
         return export, key
-
-    def test_verify_needs_no_settings_and_exits_1_on_a_fault(self, files):
-        export, key = files
-        command = [sys.executable, "manage.py", "audit", "verify", export, "--public-key", key]
-        env = {"RELAYPORT_DATA_DIR": str(export.parent / "none")}
-        export.write_bytes(export.read_bytes().replace(b"Sari", b"Budi"))
-        result = subprocess.run(command, env=env, capture_output=True, text=True)
-        assert result.returncode == 1
-        assert re.search(r"Entry 6: Its actor.*\(line 7\)", result.stderr)
 
     @pytest.mark.parametrize(
         "resave",

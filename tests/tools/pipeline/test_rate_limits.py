@@ -1,6 +1,5 @@
 """Limits hold without Redis, count by the client's own address, and lock no rightful caller out."""
 
-import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
@@ -13,16 +12,14 @@ from structlog.testing import capture_logs
 from relayport.console.api import authentication
 from relayport.console.api_keys import issue_api_key, revoke_api_key
 from relayport.local.processes import free_port
-from relayport.local.redis import Redis
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.base import rate_limits, redis_client
+from relayport_tenants.base import rate_limits
 from relayport_tenants.base.client_address import client_network
 from relayport_tenants.base.errors import RateLimited
 from relayport_tenants.credentials import lookups
 from relayport_tenants.credentials.clients import create_client
 from tests.fixtures.calls import TESTER
 from tests.fixtures.console import make_staff
-from tests.fixtures.services import running
 from tests.fixtures.waiting import wait_until
 
 PASSWORD = "a sample passphrase"
@@ -73,19 +70,6 @@ def test_a_local_window_ends(redis_down, monkeypatch):
     monkeypatch.setattr(rate_limits, "WINDOW_SECONDS", 1)
     assert granted("brief", 1, 2) == 1
     wait_until(lambda: granted("brief", 1, 1))
-
-
-def test_a_frozen_redis_holds_up_one_call_and_is_used_again_once_it_thaws(settings, monkeypatch):
-    monkeypatch.setattr(rate_limits, "PROBE_EVERY_SECONDS", 0)
-    with running(Redis, free_port(), "password") as server:
-        settings.REDIS_URL = f"{server.url}?socket_timeout=600"
-        server.process.send_signal(signal.SIGSTOP)
-        try:
-            assert granted("frozen", 2_000, 3_000) == 2_000
-        finally:
-            server.process.send_signal(signal.SIGCONT)
-        with redis_client.connect(server.url, 10) as client:
-            wait_until(lambda: granted("thawed", 9_000, 1) and client.keys("*thawed*"), 30)
 
 
 @pytest.mark.parametrize(

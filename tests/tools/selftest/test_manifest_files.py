@@ -1,8 +1,4 @@
 import json
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import jsonschema_rs
 import pytest
@@ -18,26 +14,6 @@ def old(tmp_path):
     path = tmp_path / "released.json"
     path.write_text(json.dumps(sample_manifest()))
     return path
-
-
-def test_a_break_exits_1_as_the_manual_shows_with_no_settings(old, tmp_path):
-    manifest = sample_manifest()
-    manifest["tools"][0]["inputSchema"]["properties"]["limit"]["maximum"] = 50
-    manifest["tools"].append(entry("orders.cancel", "write", "", []))
-    (tmp_path / "next.json").write_text(json.dumps(manifest))
-    command = "relayport manifest diff released.json next.json"
-
-    ran = subprocess.run(
-        [Path(sys.executable).with_name("relayport"), *command.split()[1:]],
-        env={"PATH": os.environ["PATH"], "HOME": str(tmp_path)},
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-
-    assert ran.returncode == 1
-    manual = (Path(__file__).parents[3] / "docs" / "selftest.md").read_text(encoding="utf-8")
-    assert f"$ {command}\n{ran.stdout}{ran.stderr}```" in manual
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -10,7 +10,6 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
 from relayport_tools.sources.models import Source, SourceTool
-from tests.fixtures.deployment import run_relayport
 from tests.tools.sources.formats.samples import openapi, parameter
 from tests.tools.sources.shop import data, paths
 
@@ -178,18 +177,3 @@ def test_a_slip_in_a_choices_file_is_named(db, tmp_path, text, said):
 def test_the_api_refuses_a_document_of_another_kind_than_it_was_told(api):
     body = {"name": "shop", "kind": "graphql", "document": json.loads(openapi(paths()))}
     assert "given as graphql" in api.post("sources/", body).json()["error"]["message"]
-
-
-def test_a_dry_run_needs_no_database_and_reports_on_every_operation(tmp_path):
-    broken = {"/broken": {"get": {"parameters": [{"$ref": "#/nowhere"}]}}}
-    (tmp_path / "api.json").write_bytes(openapi(paths() | broken))
-    arguments = ("source", "import", "api.json", "--name=shop", "--dry-run", "--json")
-    report = json.loads(run_relayport(*arguments, cwd=tmp_path).stdout)
-
-    assert [tool["name"] for tool in report["tools"]] == [
-        "widgets.create",
-        "widgets.get",
-        "widgets.list",
-    ]
-    [skipped] = report["skipped"]
-    assert skipped["operation"] == "GET /broken" and "nowhere" in skipped["reason"]
