@@ -87,7 +87,7 @@ def paginate(
     `item` turns a row into the tool's item type, or into a dict with that type's fields.
     The fields of `order_by` must never change.
     """
-    purpose = f"{rows.model._meta.label} {' '.join(order_by)}"
+    purpose = _purpose(rows.model, order_by)
     order = list(order_by)
     if cursor:
         position = read_cursor(cursor, purpose)
@@ -106,6 +106,15 @@ def paginate(
     page: Page[Any] = Page(next_cursor=items.next_cursor, total=total, items=[])
     page.items = items  # Validation would copy it into a plain list.
     return page
+
+
+def position_in(cursor: str, model: type[Model], order_by: Sequence[str]) -> list[Any]:
+    """The values of the row after which a cursor from `paginate` goes on."""
+    return list(read_cursor(cursor, _purpose(model, order_by)))
+
+
+def _purpose(model: type[Model], order_by: Sequence[str]) -> str:
+    return f"{model._meta.label} {' '.join(order_by)}"
 
 
 def _first(

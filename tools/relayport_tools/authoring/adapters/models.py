@@ -3,10 +3,9 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 from typing import Any
 
+from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models.constants import LOOKUP_SEP
@@ -29,6 +28,7 @@ from relayport_tools.authoring.adapters.field_schemas import (
     key_schema,
 )
 from relayport_tools.authoring.adapters.forms import ModelToolForm, check_function
+from relayport_tools.authoring.adapters.indexed_search import ORDER, IndexedSearch
 from relayport_tools.authoring.adapters.json_columns import JsonColumns
 from relayport_tools.authoring.adapters.ownership import TenantPath
 from relayport_tools.authoring.adapters.records import Records
@@ -42,6 +42,11 @@ from relayport_tools.authoring.schemas import Schema
 ACTIONS = ("search", "get", "create", "update")
 MAX_QUERY_LENGTH = 200
 _COMPARISONS = {"": "", "gt": "Above", "gte": "From", "lt": "Below", "lte": "Up to"}
+# The other lookups that a filter may have: the columns that each suits, and its description.
+_LOOKUPS: dict[str, tuple[Any, str]] = {
+    "iexact": (models.CharField | models.TextField, "The whole {name}, in any case."),
+    "contains": (models.JSONField | ArrayField, "What {name} must contain."),
+}
 
 # The models whose tables some model tool reads, for the system check that they have been opened.
 reached_models: set[type[models.Model]] = set()
@@ -69,6 +74,7 @@ class ModelTools:
         if any(isinstance(each, str) for each in (self.fields, self.writable, self.search)):
             raise TypeError(_("name each field, in a list."))
         self._path = TenantPath(self.model, self.tenant)
+        self._indexed = IndexedSearch(self.model, self._path, self.search)
         self._key: Any = meta.get_field(self.lookup) if self.lookup else meta.pk
         shown = list(dict.fromkeys([self._key.name, *self.fields]))
         self._reader = _serializer_class(self.model, shown)
@@ -145,18 +151,20 @@ class ModelTools:
     def _search(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
         cursor, limit = take_paging(arguments)
         rows = self._rows(call).prefetch_related(*self._lists)
-        for word in arguments.pop("query", "").split() if self.search else ():
-            matches = [models.Q(**{f"{name}__icontains": word}) for name in self.search]
-            rows = rows.filter(reduce(or_, matches))
-        rows = rows.filter(*(self._condition(name, value) for name, value in arguments.items()))
-        page = paginate(rows, cursor, limit, order_by=["-pk"])
+        words = arguments.pop("query", "").split() if self.search else []
+        filters = (self._condition(name, value) for name, value in arguments.items())
+        condition = models.Q(*map(self._indexed.has_word, words), *filters)
+        if words or not all(map(self._indexed.is_leakproof, arguments)):
+            page = self._indexed.page(rows, call.tenant, condition, cursor, limit)
+        else:
+            page = paginate(rows.filter(condition), cursor, limit, order_by=ORDER)
         self._shown_json.read_exactly(page.items)
         items = self._reader(page.items, many=True).data
         shown = {"next_cursor": page.next_cursor, "items": list(map(self._records.shown, items))}
         return cuttable(shown, page)
 
     def _get(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
-        return self._shown(self._find(self._rows(call), arguments))
+        return self._shown(self._find(call, self._rows(call), arguments))
 
     def _create(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
         defaults = self.defaults(call) if self.defaults else {}
@@ -168,7 +176,7 @@ class ModelTools:
         return self._write("create", call, row, arguments, [*preset, self._path.first.name])
 
     def _update(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
-        row = self._find(self._rows(call).select_for_update(of=["self"]), arguments)
+        row = self._find(call, self._rows(call).select_for_update(of=["self"]), arguments)
         if not arguments:
             raise InvalidArguments(_("Give at least one field to change."))
         self._json.read_exactly([row])  # Saving writes every column.
@@ -237,10 +245,13 @@ class ModelTools:
     def _rows(self, call: Call) -> Any:
         return self._path.own(self.model._default_manager.all(), call.tenant)
 
-    def _find(self, rows: Any, arguments: dict[str, Any]) -> Any:
+    def _find(self, call: Call, rows: Any, arguments: dict[str, Any]) -> Any:
         key = arguments.pop(self._key.name)
         try:
-            return rows.get(**{self._key.attname: self._key.to_python(key)})
+            condition = models.Q((self._key.attname, self._key.to_python(key)))
+            if not self._indexed.is_leakproof(self._key.name):
+                rows = rows.filter(pk__in=self._indexed.keys(rows.db, call.tenant, condition, 1))
+            return rows.get(condition)
         except (self.model.DoesNotExist, ValidationError):  # type: ignore[attr-defined]
             names = {"noun": self._assembly.noun, "id": key}
             raise NotFound(_("There is no %(noun)s %(id)s.") % names) from None
@@ -283,11 +294,15 @@ class ModelTools:
         for argument in self.filters:
             name, _separator, comparison = argument.partition(LOOKUP_SEP)
             column, field = self.model._meta.get_field(name), self._filter_fields[name]
-            if comparison not in _COMPARISONS or argument in (*properties, *paging_arguments()):
+            suits, wording = _LOOKUPS.get(comparison, ((), ""))
+            is_known = comparison in _COMPARISONS or isinstance(column, suits)
+            if not is_known or argument in (*properties, *paging_arguments()):
                 raise TypeError(_("filters: %(name)s cannot be a filter.") % {"name": argument})
             field.allow_null = False
             schema = key_schema(column) if column.is_relation else argument_schema(field)
-            if comparison:
+            if wording:
+                schema["description"] = wording.format(name=name)
+            elif comparison:
                 schema["description"] = f"{_COMPARISONS[comparison]} this {name}."
                 if isinstance(field, serializers.DurationField):
                     schema["description"] += f" {DURATION_FORMAT}"
