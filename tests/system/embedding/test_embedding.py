@@ -25,6 +25,12 @@ pytestmark = pytest.mark.needs("bash", "openssl")
 
 PRODUCT = Path(__file__).parent / "product"
 CLERK, INTERN = {"id": "clerk@example.com"}, {"id": "intern@example.com"}
+QUOTA_TOOL = """
+products.add_model(
+    Product, tenant="customer", fields=["sku"], writable=["sku", "name", "price"],
+    form=ProductForm, save=save_within_quota, actions=["create"], prefix="{prefix}",
+)
+"""
 
 
 class Shop:
@@ -56,7 +62,8 @@ class Shop:
         )
 
     def follow_the_page(self, stack):
-        (_, installing), *steps, (_, serving) = code_blocks("embedding.md")
+        (_, installing), *steps = code_blocks("embedding.md")
+        _, serving = steps.pop(next(n for n, step in enumerate(steps) if "runserver" in step[1]))
         installer, exports = installing.split("\n", 1)
         assert installer.startswith("pip install")
         exports, count = re.subn(r"redis://\S+", shlex.quote(self.redis_url), exports)
@@ -68,6 +75,10 @@ class Shop:
                 add_to_named_file(block, self.folder)
             else:
                 assert "no issues" in self.shell(block)
+        [quota] = (block for _, block in steps if "def save_within_quota" in block)
+        careless = quota.replace("    used = ", "used = ")  # Counts after the block has ended.
+        for prefix, block in (("quota_", quota), ("careless_", careless)):
+            add_to_named_file(block + QUOTA_TOOL.format(prefix=prefix), self.folder)
         self.log = stack.enter_context((self.folder / "log").open("wb"))
         for line in serving.splitlines():
             command = line.replace("runserver", f"runserver --noreload {self.url[7:]}")
@@ -119,6 +130,7 @@ def seven(shop):
         r"Bearer (\w[\w-]+)", browser.submit("/relayport/admin/onboard/", **tenant).text
     )
     tools = ["products.search", "products.update", "finance.invoice_create"]
+    tools += ["products.quota_create", "products.careless_create", "products.by_sku"]
     browser.submit("/relayport/admin/switch-tools/", tenants="seven", tools=tools, enabled="on")
     return OfficialClient(f"{shop.url}/relayport/t/seven/mcp", token[1])
 
@@ -131,6 +143,35 @@ def test_a_model_tool_reads_and_changes_only_the_tenants_rows(shop, seven):
     theirs = seven.call("products.update", {"id": kettle["id"] + 1, "name": "Renamed"})
     assert theirs["error"]["code"] == "not_found"
     assert shop.sql("SELECT customer_id FROM shop_product WHERE name = 'Renamed'") == [(7,)]
+
+
+def test_a_model_tool_follows_the_products_own_form(shop, seven):
+    [kettle] = seven.call("products.search")["items"]
+    error = seven.call("products.update", {"id": kettle["id"], "price": 0})["error"]
+    assert error["code"] == "invalid_arguments" and "price: Nothing is free" in error["message"]
+
+
+def test_a_quota_under_counts_unless_it_looks_across_tenants(shop, seven):
+    third = {"sku": "Q-1", "name": "One too many", "price": 1}  # Each customer has one of the two.
+    assert seven.call("products.quota_create", third)["error"]["code"] == "conflict"
+    assert seven.call("products.careless_create", third)["ok"]
+    assert shop.sql("DELETE FROM shop_product WHERE sku = 'Q-1' RETURNING customer_id") == [(7,)]
+
+
+def test_a_hand_written_search_uses_its_index(shop, seven):
+    with psycopg.connect(shop.database_url, autocommit=True) as connection:
+        connection.execute(
+            "INSERT INTO shop_product (customer_id, sku, name, price)"
+            " SELECT 7 + n % 2, 'B-' || n / 2, 'Bulk ' || n, 1 FROM generate_series(1, 10000) n"
+        )
+        connection.execute("CREATE INDEX upper_sku ON shop_product (upper(sku))")
+        connection.execute("ANALYZE shop_product")
+    try:
+        assert seven.call("products.by_sku", {"sku": "b-21"})["names"] == ["Bulk 42"]
+        used = "SELECT FROM pg_stat_user_indexes WHERE indexrelname = 'upper_sku' AND idx_scan > 0"
+        wait_until(lambda: shop.sql(used), 30)
+    finally:
+        shop.sql("DELETE FROM shop_product WHERE sku LIKE 'B-%' RETURNING id")
 
 
 def test_a_viewset_tool_writes_once_as_the_mapped_user(shop, seven):

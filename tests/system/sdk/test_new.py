@@ -31,7 +31,7 @@ def test_a_new_toolset_and_the_examples_that_continue_it_pass_their_tests(tmp_pa
         "    call_command('check', '--tag=relayport', '--fail-level=WARNING')\n"
     )
 
-    assert "7 passed" in run_pytest(tmp_path, "tasks")
+    assert "8 passed" in run_pytest(tmp_path, "tasks")
 
 
 def test_the_plugin_leaves_other_projects_alone(tmp_path):
