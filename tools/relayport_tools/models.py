@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Lower, Now
@@ -91,6 +93,12 @@ class WithdrawnTool(models.Model):
         return self.tool
 
 
+class IdempotencyKeyQuerySet(models.QuerySet["IdempotencyKey"]):
+    def unknown(self) -> Self:
+        """External writes for a person to settle. `pending_entry` says who asked for what."""
+        return self.filter(status=IdempotencyKey.Status.UNKNOWN)
+
+
 class IdempotencyKey(models.Model):
     """What became of the write that first carried a key or an approval id."""
 
@@ -126,6 +134,8 @@ class IdempotencyKey(models.Model):
     # Off after a restore, when there is no telling what has been sent since the backup.
     may_resend = models.BooleanField(db_default=True)
     created_at = models.DateTimeField(_("time"), db_default=Now(), db_index=True)
+
+    objects = IdempotencyKeyQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("idempotency key")

@@ -34,7 +34,7 @@ from relayport_tenants.secrets import encrypt
 from relayport_tenants.tasks import answer_probe
 from relayport_tools.jobs.queue import stuck_jobs
 from relayport_tools.jobs.tasks import QUEUE as JOB_QUEUE
-from relayport_tools.recovery.unknown_writes import unknown_writes
+from relayport_tools.models import IdempotencyKey
 
 QUEUES = (DELIVERY_QUEUE, JOB_QUEUE)
 PATIENCE_SECONDS = 5
@@ -219,7 +219,7 @@ def backlogs() -> Iterator[Problem]:
             ),
             warning=True,
         )
-    if count := unknown_writes().count():
+    if count := IdempotencyKey.objects.unknown().count():
         yield Problem(
             _("Upstream writes with an unknown outcome: %(count)d") % {"count": count},
             _("Check each in the upstream system, then settle it in admin."),

@@ -18,8 +18,8 @@ from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import seal_lag
 from relayport_tenants.base.conf import Setting
 from relayport_tools.jobs.queue import due_jobs, oldest_job_age
+from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline.call_counts import CALL_COUNTS, FOLDER_VARIABLE
-from relayport_tools.recovery.unknown_writes import unknown_writes
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ GAUGES: dict[str, tuple[str, Callable[[], float]]] = {
     "relayport_job_wait_seconds": ("How long the oldest of them has waited.", oldest_job_age),
     "relayport_unknown_writes": (
         "Upstream writes with an unknown outcome, for a person to settle.",
-        lambda: unknown_writes().count(),
+        lambda: IdempotencyKey.objects.unknown().count(),
     ),
     "relayport_seal_lag_seconds": (
         "How long the oldest unsealed audit entry has waited.",

@@ -14,7 +14,7 @@ from relayport_tools.jobs.models import Job, ResultPage
 from relayport_tools.jobs.queue import claim_next, take_over_abandoned
 from relayport_tools.jobs.sweeps import expire_jobs
 from relayport_tools.jobs.working import work_on
-from relayport_tools.recovery.unknown_writes import unknown_writes
+from relayport_tools.models import IdempotencyKey
 from tests.fixtures.calls import MANAGER, TESTER
 
 
@@ -188,7 +188,7 @@ def test_an_external_write_of_unknown_outcome_is_not_run_again(acme, tmp_path, w
     assert acme.call("jobs.cancel", {"job_id": started["job_id"]}).code == "conflict"
     expire_leases() if worker_dies else work_on(running)
     assert "may have been carried out" in get(acme, started)["error"]["message"]
-    assert (claim_next(), unknown_writes().get().key) == (None, started["job_id"])
+    assert (claim_next(), IdempotencyKey.objects.unknown().get().key) == (None, started["job_id"])
 
 
 def test_tenants_take_turns_and_none_takes_every_slot(acme, globex):

@@ -15,7 +15,7 @@ from relayport_tools.jobs.queue import claim_next, stuck_jobs
 from relayport_tools.jobs.sweeps import expire_jobs, wake_due_jobs
 from relayport_tools.jobs.working import work_on
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.recovery.unknown_writes import settle_write, unknown_writes
+from relayport_tools.recovery.unknown_writes import settle_write
 from relayport_tools.sweeps import expire_keys
 from tests.fixtures.calls import TESTER
 
@@ -127,7 +127,9 @@ def test_settling_an_outside_write_reaches_its_job_and_its_key(
     Job.objects.update(finished_at=F("finished_at") - timedelta(days=30))
     expire_jobs()
 
-    settle_write(TESTER, unknown_writes().get(), carried_out=carried_out, record_id="M-1")
+    settle_write(
+        TESTER, IdempotencyKey.objects.unknown().get(), carried_out=carried_out, record_id="M-1"
+    )
     job, again, last_event = job_of(acme, started), send(), Event.objects.latest("id").type
     if carried_out:
         assert (job["status"], job["result"]["id"]) == ("succeeded", "M-1")

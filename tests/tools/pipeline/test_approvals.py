@@ -11,7 +11,7 @@ from relayport_tenants.members.blocking import block_actor
 from relayport_tenants.tenants import update_tenant
 from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.recovery.unknown_writes import settle_write, unknown_writes
+from relayport_tools.recovery.unknown_writes import settle_write
 from relayport_tools.sweeps import expire_keys
 from tests.fixtures.calls import MANAGER, TESTER, in_thread
 
@@ -62,7 +62,7 @@ def test_an_approval_of_an_outside_write_is_held_and_settled_like_a_key(acme, tm
         return acme.call("probes.send", arguments, key=key, approval="apr_1")
 
     assert [send(key).code for key in (None, None, "k")] == ["upstream_error", *["conflict"] * 2]
-    settle_write(TESTER, unknown_writes().get(), carried_out=True, record_id="M-1")
+    settle_write(TESTER, IdempotencyKey.objects.unknown().get(), carried_out=True, record_id="M-1")
     assert (send("other")["id"], len(marks.read_text().splitlines())) == ("M-1", 1)
 
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 from relayport_events.models import Event
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.recovery.unknown_writes import settle_write, unknown_writes
+from relayport_tools.recovery.unknown_writes import settle_write
 from relayport_tools.sweeps import give_up_on_abandoned_writes
 from tests.fixtures.calls import TESTER
 
@@ -52,20 +52,20 @@ def test_an_unclear_outcome_is_never_sent_again(send, fail):
     assert (first.code, again.code, send.times()) == ("upstream_error", "conflict", 1)
     assert "may have been carried out" in first.message
     assert first.message.startswith(again.message)
-    assert unknown_writes().get().pending_entry["approval_id"] == "apr_1"
+    assert IdempotencyKey.objects.unknown().get().pending_entry["approval_id"] == "apr_1"
 
 
 def test_an_unclear_outcome_is_listed_even_without_a_key(send):
     send(key=None, approval=None)
     send("upstream_error", key=None, approval=None)
-    assert IdempotencyKey.objects.count() == unknown_writes().count() == 1
+    assert IdempotencyKey.objects.count() == IdempotencyKey.objects.unknown().count() == 1
 
 
 def test_a_person_settles_it_either_way(send):
     send("upstream_error")
-    settle_write(TESTER, unknown_writes().get(), carried_out=False)
+    settle_write(TESTER, IdempotencyKey.objects.unknown().get(), carried_out=False)
     send("upstream_error")
-    key = unknown_writes().get()
+    key = IdempotencyKey.objects.unknown().get()
     settle_write(TESTER, key, carried_out=True, record_id="M-1")
     assert (send("upstream_error")["id"], send.times()) == ("M-1", 2)
     with pytest.raises(ValidationError):
@@ -79,5 +79,5 @@ def test_a_write_whose_process_died_becomes_unknown_and_is_logged(send):
     )
     assert (send("upstream_error").code, send.times()) == ("conflict", 1)
     give_up_on_abandoned_writes()
-    assert unknown_writes().count() == 1
+    assert IdempotencyKey.objects.unknown().count() == 1
     assert AuditEntry.objects.filter(outcome="upstream_error").count() == 2

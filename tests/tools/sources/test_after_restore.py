@@ -10,7 +10,7 @@ from django.utils import timezone
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import claim_next
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.recovery.unknown_writes import settle_write, unknown_writes
+from relayport_tools.recovery.unknown_writes import settle_write
 from relayport_tools.sources.importing.changes import edit_tool, update_source
 from tests.fixtures.calls import TESTER
 from tests.fixtures.receivers import hang_up
@@ -38,7 +38,7 @@ def test_it_is_not_sent_until_a_person_says_so(acme, source, upstream, state):
     assert len(upstream.requests) == sent
     assert not Job.objects.filter(status__in=Job.UNFINISHED)
 
-    settle_write(TESTER, unknown_writes().get(), carried_out=False)
+    settle_write(TESTER, IdempotencyKey.objects.unknown().get(), carried_out=False)
     assert create(acme).outcome == "ok"
 
 

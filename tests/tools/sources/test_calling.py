@@ -9,7 +9,7 @@ import pytest
 from relayport.local.processes import free_port
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tools.catalogue.switches import switch_tools
-from relayport_tools.recovery.unknown_writes import unknown_writes
+from relayport_tools.models import IdempotencyKey
 from relayport_tools.sources.connections.changes import update_connection
 from relayport_tools.sources.importing.changes import edit_tool, update_source
 from tests.fixtures.calls import MANAGER, TESTER
@@ -115,7 +115,7 @@ def test_a_write_that_was_cut_off_is_never_sent_again(connector, upstream, setti
 
     assert (first.code, again.code) == ("upstream_error", "conflict")
     assert "may have been carried out" in first.message
-    assert len(upstream.requests) == unknown_writes().count() == 1
+    assert len(upstream.requests) == IdempotencyKey.objects.unknown().count() == 1
 
 
 def test_with_an_idempotency_header_it_is_sent_again_under_the_same_value(acme, source, upstream):

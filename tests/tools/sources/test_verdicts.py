@@ -8,7 +8,6 @@ import pytest
 from django.db.models import F
 
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.recovery.unknown_writes import unknown_writes
 from relayport_tools.sources.importing.changes import update_source
 from relayport_tools.sources.importing.choices import Choices
 from relayport_tools.sources.importing.fetching import Fetched
@@ -198,7 +197,7 @@ def test_the_verdict(arrange, kind, reply, verdict, code, words):
 
     assert (first.code, words in first.message) == (code, True), first.message
     assert ("may have been carried out" in first.message) == (verdict == HELD)
-    assert unknown_writes().count() == (verdict == HELD)
+    assert IdempotencyKey.objects.unknown().count() == (verdict == HELD)
     assert upstream.times_sent() == (2 if verdict == FREE else 1)
     if verdict == HELD:
         assert (again.code, "may have been carried out" in again.message) == ("conflict", True)
@@ -214,12 +213,12 @@ def test_a_resends_error_settles_nothing(acme, source, upstream, error):
     def create():
         return acme.call("widgets.create", {"name": "Cog"}, key="k")
 
-    assert [create().code, create().code, unknown_writes().count()] == [
+    assert [create().code, create().code, IdempotencyKey.objects.unknown().count()] == [
         "upstream_error",
         "conflict",
         1,
     ]
-    assert (create()["id"], unknown_writes().count()) == ("w1", 0)
+    assert (create()["id"], IdempotencyKey.objects.unknown().count()) == ("w1", 0)
 
 
 def test_a_held_write_is_resent_only_soon_after_its_first_attempt(acme, source, upstream):

@@ -8,7 +8,7 @@ from relayport_tenants.base.wakeups import wake
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import give_up_waiting, has_claimable, take_over_abandoned
 from relayport_tools.jobs.tasks import run_next_job
-from relayport_tools.recovery.unknown_writes import unknown_writes
+from relayport_tools.models import IdempotencyKey
 
 JOB_RETENTION_DAYS: Setting[int] = Setting("RELAYPORT_JOB_RETENTION_DAYS", 7)
 
@@ -24,7 +24,7 @@ def wake_due_jobs() -> None:
 @sweep(every=timedelta(minutes=5))
 def expire_jobs() -> bool:
     kept_since = timezone.now() - timedelta(days=JOB_RETENTION_DAYS.value)
-    unsettled = unknown_writes().values("call_id")
+    unsettled = IdempotencyKey.objects.unknown().values("call_id")
     return delete_batch(
         Job.objects.filter(finished_at__lt=kept_since).exclude(call_id__in=unsettled)
     )

@@ -13,7 +13,6 @@ from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline.keys import mark_unknown
 from relayport_tools.pipeline.verdict import OutcomeUnknown
-from relayport_tools.recovery.unknown_writes import unknown_writes
 
 # An empty table that `relayport restore` leaves, until the writes have been held.
 RESTORED_MARK = "relayport_restored"
@@ -34,7 +33,7 @@ def hold_unfinished_writes() -> int:
     running.update(lease_until=Now())
     mark_unknown(running)
     # The original may have resent one, and the other system forgets its keys after a while.
-    held = unknown_writes().update(may_resend=False)
+    held = IdempotencyKey.objects.unknown().update(may_resend=False)
     with connection.cursor() as cursor:
         cursor.execute(f"DROP TABLE IF EXISTS {RESTORED_MARK}")
     return held

@@ -2,7 +2,6 @@
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -13,20 +12,13 @@ from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline.keys import keep
 
-Status = IdempotencyKey.Status
-
-
-def unknown_writes() -> QuerySet[IdempotencyKey]:
-    """Each one's `pending_entry` holds its actor, approval and arguments."""
-    return IdempotencyKey.objects.filter(status=Status.UNKNOWN)
-
 
 @transaction.atomic
 def settle_write(
     by: Staff, key: IdempotencyKey, *, carried_out: bool, record_id: str = "", note: str = ""
 ) -> None:
     """If it was carried out, replays answer with success; if not, the key may be used again."""
-    unsettled = unknown_writes().filter(pk=key.pk, call_id=key.call_id)
+    unsettled = IdempotencyKey.objects.unknown().filter(pk=key.pk, call_id=key.call_id)
     if not unsettled.select_for_update():
         raise ValidationError(_("This write has already been settled."))
     with translation.override(key.tenant.django_language):

@@ -19,10 +19,10 @@ from relayport.console.subject import Link, Subject
 from relayport_tenants.base.encoding import decode
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.recovery.unknown_writes import settle_write, unknown_writes
+from relayport_tools.recovery.unknown_writes import settle_write
 
 MAX_NOTE_LENGTH = 500
-WRITES = unknown_writes().select_related("tenant").order_by("-pk")
+WRITES = IdempotencyKey.objects.unknown().select_related("tenant").order_by("-pk")
 
 
 def request_of(write: IdempotencyKey) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from relayport_events.models import Endpoint
 from relayport_tenants.audit import usage
 from relayport_tenants.audit.models import Chain
 from relayport_tools.jobs.queue import stuck_jobs
-from relayport_tools.recovery.unknown_writes import unknown_writes
+from relayport_tools.models import IdempotencyKey
 from relayport_tools.sources.models import Connection
 
 NAMED_TENANTS = 5
@@ -72,7 +72,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Writes to settle"),
             _("Another system gave no clear answer."),
             "bad",
-            unknown_writes(),
+            IdempotencyKey.objects.unknown(),
             partial(filtered_url, "unknown-writes"),
         ),
         Kind(
