@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from relayport_events.models import Delivery, Endpoint
 from relayport_tenants.audit.changes import SYSTEM, Staff, apply_change
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("relayport.events")
 
 
 def lock(endpoint: Endpoint) -> None:

@@ -17,7 +17,7 @@ from relayport_tenants.base import tracing
 from relayport_tenants.base.conf import Setting
 from relayport_tenants.base.encoding import encode
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("relayport.events")
 
 # The dotted path of a function that takes an `Event` and returns the request's body as bytes.
 ENCODER: Setting[str] = Setting("RELAYPORT_EVENT_ENCODER", "relayport_events.webhooks.encode_event")

@@ -3,7 +3,6 @@
 import os
 
 import django
-from django.utils.module_loading import import_string
 
 from relayport.server.database.pool import use_connection_pool
 
@@ -12,4 +11,6 @@ django.setup(set_prefix=False)
 use_connection_pool()
 
 # Imported only now, since it needs the models.
-application = import_string("relayport.server.handlers.Application")()
+from relayport.server.handlers import Application  # noqa: E402
+
+application = Application()

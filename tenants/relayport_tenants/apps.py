@@ -1,6 +1,3 @@
-from importlib import import_module
-
-import structlog
 from django.apps import AppConfig
 from django.core import checks
 from django.db.models.signals import post_migrate, pre_migrate
@@ -16,16 +13,8 @@ class TenantsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        repair = import_module("relayport_tenants.isolation.repair")
+        from relayport_tenants.isolation import repair
+
         pre_migrate.connect(repair.prepare_access, sender=self)
         post_migrate.connect(repair.restore_access, sender=self)
         checks.register(check_tracing, "relayport")
-        if not structlog.is_configured():
-            # Left alone, it would print every frame's variables with a traceback, tokens included.
-            structlog.configure(
-                processors=[
-                    structlog.processors.format_exc_info,
-                    structlog.dev.ConsoleRenderer(colors=False, pad_event_to=0),
-                ],
-                logger_factory=structlog.stdlib.LoggerFactory(),
-            )

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
@@ -11,8 +9,12 @@ class ToolsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        import_module("relayport_tenants.isolation.cursors").guard_connections()
-        import_module("relayport_tenants.isolation.threads").carry_scope_into_threads()
+        from relayport_tenants.isolation.cursors import guard_connections
+        from relayport_tenants.isolation.threads import carry_scope_into_threads
+        from relayport_tools.catalogue.checks import check_definitions
+
+        guard_connections()
+        carry_scope_into_threads()
         # Loading toolsets declares their event types, which every kind of process needs.
         # A fault is left for the same check to report when a command starts.
-        import_module("relayport_tools.catalogue.checks").check_definitions()
+        check_definitions()

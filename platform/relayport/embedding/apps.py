@@ -1,8 +1,4 @@
-from importlib import import_module
-
 from django.apps import AppConfig, apps
-
-from relayport.embedding.logs import log_through_django
 
 
 def is_hosted() -> bool:
@@ -15,7 +11,8 @@ class EmbeddingConfig(AppConfig):
     label = "relayport_embedding"
 
     def ready(self) -> None:
-        import_module("relayport.embedding.table_checks")
+        # Importing a module of checks registers them.
+        from relayport.embedding import table_checks  # noqa: F401
+
         if is_hosted():
-            import_module("relayport.embedding.project_checks")
-            log_through_django()
+            from relayport.embedding import project_checks  # noqa: F401

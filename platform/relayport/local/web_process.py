@@ -4,15 +4,16 @@ import signal
 from collections.abc import Callable
 from wsgiref.types import WSGIApplication
 
-from django.utils.module_loading import import_string
-
 from relayport.local.cores import pin_to_one_core
 from relayport.local.processes import end_with_parent
 
 
 def load_in_worker(
-    workers: int, wrap: Callable[[WSGIApplication], WSGIApplication], target: str
+    workers: int, wrap: Callable[[WSGIApplication], WSGIApplication]
 ) -> WSGIApplication:
     end_with_parent(signal.SIGTERM)
     pin_to_one_core(workers)
-    return wrap(import_string(target))
+    # Importing it sets Django up, which must come after the two steps above.
+    from relayport.wsgi import application  # noqa: PLC0415
+
+    return wrap(application)

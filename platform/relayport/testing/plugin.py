@@ -1,6 +1,5 @@
 """The `relayport` fixture. pytest loads this into every project, so it must not need Django."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 import pytest
@@ -12,4 +11,6 @@ if TYPE_CHECKING:
 @pytest.fixture
 def relayport(db: None) -> "Kit":
     """Makes tenants whose tools a test can call: `relayport.tenant("acme").call(...)`."""
-    return import_module("relayport.testing.kit").Kit()
+    from relayport.testing.kit import Kit  # noqa: PLC0415  (it needs the models)
+
+    return Kit()

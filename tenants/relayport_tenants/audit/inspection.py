@@ -12,7 +12,7 @@ from relayport_tenants.audit.sealing import CHECK_EVERY
 from relayport_tenants.audit.stored import ExpiredWhileReading, records_of
 from relayport_tenants.audit.verification import Fault, Verifier
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("relayport.audit")
 
 CHECKED_AT_ONCE = 50_000
 

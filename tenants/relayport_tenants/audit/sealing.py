@@ -27,7 +27,7 @@ from relayport_tenants.audit.stored import as_records, checkpoint_of
 from relayport_tenants.base.locks import AdvisoryLock, LockBusy
 from relayport_tenants.models import Tenant
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("relayport.audit")
 
 REKEY = "audit.rekey"
 BATCH_SIZE = 4000

@@ -33,7 +33,7 @@ from relayport_tenants.base.psycopg_internals import (
     waits_are_intercepted,
 )
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("relayport.database")
 
 T = TypeVar("T")
 

@@ -17,7 +17,7 @@ from psycopg.pq import TransactionStatus
 
 from relayport_tenants.base.database import release_connection
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("relayport.database")
 
 FROZEN_AFTER = timedelta(seconds=10)
 WAIT_SECONDS = 25

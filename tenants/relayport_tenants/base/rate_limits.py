@@ -1,12 +1,12 @@
 """Rate limits in Redis, shared by all processes. While Redis fails, each process counts alone."""
 
+import logging
 import math
 import os
 import threading
 import time
 from collections import OrderedDict
 
-import structlog
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext as _
 from limits import RateLimitItemPerMinute
@@ -17,7 +17,7 @@ from relayport_tenants.base import redis_client
 from relayport_tenants.base.conf import REDIS_URL
 from relayport_tenants.base.errors import RateLimited
 
-log = structlog.get_logger("relayport.rate_limits")
+logger = logging.getLogger("relayport.rate_limits")
 
 REDIS_TIMEOUT_SECONDS = 0.5
 PROBE_EVERY_SECONDS = 2
@@ -74,7 +74,7 @@ class _Windows:
                 pool = self._client.connection_pool
                 self._redis = RedisStorage("redis://", pool, key_prefix="relayport-rate")
         except ImproperlyConfigured as error:  # A host project's server runs no system checks.
-            log.error("each process counts rate limits by itself", cause=str(error))
+            logger.error("Each process counts rate limits by itself: %s", str(error))
 
     def take(self, key: str, wanted: int, limit: int) -> tuple[int, float]:
         """How many permits were granted and, if none, the seconds until there are more."""
@@ -109,7 +109,7 @@ class _Windows:
             cause = type(error).__name__ + (
                 "" if isinstance(error, ResponseError) else f": {error}"
             )
-            log.warning("each process counts rate limits by itself while Redis fails", cause=cause)
+            logger.warning("Each process counts rate limits by itself while Redis fails: %s", cause)
 
 
 _windows_by_url: dict[str, _Windows] = {}

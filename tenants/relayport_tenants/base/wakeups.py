@@ -10,7 +10,7 @@ from typing import Any
 
 from celery import Task
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("relayport.wakeups")
 
 BROKER_TIMEOUT_SECONDS = 1
 PAUSE_AFTER_FAILURE_SECONDS = 2

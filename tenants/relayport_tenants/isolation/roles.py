@@ -8,6 +8,7 @@ they need no look-up, and stay right behind a PgBouncer alias or after the datab
 import hashlib
 import re
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import Self
 
 from django.db.backends.utils import CursorWrapper
@@ -120,9 +121,5 @@ class Roles:
         return bool(cursor.rowcount)
 
     def record(self, cursor: CursorWrapper) -> None:
-        # In PL/pgSQL, which a session compiles once. An SQL function is parsed on every call.
-        cursor.execute(
-            "CREATE OR REPLACE FUNCTION relayport_tool_role() RETURNS text"
-            f" LANGUAGE plpgsql STABLE AS $$ BEGIN RETURN '{self.tool}'; END $$"
-        )
-        cursor.execute("GRANT EXECUTE ON FUNCTION relayport_tool_role() TO PUBLIC")
+        sql = files(__package__).joinpath("relayport_tool_role.sql").read_text(encoding="utf-8")
+        cursor.execute(sql.format(role=self.tool))

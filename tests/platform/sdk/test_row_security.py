@@ -5,7 +5,6 @@ from django.apps import apps
 from django.core.management import CommandError
 from django.db import ProgrammingError, connection
 from django.db.migrations.state import ProjectState
-from structlog.testing import capture_logs
 
 from relayport.embedding.table_checks import check_tables
 from relayport.sdk import Closed, Conflict, Shared, TenantOwned, ToolError, tenant_scope
@@ -66,10 +65,10 @@ def test_the_key_still_works_once_the_tenant_is_linked(desk, relayport):
     assert late.call("tickets.create", {"code": "x", "name": "x"}, key="k")["ok"]
 
 
-def test_a_forgotten_table_leaves_advice_in_the_log_only(desk):
-    with capture_logs() as logs, pytest.raises(ToolError) as raised:
+def test_a_forgotten_table_leaves_advice_in_the_log_only(desk, caplog):
+    with pytest.raises(ToolError) as raised:
         desk.call("api.close", {"id": OURS, "then": "stray"}, actor="sue")
-    [error] = [line["exc_info"] for line in logs if "exc_info" in line]
+    [error] = [record.exc_info[1] for record in caplog.records if record.exc_info]
     assert "desk_unopened" in str(error)
     assert "TenantOwned" in error.__notes__[0]
     assert "desk_unopened" not in raised.value.message

@@ -237,8 +237,7 @@ def test_a_secret_that_staff_type_into_a_url(db):
     assert logged == {"url": f"https://hooks.example/in?token={HIDDEN}", "secrets": 2}
 
 
-def test_a_host_that_sets_up_structlog_for_itself(acme, capsys):
-    ours = structlog.get_config()
+def test_a_host_that_sets_up_structlog_for_itself(acme, capsys, caplog):
     structlog.configure(
         processors=[structlog.processors.format_exc_info, structlog.processors.JSONRenderer()],
         logger_factory=structlog.PrintLoggerFactory(sys.stdout),
@@ -247,8 +246,8 @@ def test_a_host_that_sets_up_structlog_for_itself(acme, capsys):
         for how in ("log", "crash"):
             acme.call("vault.keep", {"phrase": PHRASE, "how": how})
     finally:
-        structlog.configure(**ours)
-    printed = capsys.readouterr().out
+        structlog.reset_defaults()
+    printed = capsys.readouterr().out + caplog.text
     assert ("trying" in printed, "Broke on" in printed, CORE in printed) == (True, True, False)
 
 

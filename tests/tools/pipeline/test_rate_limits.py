@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 import pytest
 from django.db import OperationalError
 from django.test import Client
-from structlog.testing import capture_logs
 
 from relayport.console.api import authentication
 from relayport.console.api_keys import issue_api_key, revoke_api_key
@@ -49,15 +48,14 @@ def granted(holder, limit, tries):
 @pytest.mark.parametrize(
     "url", ["redis://:hidden-password@127.0.0.1:{}", "amqp://guest:hidden-password@127.0.0.1:{}//"]
 )
-def test_without_redis_a_process_limits_by_itself_and_says_so_once(acme, settings, url):
+def test_without_redis_a_process_limits_by_itself_and_says_so_once(acme, settings, caplog, url):
     settings.REDIS_URL = url.format(free_port())
     limited = acme.with_token(rate_limit_per_minute=2)
-    with capture_logs() as lines:
-        answers = [limited.call("probes.echo") for _ in range(4)]
+    answers = [limited.call("probes.echo") for _ in range(4)]
     assert [answer.status for answer in answers] == [200, 200, 429, 429]
     assert 1 <= int(answers[-1].headers["Retry-After"]) <= 60
-    assert sum("by itself" in line["event"] for line in lines) == 1
-    assert "hidden-password" not in str(lines)
+    assert sum("by itself" in line for line in caplog.messages) == 1
+    assert "hidden-password" not in caplog.text
 
 
 def test_a_process_counts_exactly_across_threads(redis_down):

@@ -14,7 +14,6 @@ from relayport_tenants.base.conf import Setting
 from relayport_tools.authoring.definitions import DefinitionError, Tool, ToolGroup
 
 TOOLSETS: Setting[list[str]] = Setting("RELAYPORT_TOOLSETS", [])
-BUILT_IN_TOOLSETS = ["relayport_tools.jobs.tools"]
 
 
 class Provider(Protocol):
@@ -34,22 +33,29 @@ class Provider(Protocol):
 
 
 _providers: list[Provider] = []
+_built_in: list[Tool] = []
 
 
 def add_provider(provider: Provider) -> None:
     _providers.append(provider)
 
 
+def add_built_in(toolset: ToolGroup) -> None:
+    """For our own apps, whose tools are there whatever the project's setting names."""
+    _built_in.extend(toolset.tools)
+    _clear_caches()
+
+
 @cache
 def python_tools() -> dict[str, Tool]:
     by_alias: dict[str, Tool] = {}
-    for module in (*TOOLSETS.value, *BUILT_IN_TOOLSETS):
-        for tool in _tools_in(module):
-            if by_alias.setdefault(tool.underscore_name, tool) is not tool:
-                raise DefinitionError(
-                    _("%(name)s: this name is taken by %(other)s.")
-                    % {"name": tool.name, "other": by_alias[tool.underscore_name].name}
-                )
+    configured = [tool for module in TOOLSETS.value for tool in _tools_in(module)]
+    for tool in (*configured, *_built_in):
+        if by_alias.setdefault(tool.underscore_name, tool) is not tool:
+            raise DefinitionError(
+                _("%(name)s: this name is taken by %(other)s.")
+                % {"name": tool.name, "other": by_alias[tool.underscore_name].name}
+            )
     return {tool.name: tool for tool in by_alias.values()}
 
 
@@ -76,8 +82,12 @@ def _python_tools_by_either_name() -> dict[str, Tool]:
 @receiver(setting_changed)
 def _forget_tools(setting: str, **kwargs: Any) -> None:
     if setting == TOOLSETS.name:
-        python_tools.cache_clear()
-        _python_tools_by_either_name.cache_clear()
+        _clear_caches()
+
+
+def _clear_caches() -> None:
+    python_tools.cache_clear()
+    _python_tools_by_either_name.cache_clear()
 
 
 def all_tools() -> dict[str, Tool]:

@@ -1,11 +1,11 @@
 """One attempt at a job, through the same pipeline as a call."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 from typing import Any
 
-import structlog
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, InterfaceError, connection
 from django.utils import translation
@@ -30,7 +30,7 @@ from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import CallTransaction
 from relayport_tools.pipeline.verdict import OutcomeUnknown
 
-log = structlog.get_logger("relayport.jobs")
+logger = logging.getLogger("relayport.jobs")
 
 LONGEST_RETRY_WAIT_SECONDS = 600
 
@@ -48,7 +48,7 @@ def work_on(job: Job) -> None:
             arguments = _arguments_of(job)
             tool, work = _tool_of(job, arguments)
         except NotForThisWorker as reason:
-            log.warning("job waits for another worker", job_id=job.job_id, tool=job.tool)
+            logger.warning("Job %s of %s waits for another worker.", job.job_id, job.tool)
             put_back(job, str(reason))
             return
         with _state_of(job, work, arguments) as state, tracing.span("job", job.call_id) as span:

@@ -5,6 +5,7 @@ prometheus_client's files are mapped into memory instead, and on a full disk the
 process that touches such a file. Here a failed write is an ordinary error, and is tried again.
 """
 
+import logging
 import os
 import secrets
 import struct
@@ -17,12 +18,11 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-import structlog
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-log = structlog.get_logger("relayport.metrics")
+logger = logging.getLogger("relayport.metrics")
 
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 20, float("inf"))
@@ -93,7 +93,7 @@ class CallCollector(Collector):
             self._close()
             if now >= self._next_warning:
                 self._next_warning = now + WARN_EVERY_SECONDS
-                log.warning("metrics may leave out this process's calls", cause=str(error))
+                logger.warning("Metrics may leave out this process's calls: %s", error)
 
     def _write(self, data: bytes, offset: int) -> None:
         # After a short write, the next one raises the reason.

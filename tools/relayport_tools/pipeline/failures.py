@@ -1,10 +1,10 @@
 """From any exception to one of the contract's errors, giving away nothing internal."""
 
+import logging
 import time
 from uuid import UUID
 
 import orjson
-import structlog
 from django.core.exceptions import (
     NON_FIELD_ERRORS,
     DisallowedHost,
@@ -23,7 +23,7 @@ from relayport_tenants.isolation import row_refusals
 from relayport_tools.authoring.calls import CallTimedOut, Reply
 from relayport_tools.pipeline.sensitive import note_secrets_in_error
 
-log = structlog.get_logger("relayport.calls")
+logger = logging.getLogger("relayport.calls")
 
 _DEADLOCK, _SERIALIZATION_FAILURE, _LOCK_NOT_AVAILABLE = "40P01", "40001", "55P03"
 _INDEX_ROW_TOO_LARGE = "54000"
@@ -60,10 +60,10 @@ def as_tool_error(error: Exception, reference: UUID, deadline: float) -> errors.
     if expected:
         # Without its text, in which Postgres quotes the values.
         cause = type(error.__cause__ or error).__name__
-        log.warning("call failed in the database", reference=str(reference), cause=cause)
+        logger.warning("Call failed in the database with %s. Reference: %s", cause, reference)
         return expected
     row_refusals.add_advice(error)
-    log.error("call failed", reference=str(reference), exc_info=error)
+    logger.error("Call failed. Reference: %s", reference, exc_info=error)
     return errors.our_fault(reference)
 
 

@@ -1,11 +1,11 @@
 """Where an attempt's outcome goes: under the caller's key, or for a job into the job's row."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import count
 from typing import Protocol
 
-import structlog
 from django.db import DatabaseError, InterfaceError, transaction
 
 from relayport_tenants.base.database import on_live_connection
@@ -17,7 +17,7 @@ from relayport_tools.pipeline.refusals import has_entry
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import CallTransaction, store_after_effect
 
-log = structlog.get_logger("relayport.calls")
+logger = logging.getLogger("relayport.calls")
 
 
 class Recorder(Protocol):
@@ -72,7 +72,7 @@ class CallRecorder:
             if not self._state.known_tool.is_write:
                 raise
             # The caller is still owed the truth. The lease will end, and the key become unknown.
-            log.exception("external write could not be recorded", reference=str(self._state.id))
+            logger.exception("External write could not be recorded. Reference: %s", self._state.id)
 
     @transaction.atomic
     def _store_external(self, reply: Reply, *, is_retry: bool) -> None:

@@ -1,5 +1,6 @@
 """Calls that were rolled back, as refusals or faults: their audit entries, and floods of them."""
 
+import logging
 import threading
 import time
 from contextlib import closing, suppress
@@ -7,7 +8,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-import structlog
 from django.db import DatabaseError, InterfaceError, connection
 from django.db.models.functions import Now
 
@@ -21,7 +21,7 @@ from relayport_tools.pipeline.in_flight import SLOWED_REFUSALS
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import store
 
-log = structlog.get_logger("relayport.calls")
+logger = logging.getLogger("relayport.calls")
 
 # The rate limit bounds every other refusal. Those of the limit itself are counted past this many.
 STORED_SINGLY = 20
@@ -67,7 +67,7 @@ def _store_once(state: CallState, entry: dict[str, Any], *, may_be_stored: bool)
     try:
         on_live_connection(attempt)
     except (DatabaseError, InterfaceError):
-        log.exception("audit entry could not be stored", reference=str(state.id))
+        logger.exception("Audit entry could not be stored. Reference: %s", state.id)
 
 
 def has_entry(state: CallState) -> bool:
@@ -114,6 +114,6 @@ def _store_count(token_id: int | None) -> None:
     try:
         AuditEntry.objects.create(**flood.latest, occurrences=flood.refusals - STORED_SINGLY)
     except (DatabaseError, InterfaceError):
-        log.exception("count of refusals could not be stored", token_id=token_id)
+        logger.exception("The count of token %s's refusals could not be stored.", token_id)
     finally:
         connection.close()

@@ -1,13 +1,14 @@
 """A log line, a measurement and perhaps a span for each call. None holds arguments or results."""
 
-import structlog
+import logging
 
+from relayport_tenants.base.redaction.logs import TrustedLine
 from relayport_tenants.base.tracing import Span
 from relayport_tools.authoring.calls import Reply
 from relayport_tools.pipeline.call_counts import CALL_COUNTS
 from relayport_tools.pipeline.state import CallState
 
-log = structlog.get_logger("relayport.calls")
+logger = logging.getLogger("relayport.calls")
 
 
 def observe(state: CallState, reply: Reply, span: Span | None) -> None:
@@ -15,8 +16,8 @@ def observe(state: CallState, reply: Reply, span: Span | None) -> None:
     transport, seconds = state.request.transport, state.seconds
     outcome, tenant = reply.outcome, state.call.tenant.slug if state.is_authenticated else None
     CALL_COUNTS.add((tool, transport, outcome), seconds)
-    log.info(
-        "call",
+    line = TrustedLine(
+        event="call",
         call_id=str(state.id),
         tenant=tenant,
         tool=tool,
@@ -24,6 +25,7 @@ def observe(state: CallState, reply: Reply, span: Span | None) -> None:
         outcome=outcome,
         ms=round(seconds * 1000, 1),
     )
+    logger.info(line)
     if span:
         failure = reply.error.code if reply.error and reply.error.status >= 500 else ""
         facts = {"tenant": tenant, "transport": transport, "outcome": outcome}

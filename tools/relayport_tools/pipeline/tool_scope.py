@@ -1,11 +1,10 @@
 """How the code around a tool runs: its validators in tenant scope, and its commit hooks."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
-
-import structlog
 
 from relayport_tenants.base.django_internals import wrapping_commit_hooks
 from relayport_tenants.isolation.context import setting
@@ -13,7 +12,7 @@ from relayport_tenants.models import Tenant
 from relayport_tenants.scope import run_in_scope, scope_per_statement
 from relayport_tools.authoring.calls import Call, running_call
 
-log = structlog.get_logger("relayport.calls")
+logger = logging.getLogger("relayport.calls")
 
 
 @contextmanager
@@ -32,4 +31,4 @@ def run_commit_hook(call: Call, hook: Callable[[], Any]) -> None:
         with setting(running_call, call):
             hook()
     except Exception:
-        log.exception("commit hook failed", reference=str(call.id))
+        logger.exception("A commit hook failed. Reference: %s", call.id)

@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
 
@@ -10,5 +9,7 @@ class SourcesConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        add_provider = import_string("relayport_tools.catalogue.registry.add_provider")
-        add_provider(import_string("relayport_tools.sources.calling.provider.SourceProvider")())
+        from relayport_tools.catalogue.registry import add_provider
+        from relayport_tools.sources.calling.provider import SourceProvider
+
+        add_provider(SourceProvider())

@@ -1,6 +1,5 @@
 from django.apps import AppConfig
 from django.core import checks
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
 
@@ -10,5 +9,8 @@ class SignInConfig(AppConfig):
     verbose_name = _("Sign-in")
 
     def ready(self) -> None:
-        import_string(f"{self.name}.second_factor.register_secrets")()
-        checks.register(import_string(f"{self.name}.checks.check_settings"))
+        from relayport.console.sign_in.checks import check_settings
+        from relayport.console.sign_in.second_factor import register_secrets
+
+        register_secrets()
+        checks.register(check_settings)

@@ -1,9 +1,9 @@
 """OpenID Connect. It signs in staff who already exist, and never creates anyone."""
 
+import logging
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
-import structlog
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialAccount, SocialApp, SocialLogin
@@ -27,7 +27,7 @@ TRUST_EMAIL: Setting[bool] = Setting("RELAYPORT_OIDC_TRUST_EMAIL", False)
 
 PROVIDER_ID = "oidc"
 
-log = structlog.get_logger("relayport.sign_in")
+logger = logging.getLogger("relayport.sign_in")
 
 
 def is_private_channel(url: str) -> bool:
@@ -70,7 +70,7 @@ class StaffOnlyAdapter(DefaultSocialAccountAdapter):
 
 def failed(request: HttpRequest, cause: object) -> HttpResponse:
     kind = type(cause).__name__ if isinstance(cause, Exception) else str(cause)
-    log.warning("single sign-on failed", cause=kind)
+    logger.warning("Single sign-on failed: %s", kind)
     message = _("Signing in with %(name)s did not work. Try again, or ask an administrator.")
     messages.error(request, message % {"name": NAME.value})
     return redirect("account_login")

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from django.core.management import BaseCommand
-from django.utils.module_loading import import_string
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.http import HTTP1Settings
@@ -55,7 +54,9 @@ class Command(BaseCommand):
         # The server would share a busy port with another of its kind rather than fail.
         refuse_busy_port(port, host)
         # Loaded once and then forked, so that workers start at once and share its memory.
-        import_string(APPLICATION)
+        # Not at the top, since importing it turns the connection pool on.
+        import relayport.wsgi  # noqa: F401, PLC0415
+
         gc.freeze()
         if sys.platform == "linux":
             # No longer the default from Python 3.14, and unsafe on macOS.
@@ -79,4 +80,4 @@ class Command(BaseCommand):
             workers_kill_timeout=round(CALL_SECONDS.value) + DRAIN_MARGIN_SECONDS,
             log_level=LogLevels.error,
             log_dictconfig=SERVER_LOGGING,
-        ).serve(target_loader=partial(load_in_worker, workers, watch_clients))
+        ).serve(target_loader=partial(load_in_worker, workers, watch_clients), wrap_loader=False)

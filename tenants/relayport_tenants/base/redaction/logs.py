@@ -28,6 +28,17 @@ class RedactedError(Exception):
     """Stands in a log record for an exception whose text or local variables hold a secret."""
 
 
+class TrustedLine(dict[str, Any]):
+    """A log message made of fields, none of which a caller or a tool has written.
+
+    Every call logs one, so it is not searched for secrets. `event` says what it is about.
+    """
+
+    def __str__(self) -> str:
+        fields = (f"{name}={value}" for name, value in self.items() if name != "event")
+        return " ".join([self["event"], *fields])
+
+
 class Watch:
     """While entered, log lines lose the secrets that `find` gives. It is asked only if needed."""
 
@@ -130,15 +141,8 @@ def _error_in(exc_info: Any) -> BaseException | None:
     return None if isinstance(error, RedactedError) else error
 
 
-def _is_call_line(event: EventDict) -> bool:
-    """Every call logs this line, which holds nothing that a caller or a tool wrote."""
-    return event.get("event") == "call" and "call_id" in event
-
-
 def redact_event(logger: Any, method: str, event: EventDict) -> EventDict:
     """A structlog processor, to come before any that renders."""
-    if _is_call_line(event):
-        return event
     exc_info = event.get("exc_info")
     line = _Line(exc_info)
     if not line.watches:
@@ -156,8 +160,6 @@ def redact_event(logger: Any, method: str, event: EventDict) -> EventDict:
 
 def hide_by_shape(logger: Any, method: str, event: EventDict) -> EventDict:
     """A structlog processor for a log that is all ours: it covers lines outside calls too."""
-    if _is_call_line(event):
-        return event
     texts = {name: value for name, value in event.items() if type(value) is str}
     secrets = Secrets()
     secrets.find(texts)
@@ -165,6 +167,8 @@ def hide_by_shape(logger: Any, method: str, event: EventDict) -> EventDict:
 
 
 def redact_record(record: logging.LogRecord) -> None:
+    if isinstance(record.msg, TrustedLine):
+        return
     line = _Line(record.exc_info)
     fields = vars(record)
     # With `_logger`, it is structlog's line on its way to a handler, and has been through the rule.

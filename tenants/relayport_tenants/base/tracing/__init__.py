@@ -4,9 +4,8 @@ A trace's id is the call's id, which jobs and events already hold. So nothing is
 tracing, and every process comes to the same decision on whether a call is sampled.
 """
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from importlib import import_module
-from types import ModuleType
 from typing import Any, Literal, Protocol
 from uuid import UUID
 
@@ -40,11 +39,14 @@ def span(
     # The first 32 bits of a random UUID are all random.
     if not ratio or call_id is None or call_id.time_low >= ratio * 2**32:
         return _UNTRACED
-    return _exporting().span(stage, call_id, caller)
+    return _exported_span()(stage, call_id, caller)
 
 
-def _exporting() -> ModuleType:
-    return import_module("relayport_tenants.base.tracing.exporting")
+def _exported_span() -> Callable[[Stage, UUID, object], AbstractContextManager[Span]]:
+    # Imported late, since OpenTelemetry is an optional extra and slow to import.
+    from relayport_tenants.base.tracing.exporting import span  # noqa: PLC0415
+
+    return span
 
 
 def check_tracing(**kwargs: Any) -> list[checks.CheckMessage]:
@@ -52,7 +54,7 @@ def check_tracing(**kwargs: Any) -> list[checks.CheckMessage]:
         return [checks.Error(_("RELAYPORT_TRACE_RATIO must be from 0 to 1."), id="relayport.E030")]
     try:
         if TRACE_RATIO.value:
-            _exporting()
+            _exported_span()
     except ModuleNotFoundError:
         problem = _("RELAYPORT_TRACE_RATIO is set, but OpenTelemetry is not installed.")
         return [checks.Error(problem, _("Install the extra `tracing`."), id="relayport.E031")]

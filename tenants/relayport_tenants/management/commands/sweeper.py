@@ -13,7 +13,7 @@ from relayport_tenants.base.database_waits import bounded_waits
 from relayport_tenants.base.locks import limit_idle_time
 from relayport_tenants.base.sweeping import APPLICATION_NAME, Sweep, all_sweeps
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("relayport.sweeper")
 
 # A chore that runs less often than this gives up its connection in between.
 KEEP_CONNECTION = timedelta(seconds=30)

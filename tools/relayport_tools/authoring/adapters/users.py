@@ -1,9 +1,9 @@
 """The host project's user as whom a call acts."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
-import structlog
 from django.core.exceptions import MultipleObjectsReturned, ObjectDoesNotExist, ValidationError
 from django.utils.translation import gettext as _
 
@@ -12,7 +12,7 @@ from relayport_tenants.isolation.row_refusals import blame_external_id
 from relayport_tenants.models import Tenant
 from relayport_tools.authoring.calls import Actor, Call
 
-log = structlog.get_logger("relayport.calls")
+logger = logging.getLogger("relayport.calls")
 
 
 def acting_as(
@@ -36,7 +36,7 @@ def acting_as(
             if isinstance(error, ValueError):
                 blame_external_id(error, call.tenant.external_id)
             # An actor's id is the caller's text, and may be nothing like the host's ids.
-            log.warning("no user for the actor", reference=str(call.id), exc_info=error)
+            logger.warning("No user for the actor. Reference: %s", call.id, exc_info=error)
             found = None
         if found is None or not getattr(found, "is_active", True):
             raise Forbidden(_("The person asking has no active account in this system."))

@@ -13,7 +13,6 @@ import jmespath
 import orjson
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, InterfaceError
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from relayport_tenants.base.database import on_live_connection
@@ -34,8 +33,6 @@ from relayport_tools.sources.models import Connection
 from relayport_tools.sources.operations import GraphQLBinding, McpBinding, Operation
 from relayport_tools.sources.replies.evidence import error_for
 
-# By name, since the MCP SDK takes a second to import and most processes never need it.
-CALL_MCP_TOOL = "relayport_tools.sources.mcp.client.call_tool"
 _KEY_NAMESPACE = uuid.UUID("6f0c6a0e-3c0b-4d53-9d0f-8b0a4f1f7c11")
 
 
@@ -160,7 +157,10 @@ def exchange(
     position: dict[str, Any] | None = None,
 ) -> Result:
     if isinstance(operation.binding, McpBinding):
-        return import_string(CALL_MCP_TOOL)(session, operation, arguments)
+        # Imported late, since the MCP SDK takes a second to import.
+        from relayport_tools.sources.mcp.client import call_upstream_tool  # noqa: PLC0415
+
+        return call_upstream_tool(session, operation, arguments)
     try:
         return call_operation(
             operation,

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, record_change
@@ -23,7 +22,7 @@ from relayport_tools.sources.calling.sending import exchange
 from relayport_tools.sources.calling.sessions import Session, holds_credential, open_session
 from relayport_tools.sources.calling.status import note_status
 from relayport_tools.sources.connections.fixed_arguments import unmatched_fault
-from relayport_tools.sources.importing.fetching import LIST_MCP_TOOLS
+from relayport_tools.sources.importing.fetching import list_mcp_tools
 from relayport_tools.sources.mcp.reading import digest_of
 from relayport_tools.sources.mcp.reviews import note_definitions
 from relayport_tools.sources.messages import UpstreamRequest
@@ -193,7 +192,7 @@ def _ask_type_name(session: Session) -> None:
 def _compare_tools(
     connection: Connection, operations: dict[str, Operation], session: Session
 ) -> None:
-    listed = import_string(LIST_MCP_TOOLS)(session, connection.base_url)["tools"]
+    listed = list_mcp_tools(session, connection.base_url)["tools"]
     if session.connection is not connection:
         # The list that an anonymous caller gets needs no review.
         return

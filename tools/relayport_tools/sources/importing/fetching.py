@@ -4,10 +4,9 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 from urllib.parse import urlsplit
 
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from relayport_tenants import outbound
@@ -19,8 +18,6 @@ from relayport_tools.sources.models import URL_LENGTH, Connection, Source
 from relayport_tools.sources.operations import DocumentError
 
 FETCH_SECONDS = 30
-# By name, since the MCP SDK takes a second to import.
-LIST_MCP_TOOLS = "relayport_tools.sources.mcp.client.list_tools"
 
 _ACCEPT = "application/json, application/yaml, application/*;q=0.5, text/plain;q=0.5"
 _FILE_NAME = re.compile(r"\.(json|ya?ml|graphqls?|gql|sdl|txt)$", re.IGNORECASE)
@@ -141,8 +138,15 @@ def _introspect(session: Session, url: str) -> bytes:
     return body
 
 
+def list_mcp_tools(session: Session, url: str) -> dict[str, Any]:
+    # Imported late, since the MCP SDK takes a second to import and most processes never need it.
+    from relayport_tools.sources.mcp.client import list_tools  # noqa: PLC0415
+
+    return list_tools(session, url)
+
+
 def _list_tools(session: Session, url: str) -> bytes:
-    return json.dumps(import_string(LIST_MCP_TOOLS)(session, url)).encode()
+    return json.dumps(list_mcp_tools(session, url)).encode()
 
 
 def _body(reply: UpstreamResponse) -> bytes:

@@ -123,7 +123,7 @@ def list_tools(session: Session, url: str) -> dict[str, Any]:
     return session.redactor.result(server_connection.run(work))
 
 
-def call_tool(session: Session, operation: Operation, arguments: dict[str, Any]) -> Result:
+def call_upstream_tool(session: Session, operation: Operation, arguments: dict[str, Any]) -> Result:
     """Call it only if the server still defines it as it was reviewed."""
     binding, connection = operation.binding, session.connection
     assert isinstance(binding, McpBinding)
