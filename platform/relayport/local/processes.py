@@ -55,15 +55,23 @@ def refuse_busy_port(port: int, host: str = LOOPBACK) -> None:
         raise CommandError(message % {"port": port, "host": host, "reason": error}) from error
 
 
-# A port still looks free between being chosen and being listened on.
-_chosen_ports: set[int] = set()
+def _claim(port: int) -> bool:
+    """A port still looks free between being chosen and being listened on, to any process.
+
+    So whoever chooses one also binds the UDP port of that number, and holds it until it exits.
+    """
+    with socket.socket(type=socket.SOCK_DGRAM) as claim:
+        try:
+            claim.bind((LOOPBACK, port))
+        except OSError:
+            return False
+        claim.detach()
+    return True
 
 
 def free_port() -> int:
     ports = random.SystemRandom().sample(SERVICE_PORTS, 100)
-    port = next(port for port in ports if port not in _chosen_ports and port_is_free(port))
-    _chosen_ports.add(port)
-    return port
+    return next(port for port in ports if port_is_free(port) and _claim(port))
 
 
 def end_with_parent(stop_signal: int) -> None:
