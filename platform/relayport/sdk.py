@@ -12,7 +12,7 @@ from relayport_tenants.base.errors import (
     UpstreamError,
 )
 from relayport_tenants.models import Tenant
-from relayport_tenants.row_security import Closed, Shared, TenantOwned
+from relayport_tenants.row_security import AppendOnly, Closed, Shared, TenantOwned
 from relayport_tenants.scope import TenantOwnedModel, current_tenant_id, tenant_scope
 from relayport_tools.authoring.adapters.users import acting_as
 from relayport_tools.authoring.calls import Actor, Call
@@ -24,6 +24,7 @@ from relayport_tools.toolset import Toolset
 
 __all__ = [
     "Actor",
+    "AppendOnly",
     "Call",
     "Closed",
     "Conflict",

@@ -1,5 +1,6 @@
 """Migration operations that open a table to tools. Vendors' migrations hold this module's path."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from django.core.management import CommandError
@@ -10,14 +11,19 @@ from django.db.migrations.operations.base import Operation
 from django.db.migrations.state import ProjectState
 from django.utils.translation import gettext as _
 
+from relayport_tenants.isolation.columns import open_columns
 from relayport_tenants.isolation.context import TENANT_ID_SETTING
 from relayport_tenants.isolation.policies import (
     EVERY_ROW,
+    Access,
+    access_to,
     close_table,
+    create_policy,
     install_function,
-    is_tenant_owned,
+    new_rows_only,
     open_table,
 )
+from relayport_tenants.isolation.roles import Roles
 from relayport_tenants.models import Tenant
 
 
@@ -33,6 +39,15 @@ class Opening(Operation):
 
     def condition(self, model: type[models.Model], cursor: CursorWrapper) -> str:
         raise NotImplementedError
+
+    def open(self, model: type[models.Model], cursor: CursorWrapper) -> None:
+        table, condition = _table(model, cursor), self.condition(model, cursor)
+        if access_to(cursor, table):
+            raise CommandError(
+                _("%(model)s is open to tools already. Undo that first, with Closed(...).")
+                % {"model": self.model}
+            )
+        open_table(cursor, table, condition)
 
     def describe(self) -> str:
         return f"Open {self.model} to tools ({type(self).__name__})"
@@ -50,7 +65,7 @@ class Opening(Operation):
         model, connection = self._model(app_label, to_state), schema_editor.connection
         if router.allow_migrate_model(connection.alias, model):
             with connection.cursor() as cursor:
-                open_table(cursor, _table(model, cursor), self.condition(model, cursor))
+                self.open(model, cursor)
 
     def database_backwards(
         self,
@@ -69,10 +84,51 @@ class Opening(Operation):
 
 
 class Shared(Opening):
-    """Let every tenant's tools read, but not change, all rows of a table."""
+    """Let every tenant's tools read, but not change, all rows of a table.
+
+    They may read the primary key and `fields`: by default, every field that is not a password.
+    """
+
+    def __init__(self, model: str, fields: Sequence[str] | None = None) -> None:
+        super().__init__(model)
+        self.fields = fields
 
     def condition(self, model: type[models.Model], cursor: CursorWrapper) -> str:
         return EVERY_ROW
+
+    def open(self, model: type[models.Model], cursor: CursorWrapper) -> None:
+        columns = None if self.fields is None else self._columns(model, self.fields)
+        super().open(model, cursor)
+        if columns:
+            open_columns(cursor, _table(model, cursor), columns, Roles.of(cursor).tool)
+
+    def _columns(self, model: type[models.Model], names: Sequence[str]) -> set[str]:
+        meta: Any = (model._meta.concrete_model or model)._meta
+        columns = {
+            name: field.column
+            for field in meta.local_concrete_fields
+            for name in (field.name, field.attname)
+        }
+        if isinstance(names, str) or not set(names) <= set(columns):
+            fault = _("fields must be a list of columns of this model's own table: %(fields)s.")
+            known = ", ".join(field.name for field in meta.local_concrete_fields)
+            raise CommandError(
+                f"Shared({self.model!r}, fields={names!r}): {fault % {'fields': known}}"
+            )
+        return {field.column for field in meta.pk_fields} | {columns[name] for name in names}
+
+
+class AppendOnly(Opening):
+    """Let every tenant's tools add rows to a log or history table, and do nothing else with it."""
+
+    def condition(self, model: type[models.Model], cursor: CursorWrapper) -> str:
+        return new_rows_only(cursor, _table(model, cursor))
+
+    def open(self, model: type[models.Model], cursor: CursorWrapper) -> None:
+        super().open(model, cursor)
+        # At once, so that the policy follows a table that a later migration of this run renames.
+        condition = self.condition(model, cursor)
+        create_policy(cursor, _table(model, cursor), condition, Roles.of(cursor).tool)
 
 
 class TenantOwned(Opening):
@@ -121,14 +177,14 @@ class TenantOwned(Opening):
                 'If the field holds your own customer id, say holds="external_id".'
             )
         if self.holds == "parent" and not (
-            target and is_tenant_owned(cursor, _table(target, cursor))
+            target and access_to(cursor, _table(target, cursor)) is Access.TENANT_OWNED
         ):
             return _("the field must point to a model that an earlier TenantOwned has opened.")
         return ""
 
 
 class Closed(Operation):
-    """Undo an earlier `TenantOwned` or `Shared`, as you must before its column can change."""
+    """Undo an earlier opening, as you must before its column or its `fields` can change."""
 
     reduces_to_sql = False
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from django.db import connection
 
+from relayport.sdk import AppendOnly
 from relayport_tenants.isolation.roles import Roles
 from scripts.sql_migration import write_migration
+from tests.platform.sdk.table_tools import apply
 
 ROOT = Path(__file__).parents[2]
 FILES = sorted(
@@ -30,6 +32,7 @@ def definitions(cursor):
 
 
 def test_the_files_hold_what_migrations_have_installed(db):
+    apply(AppendOnly("Unopened"))  # Its function is installed on first use.
     with connection.cursor() as cursor:
         migrated, role = definitions(cursor), Roles.of(cursor).tool
         cursor.execute(f"SELECT string_agg(oid::regprocedure::text, ', ') FROM ({OURS}) ours")

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import redis
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 from django.utils import timezone
 from django.utils.functional import Promise
 from django.utils.translation import gettext as _
@@ -26,10 +26,15 @@ from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import seal_lag
 from relayport_tenants.base import redis_client
 from relayport_tenants.base.conf import PUBLIC_URL, REDIS_URL
-from relayport_tenants.base.sweeping import APPLICATION_NAME
+from relayport_tenants.base.heartbeat import last_beat
 from relayport_tenants.credentials.rekeying import key_use
+from relayport_tenants.isolation.dump_logins import (
+    how_to_mend,
+    logins_that_cannot_dump,
+    tables_under_row_security,
+)
 from relayport_tenants.isolation.role_grants import roles_are_ready
-from relayport_tenants.isolation.roles import Roles
+from relayport_tenants.isolation.roles import TAKE_TOOL_ROLE, Roles
 from relayport_tenants.secrets import encrypt
 from relayport_tenants.tasks import answer_probe
 from relayport_tools.jobs.queue import stuck_jobs
@@ -140,7 +145,7 @@ def schema() -> Iterator[Problem]:
     remedy = _("Run `relayport migrate`.")
     if pending := pending_migrations():
         yield Problem(_("Migrations not yet applied: %(count)d") % {"count": len(pending)}, remedy)
-    elif not roles_are_ready():
+    elif not (roles_are_ready() and _can_take_tool_role()):
         with connection.cursor() as cursor:
             roles = Roles.of(cursor)
             # `migrate` may have another login, and cannot know that this one needs the role too.
@@ -152,6 +157,30 @@ def schema() -> Iterator[Problem]:
             _("The role %(role)s is not set up for this database and login.")
             % {"role": roles.tool},
             remedy,
+        )
+
+
+def _can_take_tool_role() -> bool:
+    """Does as a call would, since the catalogues say only what ought to work."""
+    try:
+        with transaction.atomic():
+            _value(TAKE_TOOL_ROLE)
+            transaction.set_rollback(True)
+    except Error:
+        return False
+    return True
+
+
+def dump_logins() -> Iterator[Problem]:
+    with connection.cursor() as cursor:
+        logins = logins_that_cannot_dump(cursor, tables_under_row_security(cursor))
+    for login, statements in logins.items():
+        yield Problem(
+            _("pg_dump fails for the database login %(login)s, because of row security.")
+            % {"login": login},
+            how_to_mend(statements).replace("\n", " "),
+            # The login that we serve with is unlikely to be the one that makes backups.
+            warning=login == _value("SELECT session_user"),
         )
 
 
@@ -196,11 +225,9 @@ def workers() -> Iterator[Problem]:
 
 
 def sweeper() -> Iterator[Problem]:
-    query = (
-        "SELECT count(*) FROM pg_stat_activity"
-        " WHERE datname = current_database() AND application_name = %s"
-    )
-    if not _soon(lambda: _value(query, APPLICATION_NAME), time.monotonic() + PATIENCE_SECONDS):
+    # A beat that is already there may be from a sweeper that has stopped since.
+    before = last_beat()
+    if not _soon(lambda: last_beat() != before, time.monotonic() + PATIENCE_SECONDS):
         yield Problem(_("No sweeper is connected to Postgres."), _("Start `relayport sweeper`."))
 
 
@@ -244,9 +271,10 @@ CHECKS = [
     Examination(gettext_lazy("Durability, connections and clock"), postgres_health, (postgres,)),
     Examination(gettext_lazy("Migrations"), schema, (postgres,)),
     Examination(gettext_lazy("Stored secrets"), stored_secrets, (keys, schema)),
+    Examination(gettext_lazy("Logins that make backups"), dump_logins, (postgres,)),
     Examination(gettext_lazy("Redis"), redis_server),
     Examination(gettext_lazy("Workers"), workers, (redis_server,)),
-    Examination(gettext_lazy("Sweeper"), sweeper, (postgres,)),
+    Examination(gettext_lazy("Sweeper"), sweeper, (postgres, redis_server)),
     Examination(gettext_lazy("Backlogs"), backlogs, (schema,)),
     Examination(gettext_lazy("Audit log"), audit_log, (schema,)),
 ]

@@ -9,7 +9,7 @@ from django.db.migrations import RenameModel
 from django.db.migrations.loader import MigrationLoader
 from django.utils.translation import gettext as _
 
-from relayport_tenants.row_security import Closed, Opening
+from relayport_tenants.row_security import AppendOnly, Closed, Opening
 from relayport_tenants.scope import TenantOwnedModel
 from relayport_tools.authoring.adapters.models import reached_models
 
@@ -18,7 +18,7 @@ from relayport_tools.authoring.adapters.models import reached_models
 def check_tables(**kwargs: Any) -> list[checks.CheckMessage]:
     owned = {model for model in apps.get_models() if issubclass(model, TenantOwnedModel)}
     needed = {model._meta.concrete_model or model for model in owned | reached_models}
-    opened = _opened_labels() if needed else set()
+    opened = _openings() if needed else {}
     return [
         # A warning, since an error would stop the very command that writes the migration.
         checks.Warning(
@@ -30,21 +30,22 @@ def check_tables(**kwargs: Any) -> list[checks.CheckMessage]:
         )
         for model in sorted(needed, key=lambda model: model._meta.label)
         if model._meta.label_lower not in opened
+        # `add_model` reads its table, which an append-only one does not allow.
+        or (model in reached_models and isinstance(opened[model._meta.label_lower], AppendOnly))
     ]
 
 
-def _opened_labels() -> set[str]:
-    opened = set()
+def _openings() -> dict[str, Opening]:
+    opened = {}
     for app_label, operation in _operations():
         if isinstance(operation, Opening):
-            opened.add(operation.label(app_label))
+            opened[operation.label(app_label)] = operation
         elif isinstance(operation, Closed):
-            opened.discard(operation.opening.label(app_label))
-        elif (
-            isinstance(operation, RenameModel)
-            and f"{app_label}.{operation.old_name.lower()}" in opened
+            opened.pop(operation.opening.label(app_label), None)
+        elif isinstance(operation, RenameModel) and (
+            opening := opened.get(f"{app_label}.{operation.old_name.lower()}")
         ):
-            opened.add(f"{app_label}.{operation.new_name.lower()}")
+            opened[f"{app_label}.{operation.new_name.lower()}"] = opening
     return opened
 
 

@@ -59,6 +59,8 @@ class Caller:
         )
         reply = call_tool(request)
         if reply.error:
+            if reply.error.advice:
+                reply.error.add_note(str(reply.error.advice))
             raise reply.error
         return decode(reply.body)
 

@@ -15,6 +15,8 @@ class ToolError(Exception):
     status: ClassVar[int] = 500
     # A final answer is stored under the idempotency key; any other frees the key for a retry.
     final: ClassVar[bool] = False
+    # For the vendor's developers, in try-it and the testing kit. A caller never gets it.
+    advice: Promise | None = None
 
     def __init__(self, message: str | Promise) -> None:
         super().__init__(message)

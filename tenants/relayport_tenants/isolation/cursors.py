@@ -20,6 +20,7 @@ from psycopg.sql import Composable
 
 from relayport_tenants.base.psycopg_internals import intercept_commit
 from relayport_tenants.isolation import lending
+from relayport_tenants.isolation.compiler_internals import defer_closed_columns
 from relayport_tenants.isolation.context import (
     READ_ONLY,
     OutOfScope,
@@ -32,6 +33,7 @@ from relayport_tenants.isolation.context import (
     scope_is_lifted,
 )
 from relayport_tenants.isolation.statements import Script, read_script
+from relayport_tenants.isolation.table_advice import note_failure
 from relayport_tenants.models import Tenant
 
 _CHANGES = ("INSERT", "UPDATE", "DELETE", "MERGE")
@@ -42,6 +44,7 @@ _holds_tenants = {DEFAULT_DB_ALIAS: True}
 
 
 def guard_connections() -> None:
+    defer_closed_columns()
     connection_created.connect(_guard)
     for db in connections.all(initialized_only=True):
         if db.connection is not None:
@@ -79,7 +82,11 @@ class _Guarded:
         if current_scope.get() is None:
             return super().execute(query, *args, **options)  # type: ignore[misc]
         with _in_scope(self, query) as query:
-            return super().execute(query, *args, **options)  # type: ignore[misc]
+            try:
+                return super().execute(query, *args, **options)  # type: ignore[misc]
+            except psycopg.Error as error:
+                note_failure(error, query)
+                raise
 
     def executemany(self: Any, query: Any, *args: Any, **options: Any) -> Any:
         with _in_scope(self, query) as query:

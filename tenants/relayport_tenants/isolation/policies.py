@@ -5,11 +5,13 @@ names ours. Each opened table therefore carries a marker policy that names no ro
 holds the row condition, and `migrate` rebuilds the rest from it.
 """
 
+from enum import Enum, auto
 from importlib.resources import files
 
 from django.db.backends.utils import CursorWrapper
 from psycopg import sql
 
+from relayport_tenants.isolation.columns import COLUMNS_POLICY
 from relayport_tenants.isolation.roles import Roles
 
 MARKER_POLICY = "relayport_open"
@@ -18,15 +20,47 @@ TENANT_POLICY = "relayport_own_rows"
 # for its own, and grant its role the table with no policy at all.
 SHARED_TENANT_POLICY = "relayport_tenant"
 EVERY_ROW = "true"
+REFUSE_READ = "relayport_refuse_read"
 
 
-def is_tenant_owned(cursor: CursorWrapper, table: str) -> bool:
+class Access(Enum):
+    TENANT_OWNED = auto()
+    SHARED = auto()
+    APPEND_ONLY = auto()
+
+    @staticmethod
+    def of(condition: str) -> "Access":
+        if condition == EVERY_ROW:
+            return Access.SHARED
+        return Access.APPEND_ONLY if f"{REFUSE_READ}(" in condition else Access.TENANT_OWNED
+
+
+def access_to(cursor: CursorWrapper, table: str) -> Access | None:
     cursor.execute(
-        "SELECT FROM pg_policy WHERE polrelid = %s::regclass AND polname = %s"
-        " AND obj_description(oid, 'pg_policy') <> %s",
-        [table, MARKER_POLICY, EVERY_ROW],
+        "SELECT obj_description(oid, 'pg_policy') FROM pg_policy"
+        " WHERE polrelid = %s::regclass AND polname = %s",
+        [table, MARKER_POLICY],
     )
-    return bool(cursor.rowcount)
+    return next((Access.of(condition) for [condition] in cursor.fetchall()), None)
+
+
+def new_rows_only(cursor: CursorWrapper, table: str) -> str:
+    """The condition of an append-only table.
+
+    Django inserts with RETURNING, for which Postgres wants the right to select the new row. It
+    checks the row before storing it, while its `ctid` is still one that no stored row can have.
+    Any other row is an error, since a read that quietly found nothing would be a wrong answer.
+    """
+    install_function(cursor, REFUSE_READ)
+    is_new = "ctid IN ('(4294967295,0)', '(0,0)')"
+    return f"{is_new} OR ctid = {REFUSE_READ}({sql.quote(table)}::regclass)"
+
+
+def create_policy(cursor: CursorWrapper, table: str, condition: str, role: str) -> None:
+    # Restrictive, so that it narrows the marker's "every row" and indexes still apply.
+    cursor.execute(
+        f"CREATE POLICY {TENANT_POLICY} ON {table} AS RESTRICTIVE TO {role} USING ({condition})"
+    )
 
 
 def open_table(cursor: CursorWrapper, table: str, condition: str) -> None:
@@ -40,7 +74,8 @@ def open_table(cursor: CursorWrapper, table: str, condition: str) -> None:
 
 
 def close_table(cursor: CursorWrapper, table: str) -> None:
-    cursor.execute(f"DROP POLICY IF EXISTS {TENANT_POLICY} ON {table}")
+    for policy in (TENANT_POLICY, COLUMNS_POLICY):
+        cursor.execute(f"DROP POLICY IF EXISTS {policy} ON {table}")
     cursor.execute(
         "SELECT pg_get_expr(polqual, polrelid) FROM pg_policy WHERE polrelid = %s::regclass",
         [table],

@@ -2,23 +2,33 @@
 
 from typing import Any
 
+from django.apps.registry import Apps
 from django.core.management import CommandError
 from django.db import DatabaseError, connections, router, transaction
 from django.db.backends.utils import CursorWrapper
 from django.utils.translation import gettext as _
 from psycopg.errors import UndefinedColumn, UndefinedTable
 
+from relayport_tenants.isolation.columns import repair_column_grants
+from relayport_tenants.isolation.migration_plans import Plan, protect_dumps
+from relayport_tenants.isolation.opened_tables import opened_tables
 from relayport_tenants.isolation.policies import (
-    EVERY_ROW,
     MARKER_POLICY,
     SHARED_TENANT_POLICY,
     TENANT_POLICY,
+    Access,
+    create_policy,
     record_condition,
 )
 from relayport_tenants.isolation.role_grants import set_up_roles
 from relayport_tenants.isolation.roles import Roles
 from relayport_tenants.models import Tenant
 
+_RIGHTS = {
+    Access.TENANT_OWNED: "SELECT, INSERT, UPDATE, DELETE",
+    # For INSERT ... RETURNING. The table's policy lets no stored row be selected.
+    Access.APPEND_ONLY: "SELECT, INSERT",
+}
 _OPENED_TABLES = f"""
     SELECT marker.polrelid::regclass::text, relnamespace::regnamespace::text,
            obj_description(marker.oid, 'pg_policy'), pg_get_expr(own.polqual, own.polrelid),
@@ -33,8 +43,9 @@ _OPENED_TABLES = f"""
 """
 
 
-def prepare_access(using: str = "default", **signal: Any) -> None:
+def prepare_access(using: str, plan: Plan, apps: Apps, **signal: Any) -> None:
     """Before migrations, so that a login that needs an administrator stops with nothing changed."""
+    protect_dumps(using, plan, apps)
     _repair(using)
 
 
@@ -67,7 +78,7 @@ def _repair(using: str) -> list[str]:
         role = roles.tool
         cursor.execute(_OPENED_TABLES, {"role": role})
         for table, schema, recorded, in_force, applies, granted, sequences in cursor.fetchall():
-            if in_force is None and not _create_policy(cursor, table, recorded, role):
+            if in_force is None and not _try_policy(cursor, table, recorded, role):
                 cursor.execute(f"REVOKE ALL ON {table} FROM {role}")
                 lost.append(table)
                 continue
@@ -75,12 +86,16 @@ def _repair(using: str) -> list[str]:
                 cursor.execute(f"ALTER POLICY {TENANT_POLICY} ON {table} TO {role}")
             if in_force not in (None, recorded):  # A column or table in it has been renamed.
                 record_condition(cursor, table, in_force)
-            if not granted:
-                rights = "SELECT" if recorded == EVERY_ROW else "SELECT, INSERT, UPDATE, DELETE"
-                cursor.execute(f"GRANT {rights} ON {table} TO {role}")
-                cursor.execute(f"GRANT USAGE ON SCHEMA {schema} TO {role}")
+            access = Access.of(recorded)
+            if access is Access.SHARED:
+                repair_column_grants(cursor, table, role)
+            elif not granted:
+                cursor.execute(f"GRANT {_RIGHTS[access]} ON {table} TO {role}")
                 for sequence in sequences:
                     cursor.execute(f"GRANT USAGE ON SEQUENCE {sequence} TO {role}")
+            if not granted:
+                cursor.execute(f"GRANT USAGE ON SCHEMA {schema} TO {role}")
+    opened_tables.mark_stale()
     return lost
 
 
@@ -93,14 +108,10 @@ def _replace_shared_policies(cursor: CursorWrapper) -> None:
         cursor.execute(f"ALTER POLICY {SHARED_TENANT_POLICY} ON {table} RENAME TO {TENANT_POLICY}")
 
 
-def _create_policy(cursor: CursorWrapper, table: str, condition: str, role: str) -> bool:
+def _try_policy(cursor: CursorWrapper, table: str, condition: str, role: str) -> bool:
     try:
         with transaction.atomic(cursor.db.alias):
-            # Restrictive, so that it narrows the marker's "every row" and indexes still apply.
-            cursor.execute(
-                f"CREATE POLICY {TENANT_POLICY} ON {table}"
-                f" AS RESTRICTIVE TO {role} USING ({condition})"
-            )
+            create_policy(cursor, table, condition, role)
     except DatabaseError as error:
         if isinstance(error.__cause__, UndefinedColumn | UndefinedTable):
             return False

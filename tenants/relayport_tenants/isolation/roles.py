@@ -45,6 +45,11 @@ _LOGINS_WITHOUT_ROLE = """
 """
 
 
+def set_role_right(cursor: CursorWrapper) -> str:
+    """From Postgres 16, being a member of a role and being allowed to take it on are two things."""
+    return "SET" if cursor.db.get_database_version() >= (16,) else "MEMBER"
+
+
 @dataclass(frozen=True)
 class Roles:
     database: str
@@ -93,23 +98,23 @@ class Roles:
 
     def missing(self, cursor: CursorWrapper) -> list[str]:
         """The statements that would make the roles and let the right logins take them on."""
-        # From Postgres 16, being a member of a role and being allowed to take it on are two things.
-        right = "SET" if cursor.db.get_database_version() >= (16,) else "MEMBER"
-        values = {"tool": self.tool, "caller": self.caller, "right": right}
+        values = {"tool": self.tool, "caller": self.caller, "right": set_role_right(cursor)}
         cursor.execute(
             "SELECT to_regrole(%(tool)s)::text, to_regrole(%(caller)s)::text,"
             " pg_has_role(to_regrole(%(caller)s), to_regrole(%(tool)s), %(right)s)",
             values,
         )
         tool, caller, linked = cursor.fetchone()
+        # A plain GRANT would leave an earlier one WITH SET FALSE as it is.
+        option = " WITH SET TRUE" if values["right"] == "SET" else ""
         needed = {
             f"CREATE ROLE {self.tool} NOLOGIN;": not tool,
             f"CREATE ROLE {self.caller} NOLOGIN NOINHERIT;": not caller,
-            f"GRANT {self.tool} TO {self.caller};": not linked,
+            f"GRANT {self.tool} TO {self.caller}{option};": not linked,
         }
         logins = {"owner": self.owner, "table": Token._meta.db_table}
         cursor.execute(_LOGINS_WITHOUT_ROLE, {**values, **logins, "former": [*self.former(cursor)]})
-        grants = [f"GRANT {self.caller} TO {login};" for [login] in cursor.fetchall()]
+        grants = [f"GRANT {self.caller} TO {login}{option};" for [login] in cursor.fetchall()]
         return [statement for statement, is_needed in needed.items() if is_needed] + grants
 
     def are_recorded(self, cursor: CursorWrapper) -> bool:

@@ -42,13 +42,3 @@ def is_foreign_row(error: BaseException) -> bool:
         _sqlstate(error) == _INSUFFICIENT_PRIVILEGE
         and error.__cause__.diag.source_function == "ExecWithCheckOptions"  # type: ignore[union-attr]
     )
-
-
-def add_advice(error: BaseException) -> None:
-    """Tell the developer who reads the traceback what to do."""
-    if _sqlstate(error) == _INSUFFICIENT_PRIVILEGE:
-        error.add_note(
-            "Tools reach only the tables that a migration has opened, and may change only the "
-            "tenant's own rows. Open this one with relayport.sdk.TenantOwned or Shared, or load "
-            "what is needed of it beforehand, in the `user` or `prepare` function."
-        )

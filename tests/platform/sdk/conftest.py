@@ -9,6 +9,7 @@ from django.contrib.auth.models import Group, Permission, User
 from relayport.sdk import Toolset
 from relayport.testing.kit import Caller
 from relayport_tenants.audit.changes import SYSTEM
+from relayport_tenants.isolation.opened_tables import opened_tables
 from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.switches import switch_tools
 from tests.platform.sdk.desk import OURS, THEIRS
@@ -57,3 +58,12 @@ def add_model(desk, settings, monkeypatch):
         return lambda action, **arguments: desk.call(f"own.{action}", arguments)
 
     return declare
+
+
+@pytest.fixture
+def probe(desk, settings):
+    """Company 7's connector, with the tool of `table_tools`."""
+    settings.RELAYPORT_TOOLSETS = ["tests.platform.sdk.table_tools"]
+    switch_tools(SYSTEM, [desk.tenant], ["probe.run"], enabled=True)
+    yield desk
+    opened_tables.mark_stale()  # The test's migrations are rolled back.

@@ -14,12 +14,14 @@ from django.core.exceptions import (
 )
 from django.db import DataError, IntegrityError
 from django.http import Http404
+from django.utils import translation
 from django.utils.translation import gettext as _
 from psycopg_pool import PoolTimeout
 
 from relayport_tenants.base import errors
 from relayport_tenants.base.database import is_connection_error
 from relayport_tenants.isolation import row_refusals
+from relayport_tenants.isolation.table_advice import advice_on
 from relayport_tools.authoring.calls import CallTimedOut, Reply
 from relayport_tools.pipeline.sensitive import note_secrets_in_error
 
@@ -62,9 +64,13 @@ def as_tool_error(error: Exception, reference: UUID, deadline: float) -> errors.
         cause = type(error.__cause__ or error).__name__
         logger.warning("Call failed in the database with %s. Reference: %s", cause, reference)
         return expected
-    row_refusals.add_advice(error)
+    fault = errors.our_fault(reference)
+    if advice := advice_on(error):
+        fault.advice = advice
+        with translation.override(None):
+            error.add_note(str(advice))
     logger.error("Call failed. Reference: %s", reference, exc_info=error)
-    return errors.our_fault(reference)
+    return fault
 
 
 def _describe(error: ValidationError) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from relayport_tenants.base.errors import MAX_MESSAGE_LENGTH, InvalidArguments
+from relayport_tenants.isolation.opened_tables import opened_tables
 from relayport_tools.authoring.calls import Call, Reply
 from relayport_tools.authoring.definitions import Tool
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH, MAX_JOB_RESULT_BYTES, MAX_RESULT_BYTES
@@ -13,6 +14,8 @@ from relayport_tools.pipeline.sensitive import note_secrets_in_result
 
 
 def run_tool(tool: Tool, call: Call, arguments: dict[str, Any]) -> Reply:
+    # Cached. Once Postgres has refused the tool a table, it is too late to ask for the advice.
+    opened_tables.current()
     most_bytes = MAX_JOB_RESULT_BYTES if call.job_id else MAX_RESULT_BYTES
     if tool.is_write:
         result = as_write_result(tool.invoke(call, arguments))

@@ -21,6 +21,7 @@ from django.db import (
 )
 from django.db import transaction as django_transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.transaction import TransactionManagementError
 from django.utils.translation import gettext as _
 from psycopg.pq import TransactionStatus
 
@@ -164,7 +165,9 @@ class CallTransaction:
         ):
             yield
         if db.needs_rollback or db.connection.pgconn.transaction_status == TransactionStatus.IDLE:
-            raise RuntimeError("The tool returned a result from a transaction that had failed.")
+            raise TransactionManagementError(
+                "The tool returned a result from a transaction that had failed."
+            )
 
     def end_tool(self, *, keep_changes: bool) -> None:
         """Keep or undo what the tool did, and go on as the owner."""

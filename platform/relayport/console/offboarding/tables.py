@@ -11,7 +11,7 @@ from django.db import DatabaseError, connection
 from django.db.models import CASCADE, Field, Model, Q, QuerySet
 from django.db.models.deletion import get_candidate_relations_to_delete
 
-from relayport_tenants.isolation.policies import EVERY_ROW, MARKER_POLICY
+from relayport_tenants.isolation.policies import MARKER_POLICY, Access
 from relayport_tenants.isolation.row_refusals import is_unlinked
 from relayport_tenants.models import Tenant
 from relayport_tenants.scope import tenant_scope
@@ -157,10 +157,11 @@ def _can_own_rows(tenant: Tenant, model: type[Model]) -> bool:
 def _under_row_security() -> list[type[Model]]:
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT relname FROM pg_policy JOIN pg_class ON pg_class.oid = polrelid"
-            " WHERE polname = %s AND obj_description(pg_policy.oid, 'pg_policy') <> %s",
-            [MARKER_POLICY, EVERY_ROW],
+            "SELECT relname, obj_description(pg_policy.oid, 'pg_policy')"
+            " FROM pg_policy JOIN pg_class ON pg_class.oid = polrelid WHERE polname = %s",
+            [MARKER_POLICY],
         )
-        tables = {table for (table,) in cursor.fetchall()}
+        opened = cursor.fetchall()
+    tables = {table for table, condition in opened if Access.of(condition) is Access.TENANT_OWNED}
     models = apps.get_models(include_auto_created=True)
     return [model for model in models if model._meta.db_table in tables and not model._meta.proxy]

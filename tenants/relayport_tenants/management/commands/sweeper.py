@@ -1,5 +1,4 @@
 import logging
-import os
 import signal
 import time
 from datetime import timedelta
@@ -71,7 +70,8 @@ class Command(BaseCommand):
     help = "Run the periodic chores: wake what is due, seal the log, remove what has expired."
 
     def handle(self, **options: Any) -> None:
-        os.environ["PGAPPNAME"] = APPLICATION_NAME
+        # Over any name in the host's settings: sweepers know a frozen one's sessions by it.
+        connection.settings_dict["OPTIONS"]["application_name"] = APPLICATION_NAME
         stopping = Event()
         # A thread each, so that a slow or failing chore delays no other.
         threads = [

@@ -31,6 +31,11 @@ class TrialOutcomeSerializer(serializers.Serializer[Any]):
     outcome = serializers.CharField(source="reply.outcome", help_text="As in the audit log.")
     call_id = serializers.UUIDField(source="reply.call_id")
     body = serializers.JSONField(help_text="The tool's result or error.")
+    advice = serializers.CharField(
+        source="reply.error.advice",
+        allow_null=True,
+        help_text="If the tool was refused a table or column: the migration line that opens it.",
+    )
 
 
 class TryTool(ApiView):
