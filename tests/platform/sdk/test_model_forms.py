@@ -254,6 +254,38 @@ def test_a_constructor_gets_its_arguments_and_what_it_changes_counts(add_model):
     assert (ours().status, ours().due_at) == ("closed", DUE)
 
 
+def test_a_field_that_only_the_constructor_adds_can_be_sent(add_model):
+    class Form(forms.Form):
+        def __init__(self, **options):
+            super().__init__(**options)
+            self.fields["count"] = forms.IntegerField(max_value=3)
+
+    def save(call, row, form):
+        store(name="x" * form.cleaned_data["count"])
+
+    call = add_model(Ticket, form=Form, save=save, writable=["count", "cuont"], actions=["update"])
+    assert call("update", id=OURS, count=2)["record"]["name"] == "xx"
+    for wrong in ({"count": 4}, {"cuont": 1}):
+        with pytest.raises(InvalidArguments, match=f"{next(iter(wrong))}: "):
+            call("update", id=OURS, **wrong)
+
+
+def test_properties_and_bare_ids_are_filled_from_the_record(add_model, monkeypatch):
+    class Form(forms.Form):
+        name = forms.CharField()
+        shouted = forms.CharField()
+        labels = forms.TypedMultipleChoiceField(choices=[(7, "Ours")], coerce=int)
+
+        def clean(self):
+            self.cleaned_data["name"] += " {shouted} {labels}".format(**self.cleaned_data)
+
+    monkeypatch.setattr(Ticket, "shouted", property(lambda row: row.code.upper()), raising=False)
+    ours().labels.add(7)
+    call = add_model(Ticket, form=Form, writable=["name", "shouted"], actions=["update"])
+    assert call("update", id=OURS, name="New")["record"]["name"] == "New T-1 [7]"
+    assert ours().labels.get().pk == 7
+
+
 @pytest.mark.parametrize("form", [None, WidgetsForm])
 def test_save_stores_the_row_in_place_of_us(add_model, form):
     seen = []

@@ -37,6 +37,7 @@ _KINDS: list[tuple[Any, Any, tuple[str, ...], Any]] = [
 ]
 _ARRAYS = (postgres_forms.SimpleArrayField, postgres_forms.SplitArrayField)
 _LISTS = (forms.MultipleChoiceField, forms.ModelMultipleChoiceField, *_ARRAYS)
+_MAY_HOLD_ID = (forms.ChoiceField, forms.IntegerField)
 _TIMES = (
     serializers.DateTimeField,
     serializers.DateField,
@@ -105,7 +106,12 @@ def parsed(argument: Any, value: Any) -> Any:
 
 
 def in_terms_of(field: Any, stored: Any) -> Any:
-    """A stored duration is taken to be seconds where the form asks for a number."""
+    """Where the form asks for a number, a duration is taken to be seconds, and a row its id."""
+    if not isinstance(field, forms.ModelChoiceField):
+        if isinstance(stored, models.Model) and isinstance(field, _MAY_HOLD_ID):
+            return stored.pk
+        if isinstance(stored, models.QuerySet):
+            return [row.pk for row in stored]
     if isinstance(stored, timedelta) and isinstance(field, forms.IntegerField):
         seconds = stored.total_seconds()
         return int(seconds) if seconds.is_integer() else seconds

@@ -25,6 +25,10 @@ def columns_of(model: Any) -> dict[str, Any]:
     return {each.name: each for each in (*model._meta.concrete_fields, *model._meta.many_to_many)}
 
 
+def has_property(model: type[models.Model], name: str) -> bool:
+    return isinstance(getattr(model, name, None), property)
+
+
 @dataclass
 class Filling:
     form_class: Any
@@ -68,6 +72,8 @@ class Filling:
         if name in self.given:
             return self.given[name]
         if name not in self._columns:
+            if has_property(type(self.row), name) and not self.row._state.adding:
+                return in_terms_of(each, _copied(getattr(self.row, name)))
             return initial() if callable(initial) else initial
         stored = self._stored(name)
         is_open = self.row._state.adding and name not in self.preset

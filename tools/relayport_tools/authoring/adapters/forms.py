@@ -14,7 +14,12 @@ from rest_framework import serializers
 
 from relayport_tools.authoring.adapters.assembly import invalid
 from relayport_tools.authoring.adapters.form_arguments import argument_for, parsed
-from relayport_tools.authoring.adapters.form_filling import Filling, columns_of, is_same
+from relayport_tools.authoring.adapters.form_filling import (
+    Filling,
+    columns_of,
+    has_property,
+    is_same,
+)
 from relayport_tools.authoring.adapters.ownership import TenantPath
 from relayport_tools.authoring.calls import Call
 
@@ -37,13 +42,16 @@ class ModelToolForm:
         self._declared = self.form_class.base_fields
         self._is_fixed = self.form_class.__init__.__module__.startswith("django.forms.")
         self._check()
-        # The writable fields that the form declares. The model's rules check any others.
-        self.names = [name for name in self.writable if name in self._declared]
+        # The writable fields that are left to the form. The model's rules check any others.
+        self.names = [n for n in self.writable if n in self._declared or n not in self._columns]
         self._arguments = self.arguments("update")
 
     def arguments(self, action: str) -> dict[str, Any]:
         arguments = {}
         for name in self.names:
+            if name not in self._declared:  # Its constructor adds it, so its type is unknown.
+                arguments[name] = serializers.JSONField(required=False)
+                continue
             field, column = self._declared[name], self._columns.get(name)
             arguments[name] = argument_for(
                 field,
@@ -97,7 +105,7 @@ class ModelToolForm:
         filling = Filling(self.form_class, construct, row, given, original, preset)
         form = filling.form
         # Its constructor may have taken a field away from this person, or for this record.
-        removed = (self._declared.keys() - form.fields.keys()) & given.keys()
+        removed = (given.keys() & self.names) - form.fields.keys()
         disabled = {name for name in given if name in form.fields and form.fields[name].disabled}
         if closed := sorted(removed | disabled):
             raise invalid({name: _("This field cannot be set here.") for name in closed})
@@ -155,7 +163,8 @@ class ModelToolForm:
         if not field.required or field.disabled or field.initial is not None:
             return False
         if column is None:
-            return self._is_fixed and not self.form_kwargs
+            is_on_record = action == "update" and has_property(self.model, name)
+            return self._is_fixed and not self.form_kwargs and not is_on_record
         has_default = column.has_db_default() or (
             column.has_default()
             and (callable(column.default) or column.default not in EMPTY_VALUES)
@@ -189,7 +198,7 @@ class ModelToolForm:
             is_owner = name == self.path.first.name and self.path.is_direct
             if is_owner or (field and field.disabled) or isinstance(column, models.AutoField):
                 raise TypeError(_("writable: a caller cannot set %(name)s.") % {"name": name})
-            if not field and not column:
+            if not field and not column and self._is_fixed:
                 raise TypeError(
                     _("writable: neither the form nor the model has %(name)s.") % {"name": name}
                 )
