@@ -1,7 +1,6 @@
 """Search, get, create and update tools from a Django model."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models.constants import LOOKUP_SEP
-from django.forms import BaseForm, BaseModelForm
+from django.forms import BaseForm
 from django.utils.translation import gettext as _
 from rest_framework import ISO_8601, serializers
 
@@ -24,12 +23,12 @@ from relayport_tools.authoring.adapters.assembly import (
 from relayport_tools.authoring.adapters.field_schemas import (
     argument_schema,
     arguments_schema,
-    input_schema,
     key_schema,
 )
 from relayport_tools.authoring.adapters.forms import ModelToolForm, check_function
 from relayport_tools.authoring.adapters.indexed_search import ORDER, IndexedSearch
 from relayport_tools.authoring.adapters.json_columns import JsonColumns
+from relayport_tools.authoring.adapters.model_writes import ModelWriter
 from relayport_tools.authoring.adapters.ownership import TenantPath
 from relayport_tools.authoring.adapters.records import Records
 from relayport_tools.authoring.adapters.whole_days import WHOLE_DAY, bound_for, day_of
@@ -80,11 +79,19 @@ class ModelTools:
         self._reader = _serializer_class(self.model, shown)
         self._form = self._adapted_form()
         in_form = self._form.names if self._form else ()
-        self._writer = _serializer_class(self.model, [n for n in self.writable if n not in in_form])
+        not_in_form = [name for name in self.writable if name not in in_form]
         self._filter_fields = _serializer_class(self.model, self._filtered_names())().fields
         self._records = Records(self._reader(), self.options.get("money", {}))
         self._lists = [field.name for field in meta.many_to_many if field.name in shown]
         self._json, self._shown_json = JsonColumns(self.model), JsonColumns(self.model, shown)
+        self._writer = ModelWriter(
+            model=self.model,
+            path=self._path,
+            json=self._json,
+            form=self._form,
+            serializer=_serializer_class(self.model, not_in_form),
+            save=self.save,
+        )
         noun, plural = meta.verbose_name, meta.verbose_name_plural
         self._assembly = Assembly(
             self.domain, noun, plural, self._key.name, self.options, self.prepare
@@ -106,12 +113,12 @@ class ModelTools:
         for action in {"create", "update"} & set(actions):
             if self._form:
                 self._form.check_complete(action)
-        changes = self._write_schema("update")
+        changes = self._writer.schema("update")
         needed = [name for name in changes.get("required", ()) if name not in key]
         parts: dict[str, Any] = {
             "search": ("read", self._search, self._search_schema(), records.page_schema),
             "get": ("read", self._get, arguments_schema(key, [*key]), records.schema),
-            "create": ("write", self._create, self._write_schema("create"), records.write_schema),
+            "create": ("write", self._create, self._writer.schema("create"), records.write_schema),
             "update": (
                 "write",
                 self._update,
@@ -140,14 +147,6 @@ class ModelTools:
             has_save=self.save is not None,
         )
 
-    def _write_schema(self, action: str) -> Schema:
-        writer = self._writer()
-        for field in writer.fields.values():
-            field.required &= action == "create"
-        for name, field in self._form.arguments(action).items() if self._form else ():
-            writer.fields[name] = field
-        return input_schema(writer)
-
     def _search(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
         cursor, limit = take_paging(arguments)
         rows = self._rows(call).prefetch_related(*self._lists)
@@ -173,74 +172,18 @@ class ModelTools:
         if self._path.is_direct:
             setattr(row, self._path.first.attname, owner)
         preset = [f.name for f in row._meta.fields if {f.name, f.attname} & defaults.keys()]
-        return self._write("create", call, row, arguments, [*preset, self._path.first.name])
+        row = self._writer.write("create", call, row, arguments, [*preset, self._path.first.name])
+        return self._written("create", row)
 
     def _update(self, call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
         row = self._find(call, self._rows(call).select_for_update(of=["self"]), arguments)
         if not arguments:
             raise InvalidArguments(_("Give at least one field to change."))
         self._json.read_exactly([row])  # Saving writes every column.
-        return self._write("update", call, row, arguments)
+        return self._written("update", self._writer.write("update", call, row, arguments))
 
-    def _write(
-        self,
-        action: str,
-        call: Call,
-        row: Any,
-        arguments: dict[str, Any],
-        preset: Collection[str] = (),
-    ) -> dict[str, Any]:
-        original, form = copy(row), None
-        lists = self._assign(call, row, arguments, is_new=action == "create")
-        if self._form:
-            form, form_lists = self._form.validate(call, row, original, arguments, preset)
-            lists |= form_lists
-        # Each field has been checked. These are the model's rules across fields and rows.
-        if not isinstance(form, BaseModelForm):
-            row.clean()
-        unfilled = self._unfilled(row, arguments) if action == "create" else set()
-        row.validate_unique(exclude=unfilled)
-        row.validate_constraints(exclude=unfilled)
-        row = self._save(call, row, form)
-        self._json.write_exactly(row)
-        for name, members in lists.items():
-            getattr(row, name).set(members)
-        row.refresh_from_db()
+    def _written(self, action: str, row: Any) -> dict[str, Any]:
         return self._assembly.written(action, getattr(row, self._key.attname), self._shown(row))
-
-    def _assign(
-        self, call: Call, row: Any, arguments: dict[str, Any], *, is_new: bool
-    ) -> dict[str, Any]:
-        """Check and set the fields that no form declares. Returns the many-to-many lists."""
-        writer = self._writer(None if is_new else row, data=arguments, partial=not is_new)
-        if not self._path.is_direct and (parent := writer.fields.get(self._path.first.name)):
-            parent.queryset = self._path.own_parents(parent.queryset, call.tenant)
-        if not writer.is_valid():
-            raise invalid(writer.errors)
-        values = writer.validated_data
-        lists = {f.name: values.pop(f.name) for f in row._meta.many_to_many if f.name in values}
-        for name, value in values.items():
-            setattr(row, name, value)
-        return lists
-
-    def _unfilled(self, row: Any, arguments: dict[str, Any]) -> set[str]:
-        """The empty fields of a new row, which the vendor's own saving may yet fill in."""
-        if not (self.save or self._form):
-            return set()
-        empty = (f.name for f in row._meta.concrete_fields if getattr(row, f.attname) in ("", None))
-        return set(empty) - arguments.keys()
-
-    def _save(self, call: Call, row: Any, form: Any) -> Any:
-        if self.save:
-            saved = self.save(call, row, form)
-        else:
-            saved = form.save() if isinstance(form, BaseModelForm) else row.save()
-        row = saved if isinstance(saved, self.model) else row
-        if row._state.adding:
-            raise RuntimeError(
-                "save must save the row that it is given, or return one that it made."
-            )
-        return row
 
     def _rows(self, call: Call) -> Any:
         return self._path.own(self.model._default_manager.all(), call.tenant)
@@ -316,7 +259,7 @@ class ModelTools:
         for name in self.search:
             if meta.get_field(name).is_relation:
                 raise TypeError(_("search: %(name)s is not text.") % {"name": name})
-        for name, field in self._writer().fields.items():
+        for name, field in self._writer.serializer().fields.items():
             if field.read_only or (name == owner and self._path.is_direct):
                 raise TypeError(_("writable: a caller cannot set %(name)s.") % {"name": name})
         unique = [*meta.unique_together, *(each.fields for each in meta.total_unique_constraints)]
