@@ -4,9 +4,11 @@ import secrets
 from contextlib import contextmanager
 
 import psycopg
+from django.db import connections
 
 from relayport.local.postgres import USER, Postgres
 from relayport.local.processes import LOOPBACK, free_port
+from relayport.settings.services import database
 from tests.fixtures.services import running
 
 
@@ -24,6 +26,19 @@ class Cluster:
             while cursor.nextset():
                 pass
             return cursor.fetchall() if cursor.description else []
+
+
+@contextmanager
+def connected(url):
+    """Points Django at this database."""
+    usual = connections["default"]
+    other = type(usual)({**usual.settings_dict, **database(url)})
+    connections["default"] = other
+    try:
+        yield
+    finally:
+        other.close()
+        connections["default"] = usual
 
 
 @contextmanager

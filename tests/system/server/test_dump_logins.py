@@ -9,8 +9,7 @@ from django.core.management.commands import migrate as django_migrate
 from django.db import connection
 
 from relayport.doctor import diagnosis
-from tests.system.clusters import scratch_cluster
-from tests.system.server.test_roles import connected
+from tests.system.clusters import connected, scratch_cluster
 
 # Each login, how it comes to read, and the role that it dumps as.
 AFFECTED = {

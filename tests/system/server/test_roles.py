@@ -1,7 +1,6 @@
 """Production and staging in one cluster, each with a login that needs an administrator."""
 
 import subprocess
-from contextlib import contextmanager
 
 import psycopg
 import pytest
@@ -12,23 +11,9 @@ from relayport.doctor import diagnosis
 from relayport.local.data_dir import DataDir
 from relayport.management.commands import up
 from relayport.sdk import Tenant, tenant_scope
-from relayport.settings.services import database
 from relayport_tenants.isolation.role_grants import roles_are_ready
 from tests.platform.sdk.desk.models import Company
-from tests.system.clusters import scratch_cluster
-
-
-@contextmanager
-def connected(url):
-    """Points Django at this database."""
-    usual = connections["default"]
-    other = type(usual)({**usual.settings_dict, **database(url)})
-    connections["default"] = other
-    try:
-        yield
-    finally:
-        other.close()
-        connections["default"] = usual
+from tests.system.clusters import connected, scratch_cluster
 
 
 def migrate(cluster, name, login):
@@ -154,3 +139,15 @@ def test_the_doctor_prints_the_grant_for_a_web_servers_own_login(cluster):
         [finding] = diagnosis.schema()
     cluster.sql(finding.remedy.partition(": ")[2])
     assert seen_by_a_tool(cluster, "shop", "web") == ["Ours"]
+
+
+def test_the_doctor_mends_a_member_that_may_not_set_the_role(cluster):
+    cluster.sql(f"CREATE ROLE member LOGIN PASSWORD '{cluster.server.password}'")
+    cluster.sql("GRANT ALL ON ALL TABLES IN SCHEMA public TO member", "shop")
+    [[tool]] = cluster.sql("SELECT relayport_tool_role()", "shop")
+    with connected(cluster.url("shop", "member")):
+        if connections["default"].get_database_version() >= (16,):
+            cluster.sql(f"GRANT {tool.replace('tool', 'caller', 1)} TO member WITH SET FALSE")
+        [finding] = diagnosis.schema()
+        cluster.sql(finding.remedy.partition(": ")[2])
+        assert list(diagnosis.schema()) == []
