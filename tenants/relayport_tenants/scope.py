@@ -18,7 +18,7 @@ from relayport_tenants.isolation.context import (
     leaving_sql,
     run_unguarded,
     scope_is_lifted,
-    setting,
+    temporarily_set,
 )
 from relayport_tenants.models import Tenant
 
@@ -84,11 +84,11 @@ def as_owner() -> Iterator[None]:
     """Step out of tenant scope, in the same transaction. What was read-only stays so."""
     scope = current_scope.get()
     if scope is None or scope_is_lifted.get() or not _is_whole_transaction(scope):
-        with setting(scope_is_lifted, True):
+        with temporarily_set(scope_is_lifted, True):
             yield
         return
     # If the block fails, going back to its savepoint restores the scope.
-    with transaction.atomic(), setting(scope_is_lifted, True):
+    with transaction.atomic(), temporarily_set(scope_is_lifted, True):
         _send(leaving_sql())
         yield
         if not connection.needs_rollback:

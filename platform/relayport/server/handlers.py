@@ -1,4 +1,4 @@
-"""What stands between the web server and Django's views."""
+"""The WSGI handlers: a bare one for tenants' calls and probes, and Django's for the rest."""
 
 import logging
 import random
@@ -27,7 +27,7 @@ from relayport_tools.transports import urls as tenant_urls
 logger = logging.getLogger(__name__)
 
 BARE_PATHS = ("/t/", "/healthz", "/readyz", "/metrics")
-FIT_REQUEST_ID = re.compile(r"[\w.:=/+-]{1,128}", re.ASCII)
+VALID_REQUEST_ID = re.compile(r"[\w.:=/+-]{1,128}", re.ASCII)
 NO_UPLOADS = (*BARE_PATHS, "/oauth/token")
 # Under Prometheus's own timeout, so that a scrape can still report that Postgres is down.
 METRICS_SECONDS = 4
@@ -89,7 +89,7 @@ class Application:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request_id = environ.get("HTTP_X_REQUEST_ID", "")
-        if not FIT_REQUEST_ID.fullmatch(request_id):
+        if not VALID_REQUEST_ID.fullmatch(request_id):
             request_id = environ["HTTP_X_REQUEST_ID"] = f"{random.getrandbits(64):016x}"
         bind_contextvars(request_id=request_id)
         if ";" in environ.get("CONTENT_TYPE", ""):

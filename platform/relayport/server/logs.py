@@ -16,7 +16,7 @@ from relayport.server.log_output import bounded, survive_unwritable_log
 from relayport_tenants.base.redaction.logs import TrustedLine, hide_by_shape, redact_event
 
 # These report every request, task or connection at INFO, some with URLs that may hold secrets.
-TALKATIVE_LOGGERS = ("celery", "httpcore2", "httpx", "httpx2", "kombu", "mcp", "psycopg")
+NOISY_LOGGERS = ("celery", "httpcore2", "httpx", "httpx2", "kombu", "mcp", "psycopg")
 
 _EXTRA = structlog.stdlib.ExtraAdder()
 _STAMPS: list[Processor] = [
@@ -69,7 +69,7 @@ def configure(options: dict[str, str]) -> None:
     handler.setFormatter(_Formatter(enrich, render))
     logging.basicConfig(level=level, handlers=[handler], force=True)
     logging.captureWarnings(True)
-    for name in TALKATIVE_LOGGERS:
+    for name in NOISY_LOGGERS:
         logging.getLogger(name).setLevel(max(level, logging.WARNING))
 
 

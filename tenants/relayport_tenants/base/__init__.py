@@ -1,1 +1,1 @@
-"""What every app stands on. Nothing here knows a tenant."""
+"""Infrastructure that all apps share. Nothing here knows a tenant."""

@@ -1,4 +1,4 @@
-"""Living with a connection pool, and with a Postgres that restarts."""
+"""Releases pooled connections early, and reconnects after Postgres has restarted."""
 
 import select
 from collections.abc import Callable
@@ -25,7 +25,7 @@ def release_connection() -> None:
         connection.close()
 
 
-def has_lost_its_session(raw: psycopg.Connection[Any]) -> bool:
+def is_closed_by_server(raw: psycopg.Connection[Any]) -> bool:
     """A connection that awaits no answer is readable only if the server has closed it."""
     poll = select.poll()
     try:
@@ -54,14 +54,18 @@ def on_live_connection(operation: Callable[[], T]) -> T:
     try:
         return operation()
     except (OperationalError, InterfaceError) as error:
-        if connection.in_atomic_block or not is_connection_error(error) or _is_crowded_out(error):
+        if (
+            connection.in_atomic_block
+            or not is_connection_error(error)
+            or _is_pool_exhausted(error)
+        ):
             raise
     connection.close()
     _reconnect()
     return operation()
 
 
-def _is_crowded_out(error: BaseException) -> bool:
+def _is_pool_exhausted(error: BaseException) -> bool:
     """A pool also times out while Postgres is down, but then it has lost its connections."""
     if not isinstance(error.__cause__, PoolTimeout):
         return False
@@ -72,7 +76,7 @@ def _is_crowded_out(error: BaseException) -> bool:
 def _reconnect() -> None:
     if is_out_of_time():
         raise OperationalError("Postgres did not answer by the deadline.")
-    # Dialling directly fails at once while Postgres is down; the pool would wait out its timeout.
+    # Connecting directly fails at once while Postgres is down; the pool would wait out its timeout.
     postgres_was_down.set()
     parameters: dict[str, Any] = connection.get_connection_params()
     parameters["connect_timeout"] = PROBE_SECONDS

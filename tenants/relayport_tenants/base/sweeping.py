@@ -1,4 +1,4 @@
-"""The sweeper's list of chores. Each app declares its own in a `sweeps` module."""
+"""The sweeper's list of periodic functions. Each app declares its own in a `sweeps` module."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,23 +13,23 @@ BATCH_SIZE = 1000
 APPLICATION_NAME = "relayport sweeper"
 
 # Does one small batch, is safe beside a second sweeper, and returns True while more is waiting.
-Chore = Callable[[], bool | None]
+SweepFunction = Callable[[], bool | None]
 
 
 @dataclass(frozen=True)
 class Sweep:
     name: str
     every: timedelta
-    run: Chore
+    run: SweepFunction
 
 
 _sweeps: list[Sweep] = []
 
 
-def sweep(*, every: timedelta) -> Callable[[Chore], Chore]:
-    def register(chore: Chore) -> Chore:
-        _sweeps.append(Sweep(f"{chore.__module__}.{chore.__name__}", every, chore))
-        return chore
+def sweep(*, every: timedelta) -> Callable[[SweepFunction], SweepFunction]:
+    def register(function: SweepFunction) -> SweepFunction:
+        _sweeps.append(Sweep(f"{function.__module__}.{function.__name__}", every, function))
+        return function
 
     return register
 

@@ -15,7 +15,7 @@ logger = logging.getLogger("relayport.wakeups")
 BROKER_TIMEOUT_SECONDS = 1
 PAUSE_AFTER_FAILURE_SECONDS = 2
 MAX_WAITING = 10_000
-# Our tasks keep their own time. Celery cannot be told "no limit", and would apply the host's.
+# Our tasks have their own deadlines. Celery cannot be told "no limit", and would apply the host's.
 NO_TIME_LIMIT = dict.fromkeys(("soft_time_limit", "time_limit"), 366 * 24 * 3600)
 
 

@@ -29,7 +29,7 @@ class OutOfScope(RuntimeError):
 class TenantScope:
     tenant: Tenant
     # The connection whose open transaction is in scope as a whole. A statement on any other
-    # connection is put in scope by itself.
+    # connection gets a transaction or savepoint of its own, which carries the scope.
     connection: psycopg.Connection[Any] | None = None
     # Whether those other statements may write. Nothing undoes them if the tool then fails.
     may_commit: bool = False
@@ -41,12 +41,12 @@ class TenantScope:
     pending: list[Any] = field(default_factory=list)
     savepoints: dict[str, int] = field(default_factory=dict)
     # Pooled connections that its code has used and no longer holds.
-    given_back: set[psycopg.Connection[Any]] = field(default_factory=set)
+    released: set[psycopg.Connection[Any]] = field(default_factory=set)
     is_over: bool = False
 
     @property
-    def commits_apart(self) -> bool:
-        """Whether the code in scope has made, or is making, a change that stands by itself."""
+    def commits_separately(self) -> bool:
+        """Whether the code in scope has made, or is making, a change that no rollback undoes."""
         blocks = atomic_depth(connections[DEFAULT_DB_ALIAS])
         return self.may_commit and (self.has_committed or blocks > self.outer_blocks)
 
@@ -60,7 +60,7 @@ ends_with_scope: ContextVar[bool] = ContextVar("relayport_ends_with_scope", defa
 
 
 @contextmanager
-def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+def temporarily_set(variable: ContextVar[T], value: T) -> Iterator[None]:
     token = variable.set(value)
     try:
         yield
@@ -70,6 +70,7 @@ def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
 
 @contextmanager
 def entered(scope: TenantScope) -> Iterator[TenantScope]:
+    """Make this the current scope for the block, and mark it as over afterwards."""
     outer, was_lifted = current_scope.set(scope), scope_is_lifted.set(False)
     try:
         yield scope

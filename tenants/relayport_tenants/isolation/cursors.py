@@ -19,7 +19,7 @@ from psycopg.pq import TransactionStatus
 from psycopg.sql import Composable
 
 from relayport_tenants.base.psycopg_internals import intercept_commit
-from relayport_tenants.isolation import lending
+from relayport_tenants.isolation import pooled_connections
 from relayport_tenants.isolation.compiler_internals import defer_closed_columns
 from relayport_tenants.isolation.context import (
     READ_ONLY,
@@ -70,13 +70,13 @@ class _Guarded:
         super().__init__(connection, *args, **options)  # type: ignore[call-arg]
         scope = current_scope.get()
         if scope and scope.connection is not connection:
-            lending.note_cursor(self)
+            pooled_connections.track_cursor(self)
 
     def close(self: Any) -> None:
         super().close()  # type: ignore[misc]
         scope = current_scope.get()
         if scope and scope.connection is None and scope.outer_blocks == 0:
-            lending.give_back_soon(connections[_aliases[self.connection]], scope)
+            pooled_connections.release_soon(connections[_aliases[self.connection]], scope)
 
     def execute(self: Any, query: Any, *args: Any, **options: Any) -> Any:
         if current_scope.get() is None:
@@ -117,7 +117,7 @@ def _guard_server_cursor(
     cursor = context["cursor"].cursor
     if isinstance(cursor, _Guarded) or current_scope.get() is None:
         return execute(sql, params, many, context)
-    lending.note_cursor(cursor)
+    pooled_connections.track_cursor(cursor)
     with context["connection"].wrap_database_errors, _in_scope(cursor, sql) as sql:
         return execute(sql, params, many, context)
 
@@ -143,16 +143,16 @@ def _in_scope(cursor: Any, query: Any) -> AbstractContextManager[Any]:
             "database. Wait for it in the tool, or use a ThreadPoolExecutor or a job."
         )
     if (
-        connection in scope.given_back
+        connection in scope.released
         and connections[_aliases[connection]].connection is not connection
     ):
         raise OutOfScope("This connection has gone back to the pool. Use django.db.connection.")
     text = _text_of(query, connection)
-    lending.note_session_state(connection, _aliases[connection], text)
+    pooled_connections.track_session_state(connection, _aliases[connection], text)
     if script := read_script(text):
         query = script.sql
     if scope.connection is not connection:
-        return _by_itself(scope, cursor, query, script)
+        return _in_own_transaction(scope, cursor, query, script)
     if cursor.connection.pgconn.transaction_status == TransactionStatus.IDLE:
         raise OutOfScope("The tool has ended the transaction that held it to its tenant.")
     if script:
@@ -186,18 +186,20 @@ def _follow_savepoints(scope: TenantScope, script: Script) -> None:
 
 
 @contextmanager
-def _by_itself(scope: TenantScope, cursor: Any, query: Any, script: Script | None) -> Iterator[Any]:
+def _in_own_transaction(
+    scope: TenantScope, cursor: Any, query: Any, script: Script | None
+) -> Iterator[Any]:
     """One statement in a transaction or savepoint of its own, which carries the scope."""
     connection = cursor.connection
-    is_alone = connection.autocommit and (
+    is_outside_transaction = connection.autocommit and (
         connection.pgconn.transaction_status == TransactionStatus.IDLE
     )
     if script and script.steps:
-        if not (is_alone or script.has_other_statements or script.is_left_open):
+        if not (is_outside_transaction or script.has_other_statements or script.is_left_open):
             yield query  # The savepoints of an `atomic()` block, which touch no rows.
             return
         _require_whole(script)
-    start = "BEGIN;" if is_alone else "SAVEPOINT relayport_statement;"
+    start = "BEGIN;" if is_outside_transaction else "SAVEPOINT relayport_statement;"
     start += "" if scope_is_lifted.get() else entering_sql(scope.tenant)
     # Releasing a savepoint also ends the read-only mode that was set after it.
     release = "RELEASE relayport_statement"
@@ -206,10 +208,14 @@ def _by_itself(scope: TenantScope, cursor: Any, query: Any, script: Script | Non
         yield query
     except BaseException:
         if connection.pgconn.transaction_status in _CAN_BE_UNDONE:
-            undo = "ROLLBACK" if is_alone else f"ROLLBACK TO relayport_statement; {release}"
+            undo = (
+                "ROLLBACK"
+                if is_outside_transaction
+                else f"ROLLBACK TO relayport_statement; {release}"
+            )
             run_unguarded(connection, undo)
         raise
-    run_unguarded(connection, "COMMIT" if is_alone else leaving_sql() + release)
+    run_unguarded(connection, "COMMIT" if is_outside_transaction else leaving_sql() + release)
     if (cursor.statusmessage or "").startswith(_CHANGES) and cursor.rowcount:
         scope.has_committed = True
 

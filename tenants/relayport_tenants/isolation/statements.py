@@ -11,7 +11,7 @@ from typing import Literal
 
 from relayport_tenants.isolation.context import OutOfScope
 
-STAND_IN = "relayport_own"
+SUBSTITUTE_SAVEPOINT = "relayport_own"
 
 _CONTROL_WORDS = "begin|start|commit|end|rollback|abort|prepare|savepoint|release|set|reset"
 _MAY_CONTROL = re.compile(rf"\s*(?:--|/\*|(?:{_CONTROL_WORDS})\b)", re.I)
@@ -57,11 +57,11 @@ def read_script(sql: str) -> Script | None:
     for text, words in _statements(sql):
         if begins := _BEGIN.fullmatch(words) or _COMMIT.fullmatch(words):
             # After either, a ROLLBACK goes back to here and no further.
-            text, script.is_left_open = f"SAVEPOINT {STAND_IN}", begins.re is _BEGIN
-            script.steps.append(("savepoint", STAND_IN))
+            text, script.is_left_open = f"SAVEPOINT {SUBSTITUTE_SAVEPOINT}", begins.re is _BEGIN
+            script.steps.append(("savepoint", SUBSTITUTE_SAVEPOINT))
         elif _ROLLBACK.fullmatch(words):
-            text, script.is_left_open = f"ROLLBACK TO {STAND_IN}", False
-            script.steps.append(("rollback", STAND_IN))
+            text, script.is_left_open = f"ROLLBACK TO {SUBSTITUTE_SAVEPOINT}", False
+            script.steps.append(("rollback", SUBSTITUTE_SAVEPOINT))
         elif step := _SAVEPOINT.fullmatch(words):
             script.steps.append((step[1].split()[0], step[2].strip('"')))  # type: ignore[arg-type]
         elif _REFUSED.match(words):

@@ -18,8 +18,8 @@ from relayport_tenants.base.stdlib_internals import (
     wrap_pool_tasks,
     wrap_thread_body,
 )
-from relayport_tenants.isolation.context import current_scope, ends_with_scope, setting
-from relayport_tenants.isolation.lending import has_open_cursor
+from relayport_tenants.isolation.context import current_scope, ends_with_scope, temporarily_set
+from relayport_tenants.isolation.pooled_connections import has_open_cursor
 
 
 @cache
@@ -30,7 +30,7 @@ def carry_scope_into_threads() -> None:
 
 def _carry_into_thread(thread: Thread) -> None:
     if current_scope.get() is not None:
-        with setting(ends_with_scope, True):
+        with temporarily_set(ends_with_scope, True):
             wrap_thread_body(thread, _in_this_context)
 
 
@@ -60,7 +60,7 @@ def _out_of_scope(function: Callable[..., Any]) -> Callable[..., Any]:
     def run(*args: Any, **keywords: Any) -> Any:
         if ends_with_scope.get():
             return Context().run(function, *args, **keywords)
-        with setting(current_scope, None):
+        with temporarily_set(current_scope, None):
             return function(*args, **keywords)
 
     return run
@@ -68,7 +68,7 @@ def _out_of_scope(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _close_connections(in_use: list[BaseDatabaseWrapper]) -> None:
     """Django does this after a request. A pool never gets back what a finished thread held."""
-    with setting(current_scope, None):
+    with temporarily_set(current_scope, None):
         for db in connections.all(initialized_only=True):
             if not db.connection or db.in_atomic_block:
                 continue

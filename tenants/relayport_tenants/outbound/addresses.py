@@ -1,4 +1,4 @@
-"""Which addresses may be called. `Rules.refusal` is pure: it looks nothing up."""
+"""Which addresses may be called. `AddressRules.refusal` is pure: it looks nothing up."""
 
 from dataclasses import dataclass
 from functools import lru_cache

@@ -50,7 +50,7 @@ class _Stream(httpcore2.AsyncNetworkStream):
         return self.stream.get_extra_info(info)
 
 
-class _Dialler(httpcore2.AsyncNetworkBackend):
+class _CheckingBackend(httpcore2.AsyncNetworkBackend):
     def __init__(self, rules: AddressRules, deadline: Deadline) -> None:
         self.rules, self.deadline = rules, deadline
 
@@ -102,7 +102,7 @@ class GuardedAsyncTransport(AsyncPoolTransport):
         pool = httpcore2.AsyncConnectionPool(
             ssl_context=tls_context(),
             max_connections=None,
-            network_backend=_Dialler(rules_for(tenant), deadline),
+            network_backend=_CheckingBackend(rules_for(tenant), deadline),
         )
         super().__init__(pool)
 

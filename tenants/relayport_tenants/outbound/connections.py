@@ -50,7 +50,7 @@ class _Stream(httpcore2.NetworkStream):
         return self.stream.get_extra_info(info)
 
 
-class _Dialler(httpcore2.SyncBackend):
+class _CheckingBackend(httpcore2.SyncBackend):
     def __init__(self, rules: AddressRules, deadline: Deadline) -> None:
         self.rules, self.deadline = rules, deadline
 
@@ -73,7 +73,7 @@ class GuardedTransport(PoolTransport):
     def __init__(self, rules: AddressRules) -> None:
         self.deadline = Deadline()
         pool = httpcore2.ConnectionPool(
-            ssl_context=tls_context(), network_backend=_Dialler(rules, self.deadline)
+            ssl_context=tls_context(), network_backend=_CheckingBackend(rules, self.deadline)
         )
         super().__init__(pool)
 

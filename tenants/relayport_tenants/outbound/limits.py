@@ -18,7 +18,7 @@ CA_FILE: Setting[str] = Setting("RELAYPORT_OUTBOUND_CA_FILE", "")
 
 @dataclass
 class Deadline:
-    """One end for every step of a request. A timeout per read lets a trickle run for ever."""
+    """One deadline for all steps of a request. A timeout per read never ends a slow trickle."""
 
     ends: float = 0.0
 

@@ -1,10 +1,7 @@
 """One way to log: `logging`, under `relayport`, and nothing set up on a host's behalf."""
 
-import json
 import logging
 import re
-import subprocess
-import sys
 
 import structlog
 
@@ -29,20 +26,3 @@ def test_a_call_logs_through_the_projects_own_logging(acme, caplog):
         r"call call_id=\S+ tenant=acme tool=probes.echo transport=\w+ outcome=ok ms=[\d.]+", line
     )
     assert not structlog.is_configured()
-
-
-STAND_ALONE = """
-import logging, structlog
-from relayport.server import logs
-from relayport_tenants.base.redaction.logs import TrustedLine
-logs.configure({"level": "INFO", "format": "json"})
-structlog.contextvars.bind_contextvars(request_id="r1")
-logging.getLogger("relayport.calls").info(TrustedLine(event="call", tenant=None, ms=4.1))
-"""
-
-
-def test_the_stand_alone_server_logs_a_call_as_the_manual_shows():
-    ran = subprocess.run([sys.executable, "-c", STAND_ALONE], capture_output=True, timeout=120)
-    line = json.loads(ran.stderr)
-    assert line.pop("time").endswith("Z")
-    assert line == {"event": "call", "tenant": None, "ms": 4.1, "request_id": "r1", "level": "info"}

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from relayport.sdk import tenant_scope
 from relayport_erp.models import Product
-from relayport_tenants.isolation.context import setting
+from relayport_tenants.isolation.context import temporarily_set
 from relayport_tools.authoring.calls import Call, running_call
 
 
@@ -20,6 +20,6 @@ def test_a_validator_that_queries_spoils_neither_the_write_nor_its_replay(acme, 
 
 def test_a_pool_that_a_tool_used_first_keeps_nothing_of_that_call(acme):
     with ThreadPoolExecutor(1) as pool:
-        with tenant_scope(acme.tenant), setting(running_call, Call(acme.tenant)):
+        with tenant_scope(acme.tenant), temporarily_set(running_call, Call(acme.tenant)):
             pool.submit(int).result()
         assert pool.submit(running_call.get).result() is None

@@ -24,7 +24,9 @@ def crowd(acme, monkeypatch, tmp_path):
     def send():
         arguments = {"mark": str(tmp_path / "sent"), "sleep": 1}
         calls = [in_thread(pool, lambda: acme.call("probes.send", arguments)) for _ in range(5)]
-        wait_until(lambda: acme.token in turns._lines and turns._lines[acme.token].length == 5, 10)
+        wait_until(
+            lambda: acme.token in turns._queues and turns._queues[acme.token].length == 5, 10
+        )
 
         def finish():
             gate.set()
@@ -36,7 +38,7 @@ def crowd(acme, monkeypatch, tmp_path):
     with ThreadPoolExecutor(5) as pool:
         yield send
         gate.set()
-    assert not turns._lines
+    assert not turns._queues
 
 
 def test_a_token_waits_for_its_own_calls_and_holds_up_no_other(crowd, acme, globex, monkeypatch):
@@ -59,7 +61,7 @@ def test_calls_that_do_not_wait(
     crowd, monkeypatch, settings, seconds, longest_line, at_once, running
 ):
     monkeypatch.setattr(turns, "TURN_SECONDS", seconds)
-    monkeypatch.setattr(turns, "LONGEST_LINE", longest_line)
+    monkeypatch.setattr(turns, "LONGEST_QUEUE", longest_line)
     settings.RELAYPORT_TURNS_AT_ONCE = at_once
     calls = crowd()
     wait_until(lambda: len(calls.running) == running, 10)

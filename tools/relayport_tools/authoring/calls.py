@@ -69,7 +69,7 @@ class Call:
         """Send an event if, and only if, this call's changes are committed. Returns its id."""
         if not self.may_emit:
             raise RuntimeError("Neither a read tool nor a write that failed can emit events.")
-        if self.is_recorded or (self.scope and self.scope.commits_apart):
+        if self.is_recorded or (self.scope and self.scope.commits_separately):
             origin: dict[str, Any] = {"call_id": self.id, "approval_id": self.approval_id or ""}
             with as_owner():
                 return outbox.emit(self.tenant, type, data, id=id, **origin)

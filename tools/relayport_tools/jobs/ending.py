@@ -57,7 +57,7 @@ def succeed(job: Job, state: CallState, reply: Reply) -> None:
 
 @transaction.atomic
 def fail(job: Job, error: ToolError, state: CallState | None = None) -> None:
-    """The job's key goes as a direct call's would."""
+    """End the job as failed. Its key is kept, held or freed as a direct call's would be."""
     tool, arguments = (state.tool, state.envelope.arguments) if state else (None, {})
     message, reply = UNSTORABLE.sub("", error.message), failure(error)
     stored = for_storage(message, tool, arguments)
@@ -133,7 +133,7 @@ def cancel(job: Job) -> None:
         )
     _end(job, Job.Status.CANCELLED)
     job.status = Job.Status.CANCELLED.value
-    # Not freed, or a late retry would start again what a person has stopped.
+    # The key is kept. Otherwise a late retry would restart the job that a person has cancelled.
     refusal = Conflict(_("Job %(id)s is cancelled, and changed nothing.") % {"id": job.job_id})
     keys.keep(_key_of(job), result_json=failure(refusal).body.decode(), error_code=refusal.code)
     store(_entry(job, Reply(b"")) | {"outcome": Job.Status.CANCELLED.value})

@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from relayport_tenants.base.database_waits import bounded_waits
 from relayport_tenants.base.encoding import UNSTORABLE
 from relayport_tools.jobs.models import Job
-from relayport_tools.jobs.queue import end_transaction, lease
+from relayport_tools.jobs.queue import end_transaction, lease_duration
 from relayport_tools.pipeline.sensitive import secrets_of
 from relayport_tools.pipeline.state import CallState
 
@@ -28,7 +28,7 @@ class Stopped(BaseException):
 class Heartbeat:
     """Uses a connection of its own, so that what it writes is seen while the work is not."""
 
-    def __init__(self, job: Job, state: CallState, *, is_alone: bool) -> None:
+    def __init__(self, job: Job, state: CallState, *, in_outer_transaction: bool) -> None:
         self._job = job
         self._call = call = state.call
         self._secrets = secrets_of(state.tool, state.envelope.arguments)
@@ -39,13 +39,13 @@ class Heartbeat:
         self._is_over = False
         self._beat_now = threading.Event()
         self._has_beaten = threading.Event()
-        self._thread = threading.Thread(target=self._keep_beating, daemon=True)
-        self._is_alone = is_alone
+        self._thread = threading.Thread(target=self._beat_until_stopped, daemon=True)
+        self._in_outer_transaction = in_outer_transaction
         self._can_signal = threading.current_thread() is threading.main_thread()
         call.on_progress = self._note_progress
 
     def __enter__(self) -> "Heartbeat":
-        if not self._is_alone:
+        if not self._in_outer_transaction:
             if self._can_signal:
                 self._earlier_handler = signal.signal(STOP_SIGNAL, self._stop_if_due)
             self._thread.start()
@@ -54,20 +54,20 @@ class Heartbeat:
     def __exit__(self, *exception: object) -> None:
         self._is_over = True
         self._beat_now.set()
-        if not self._is_alone:
+        if not self._in_outer_transaction:
             self._thread.join()
             if self._can_signal:
                 signal.signal(STOP_SIGNAL, self._earlier_handler)
 
     def watch_transaction(self) -> None:
         """Record the work's transaction before it locks a row, so that a takeover can end it."""
-        if self._is_alone:
+        if self._in_outer_transaction:
             return
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_backend_pid(), transaction_timestamp()")
             self._job.backend_pid, self._job.transaction_started_at = cursor.fetchone()
         self._beat_now.set()
-        if not self._has_beaten.wait(lease().total_seconds()):
+        if not self._has_beaten.wait(lease_duration().total_seconds()):
             raise InterfaceError("The job's second connection does not answer.")
 
     @contextmanager
@@ -91,7 +91,7 @@ class Heartbeat:
         self._progress = {"progress": int(fraction * 100), "progress_message": message}
         self._stop_if_due()
 
-    def _keep_beating(self) -> None:
+    def _beat_until_stopped(self) -> None:
         while not self._is_over:
             try:
                 with bounded_waits():
@@ -107,7 +107,7 @@ class Heartbeat:
         is_ours = self._call.seconds_left > 0 and job.this_attempt().filter(
             status=Job.Status.RUNNING
         ).update(
-            lease_until=Now() + lease(),
+            lease_until=Now() + lease_duration(),
             backend_pid=backend_pid,
             transaction_started_at=job.transaction_started_at,
             **self._progress,

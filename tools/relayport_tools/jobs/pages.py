@@ -42,7 +42,7 @@ def store_pages(job: Job, tool: Tool | None, arguments: dict[str, Any], body: by
 
 
 def split_result(body: bytes) -> Iterator[bytes]:
-    """Each page is the result with a stretch of its longest list.
+    """Each page is the result with a batch of its longest list.
 
     A result that cannot be cut that way comes as `json_part` texts, to be joined and parsed.
     """
@@ -61,11 +61,11 @@ def split_result(body: bytes) -> Iterator[bytes]:
         for start in range(0, len(text), _CHARACTERS_PER_PART):
             yield encode({"json_part": text[start : start + _CHARACTERS_PER_PART]})
         return
-    for stretch in _stretches(rows, room):
-        yield encode({**rest, name: [orjson.Fragment(row) for row in stretch]})
+    for batch in _row_batches(rows, room):
+        yield encode({**rest, name: [orjson.Fragment(row) for row in batch]})
 
 
-def _stretches(rows: list[bytes], room: int) -> Iterator[list[bytes]]:
+def _row_batches(rows: list[bytes], room: int) -> Iterator[list[bytes]]:
     start = size = 0
     for position, row in enumerate(rows):
         if size + len(row) >= room:
@@ -114,7 +114,7 @@ def read_page(job: Job, place: Place, room: int) -> tuple[dict[str, Any] | None,
 
 
 def _needs_text(page: dict[str, Any], name: str | None, room: int) -> bool:
-    """Whether what surrounds the list, and comes with every stretch, leaves its rows no room."""
+    """Whether what surrounds the list, and comes with every batch, leaves its rows no room."""
     if name is None:
         return True
     rest = characters(encode(page | {name: []}))
@@ -122,7 +122,7 @@ def _needs_text(page: dict[str, Any], name: str | None, room: int) -> bool:
 
 
 def _share_of_text(page: dict[str, Any], is_first: bool, is_last: bool) -> str:
-    """What a stored stretch of rows adds to the text of the whole result."""
+    """What a stored batch of rows adds to the text of the whole result."""
     *_, rows = page.values()
     text = encode(page)[:-2] if is_first else b"," + encode(rows)[1:-1]
     return (text + b"]}" if is_last else text).decode()

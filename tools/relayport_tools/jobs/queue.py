@@ -1,4 +1,4 @@
-"""Whose turn it is, and what happens to a job whose worker has gone quiet."""
+"""Which job runs next, and what happens to a job whose worker has stopped renewing its lease."""
 
 from datetime import timedelta
 
@@ -54,14 +54,14 @@ _CLAIM = f"""
 """
 
 
-def lease() -> timedelta:
+def lease_duration() -> timedelta:
     return timedelta(seconds=LEASE_SECONDS.value)
 
 
 def claim_next() -> Job | None:
     connection.ensure_connection()
     with connection.wrap_database_errors:
-        parameters = {"running": TENANT_JOBS_RUNNING.value, "lease": lease()}
+        parameters = {"running": TENANT_JOBS_RUNNING.value, "lease": lease_duration()}
         cursor = ClientCursor(connection.connection).execute(_CLAIM, parameters)
         cursor.nextset()
         claimed = cursor.fetchone()
@@ -97,7 +97,7 @@ def try_again(job: Job, after: timedelta = timedelta()) -> bool:
     return True
 
 
-def put_back(job: Job, reason: str) -> None:
+def requeue_unstarted(job: Job, reason: str) -> None:
     """For a job that was not started, through no fault of its own. It uses up no attempt."""
     pause = min(max((timezone.now() - job.created_at) / 10, SHORTEST_PAUSE), LONGEST_PAUSE)
     job.this_attempt().update(
@@ -108,7 +108,7 @@ def put_back(job: Job, reason: str) -> None:
     )
 
 
-def give_up_waiting() -> None:
+def fail_expired_waiting() -> None:
     overdue = Job.objects.filter(status=Job.Status.QUEUED, created_at__lt=Now() - LONGEST_WAIT)
     for job in overdue.select_related("tenant"):
         with translation.override(job.tenant.django_language):

@@ -6,7 +6,7 @@ from relayport_tenants.base.conf import Setting
 from relayport_tenants.base.sweeping import delete_batch, sweep
 from relayport_tenants.base.wakeups import wake
 from relayport_tools.jobs.models import Job
-from relayport_tools.jobs.queue import give_up_waiting, has_claimable, take_over_abandoned
+from relayport_tools.jobs.queue import fail_expired_waiting, has_claimable, take_over_abandoned
 from relayport_tools.jobs.tasks import run_next_job
 from relayport_tools.models import IdempotencyKey
 
@@ -16,7 +16,7 @@ JOB_RETENTION_DAYS: Setting[int] = Setting("RELAYPORT_JOB_RETENTION_DAYS", 7)
 @sweep(every=timedelta(seconds=2))
 def wake_due_jobs() -> None:
     take_over_abandoned()
-    give_up_waiting()
+    fail_expired_waiting()
     if has_claimable():
         wake(run_next_job)
 

@@ -101,7 +101,7 @@ def _find(call: Call, job_id: str) -> Job:
         raise Forbidden(_("This job belongs to a tool that you may not use."))
     if permissions.PERMISSION_HOOK.value:
         arguments = decode(decrypt(job.arguments)) if job.arguments else {}
-        permissions.ask_the_hook(call, state.tool, arguments)
+        permissions.call_permission_hook(call, state.tool, arguments)
     return job
 
 
@@ -109,7 +109,7 @@ def _may_use(call: Call, state: ToolState) -> bool:
     assert call.grant is not None
     try:
         permissions.require_scope(call.grant, state.tool.access)
-        permissions.check_audience(
+        permissions.check_role_and_department(
             state.tool, call.actor, state.allowed_roles, state.allowed_departments
         )
     except Forbidden:

@@ -22,7 +22,7 @@ from relayport_tools.catalogue import registry
 from relayport_tools.jobs.ending import Superseded, fail, grant_of, succeed
 from relayport_tools.jobs.heartbeat import Heartbeat, Stopped
 from relayport_tools.jobs.models import Job
-from relayport_tools.jobs.queue import put_back, try_again
+from relayport_tools.jobs.queue import requeue_unstarted, try_again
 from relayport_tools.pipeline import attempt
 from relayport_tools.pipeline.failures import DatabaseUnreachable, as_tool_error
 from relayport_tools.pipeline.permissions import Suspended
@@ -49,7 +49,7 @@ def work_on(job: Job) -> None:
             tool, work = _tool_of(job, arguments)
         except NotForThisWorker as reason:
             logger.warning("Job %s of %s waits for another worker.", job.job_id, job.tool)
-            put_back(job, str(reason))
+            requeue_unstarted(job, str(reason))
             return
         with _state_of(job, work, arguments) as state, tracing.span("job", job.call_id) as span:
             state.use_tool(tool)
@@ -106,11 +106,13 @@ class JobRecorder:
         self.state = state
         # Inside a test's transaction, a second connection would not even see the job. This is read
         # before the attempt opens a transaction of its own.
-        self._is_alone = connection.in_atomic_block
+        self._in_outer_transaction = connection.in_atomic_block
 
     @contextmanager
     def attempting(self) -> Iterator[None]:
-        with Heartbeat(self.job, self.state, is_alone=self._is_alone) as self._heartbeat:
+        with Heartbeat(
+            self.job, self.state, in_outer_transaction=self._in_outer_transaction
+        ) as self._heartbeat:
             if self.state.known_tool.runs is not Runs.EXTERNALLY:
                 self._heartbeat.watch_transaction()
             yield
@@ -146,7 +148,7 @@ def _attempt(job: Job, state: CallState) -> None:
     except Superseded:
         pass
     except Suspended as suspension:
-        put_back(job, suspension.message)
+        requeue_unstarted(job, suspension.message)
     except Stopped:
         # Unless its time is up, the job has moved on without us and this changes nothing.
         error = OutcomeUnknown() if job.is_external_write else CallTimedOut()

@@ -11,9 +11,9 @@ from relayport_tools.pipeline import external, keys, permissions, replays, telem
 from relayport_tools.pipeline.admission import admit
 from relayport_tools.pipeline.audit_entries import call_entry
 from relayport_tools.pipeline.failures import as_tool_error, failure
-from relayport_tools.pipeline.in_flight import when_there_is_room
+from relayport_tools.pipeline.in_flight import retry_while_at_capacity
 from relayport_tools.pipeline.recording import CallRecorder, Recorder
-from relayport_tools.pipeline.refusals import audit_after_rollback, slow_a_flood
+from relayport_tools.pipeline.refusals import audit_after_rollback, delay_if_flooding
 from relayport_tools.pipeline.running import run_tool
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import CallTransaction, CommitUnconfirmed
@@ -39,13 +39,13 @@ def call_tool(request: CallRequest) -> Reply:
             audit_after_rollback(state, reply)
         reply.call_id = state.id
         telemetry.observe(state, reply, span)
-    slow_a_flood(state, reply)
+    delay_if_flooding(state, reply)
     return reply
 
 
 def _attempt_call(state: CallState) -> Reply | None:
     try:
-        return when_there_is_room(lambda: attempt(state, CallRecorder(state)), state.deadline)
+        return retry_while_at_capacity(lambda: attempt(state, CallRecorder(state)), state.deadline)
     except CommitUnconfirmed as error:
         # The key knows whether the commit went through, so ask it as a duplicate would.
         if not state.write_key or state.unconfirmed or is_out_of_time():

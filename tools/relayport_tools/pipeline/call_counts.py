@@ -51,9 +51,9 @@ class CallCollector(Collector):
     def __init__(self, folder: str | None) -> None:
         self._folder = Path(folder) if folder else None
         self._descriptor: int | None = None
-        self.start_afresh()
+        self.reset_after_fork()
 
-    def start_afresh(self) -> None:
+    def reset_after_fork(self) -> None:
         """A forked process must not count its parent's calls, or write to its file."""
         self._close()
         self._lock = threading.Lock()
@@ -138,7 +138,7 @@ class CallCollector(Collector):
 
 
 def _read(path: Path) -> Iterator[tuple[Labels, list[float]]]:
-    """As far as the file is whole: a full disk cuts its last record short."""
+    """Stops at an incomplete record, which a full disk may leave at the end of the file."""
     with suppress(OSError, ValueError, struct.error):
         data, offset = path.read_bytes(), 0
         while offset < len(data):
@@ -150,4 +150,4 @@ def _read(path: Path) -> Iterator[tuple[Labels, list[float]]]:
 
 
 CALL_COUNTS = CallCollector(os.environ.get(FOLDER_VARIABLE))
-os.register_at_fork(after_in_child=CALL_COUNTS.start_afresh)
+os.register_at_fork(after_in_child=CALL_COUNTS.reset_after_fork)

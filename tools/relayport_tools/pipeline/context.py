@@ -1,4 +1,4 @@
-"""What the first round trip brings back."""
+"""The tenant, token, tool switch and stored keys that a call's first round trip fetches."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -10,7 +10,7 @@ from typing import Any
 
 from relayport_tenants.base.database import release_connection
 from relayport_tenants.base.django_internals import wrapping_commit_hooks
-from relayport_tenants.isolation.context import setting
+from relayport_tenants.isolation.context import temporarily_set
 from relayport_tenants.scope import scope_per_statement
 from relayport_tools.authoring.calls import Reply, running_call
 from relayport_tools.authoring.definitions import MalformedResult
@@ -30,7 +30,7 @@ def run_externally(state: CallState, recorder: Recorder, arguments: dict[str, An
     try:
         with (
             nullcontext() if tool.source else scope as call.scope,
-            setting(running_call, call),
+            temporarily_set(running_call, call),
             wrapping_commit_hooks(partial(run_commit_hook, call)),
             recorder.running(),
         ):

@@ -1,4 +1,4 @@
-"""What tells a repeat of a write from another write under the same key."""
+"""A hash of a write's tool and arguments, which tells a retry from another write with its key."""
 
 import hashlib
 from decimal import Decimal
@@ -12,15 +12,15 @@ _SHORT_INTEGER_DIGITS = len(str(SHORT_INTEGERS.stop))
 
 
 def fingerprint(key: str, tool_name: str, arguments: dict[str, Any]) -> str:
-    """Of the arguments' values: 1, 1.0 and 1e0 are one. They have passed `json_input.canonical`."""
-    return _digest(key, tool_name, map_numbers(arguments, _one_spelling))
+    """Numbers count by value: 1, 1.0 and 1e0 are one. The arguments must be valid JSON data."""
+    return _digest(key, tool_name, map_numbers(arguments, _canonical_numbers))
 
 
 def matches(stored: str, key: str, tool_name: str, arguments: dict[str, Any]) -> bool:
     """Whether `stored` is the fingerprint of this call.
 
     Keys stored by the first release were hashed with each long number rounded to a float. That
-    second comparison cannot match a key of today for another amount, because `_one_spelling`
+    second comparison cannot match a key of today for another amount, because `_canonical_numbers`
     never writes a number the way that orjson writes a float.
     """
     if stored == fingerprint(key, tool_name, arguments):
@@ -34,7 +34,7 @@ def _digest(key: str, tool_name: str, arguments: dict[str, Any]) -> str:
     return hashlib.sha256(header + orjson.dumps(arguments, option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
-def _one_spelling(number: int | float | Decimal) -> int | orjson.Fragment:
+def _canonical_numbers(number: int | float | Decimal) -> int | orjson.Fragment:
     """A short integer as itself; any other number as its digits, a capital E and an exponent."""
     if type(number) is int and number in SHORT_INTEGERS:
         return number

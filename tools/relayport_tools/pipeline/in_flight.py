@@ -19,7 +19,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils.translation import gettext as _
 
 from relayport_tenants.base.conf import Setting
-from relayport_tenants.base.database import has_lost_its_session, release_connection
+from relayport_tenants.base.database import is_closed_by_server, release_connection
 from relayport_tenants.base.errors import RateLimited
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ def _too_many() -> str:
     return _("Too many calls are running at once. Try again shortly.")
 
 
-class NoRoom(RateLimited):
+class AtCapacity(RateLimited):
     """The tenant is under its own cap, but the part that all tenants share is full."""
 
     def __init__(self, tenant: Hashable) -> None:
@@ -97,8 +97,8 @@ class _TenantCalls:
         with self._changed:
             if self._calls[tenant] >= self._cap.value:
                 raise RateLimited(_too_many())
-            if not self._has_room(tenant, db):
-                raise NoRoom(tenant)
+            if not self._has_capacity(tenant, db):
+                raise AtCapacity(tenant)
             self._calls[tenant] += 1
             self._databases.append(db)
         mark = _running_tenant.set(tenant)
@@ -116,30 +116,30 @@ class _TenantCalls:
     def is_only_call(self, tenant: Hashable) -> bool:
         return self._calls[tenant] == 1
 
-    def wait_for_room(self, tenant: Hashable, until: float) -> bool:
+    def wait_for_capacity(self, tenant: Hashable, until: float) -> bool:
         db = connections[DEFAULT_DB_ALIAS]
         with self._changed:
-            while not self._has_room(tenant, db):
+            while not self._has_capacity(tenant, db):
                 if (left := until - time.monotonic()) <= 0:
                     return False
                 # Nothing tells us when a call gives up its connection and runs on.
                 self._changed.wait(min(left, 0.2))
         return time.monotonic() < until
 
-    def _has_room(self, tenant: Hashable, db: BaseDatabaseWrapper) -> bool:
+    def _has_capacity(self, tenant: Hashable, db: BaseDatabaseWrapper) -> bool:
         is_first, running = not self._calls[tenant], len(self._databases)
         if running >= max(THREADS.value // (3 if is_first else 4), 1):
             return False
         options = db.settings_dict["OPTIONS"].get("pool")
         if not isinstance(options, dict) or not (size := options.get("max_size")):
             return True
-        # Our own pool stretches to twice its size for slow calls. A third stays free either way.
+        # Our own pool grows to twice its size for slow calls. A third stays free either way.
         most = (2 * size if is_first else size) - size // 3
         return running < most or self._connections_held() < most
 
     def _connections_held(self) -> int:
         held = [db.connection for db in self._databases]
-        return sum(raw is not None and not has_lost_its_session(raw) for raw in held)
+        return sum(raw is not None and not is_closed_by_server(raw) for raw in held)
 
 
 TENANT_CALLS = _TenantCalls(Setting("RELAYPORT_TENANT_CALLS_IN_FLIGHT", 16))
@@ -151,14 +151,14 @@ _WAITING_FOR_ROOM = _Waiting(_TENANT_WAITING)
 SLOWED_REFUSALS = InFlight(Setting("RELAYPORT_SLOWED_REFUSALS", 48))
 
 
-def when_there_is_room(attempt: Callable[[], T], deadline: float) -> T:
+def retry_while_at_capacity(attempt: Callable[[], T], deadline: float) -> T:
     """A burst of quick calls is served in turn; only behind slow ones is a call refused."""
     until = min(time.monotonic() + ROOM_WAIT_SECONDS, deadline)
     while True:
         try:
             return attempt()
-        except NoRoom as refusal:
+        except AtCapacity as refusal:
             release_connection()
             with _WAITING_FOR_ROOM.slot(refusal.tenant):
-                if not TENANT_CALLS.wait_for_room(refusal.tenant, until):
+                if not TENANT_CALLS.wait_for_capacity(refusal.tenant, until):
                     raise

@@ -39,7 +39,7 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25
 
 
 def may_replay(state: CallState) -> bool:
-    """A finished key's result is owed to any token that may write, even if the tool is now off."""
+    """A finished key's result is given to any token that may write, even if the tool is now off."""
     return bool(state.write_key) and Scope.WRITE in state.grant.scopes
 
 
@@ -89,7 +89,7 @@ def record(state: CallState, reply: Reply) -> dict[str, Any] | None:
 
 
 def lease(state: CallState) -> None:
-    """Before an external write, in the transaction that holds the key's lock."""
+    """Store the key as running. Call it before an external write, while the key is locked."""
     ours = _row_of(state)
     mark_unknown(ours)
     running = {
@@ -112,7 +112,7 @@ def lease(state: CallState) -> None:
 
 
 def finish(state: CallState, reply: Reply, entry: dict[str, Any]) -> None:
-    """After an external write."""
+    """After an external write: keep, hold or free its key, as the verdict says."""
     ours = _row_of(state).filter(call_id=state.id).exclude(status=Status.DONE)
     verdict = verdict_of(reply.error)
     if verdict is Verdict.UNKNOWN:
@@ -124,12 +124,12 @@ def finish(state: CallState, reply: Reply, entry: dict[str, Any]) -> None:
 
 
 def hold(keys: QuerySet[IdempotencyKey], entry: dict[str, Any]) -> int:
-    """For a person to settle. `entry` tells them who asked for what."""
+    """Mark the keys as unknown, for a person to settle. `entry` says who asked for what."""
     return keys.update(status=Status.UNKNOWN, lease_until=None, pending_entry=entry)
 
 
 def keep(keys: QuerySet[IdempotencyKey], *, result_json: str, error_code: str = "") -> None:
-    """The answer that every repeat gets, for the whole retention from now on."""
+    """Store the answer that every retry gets. The retention period starts again."""
     keys.update(
         status=Status.DONE,
         error_code=error_code,

@@ -36,7 +36,7 @@ def authorise(state: CallState, context: CallContext) -> Tool:
     require_scope(grant, tool.access)
     if tool.is_write and grant.require_approval and not state.envelope.approval_id:
         raise Forbidden(_("This token may write only with an approval id."))
-    check_person(state, tool, context)
+    check_actor(state, tool, context)
     return state.use_tool(tool.job.tool if state.call.job_id and tool.job else tool)
 
 
@@ -45,11 +45,11 @@ def require_active(tenant: Tenant) -> None:
         raise Suspended
 
 
-def check_person(state: CallState, tool: Tool, context: CallContext) -> None:
+def check_actor(state: CallState, tool: Tool, context: CallContext) -> None:
     require_active(state.call.tenant)
     if context.actor_is_blocked:
         raise Forbidden(_("This person's access has been withdrawn."))
-    check_audience(
+    check_role_and_department(
         tool, state.envelope.actor, context.switch.allowed_roles, context.switch.allowed_departments
     )
 
@@ -68,7 +68,7 @@ def require_scope(grant: Grant, *any_of: str) -> None:
         raise Forbidden(_("This token lacks the %(scope)s scope.") % {"scope": any_of[0]})
 
 
-def check_audience(
+def check_role_and_department(
     tool: Tool, actor: Actor | None, roles: Sequence[str] | None, departments: Sequence[str] | None
 ) -> None:
     if roles and not (actor and _is_among(actor.role, roles)):
@@ -87,16 +87,16 @@ def _is_among(claim: str, allowed: Sequence[str]) -> bool:
     return bool(claim) and claim.casefold() in map(str.casefold, allowed)
 
 
-def asks_about_the_person(tool: Tool) -> bool:
+def has_actor_permissions(tool: Tool) -> bool:
     return bool(tool.prepare or PERMISSION_HOOK.value)
 
 
 def has_host_permissions(tool: Tool) -> bool:
     """If so, tenant scope starts later: the host's users and permissions are out of its reach."""
-    return bool(tool.source) or asks_about_the_person(tool)
+    return bool(tool.source) or has_actor_permissions(tool)
 
 
-def ask_the_hook(call: Call, tool: Tool, arguments: dict[str, Any]) -> None:
+def call_permission_hook(call: Call, tool: Tool, arguments: dict[str, Any]) -> None:
     hook = PERMISSION_HOOK.value
     if hook and not import_string(hook)(call, tool.name, arguments):
         raise Forbidden(_("You do not have permission to use %(tool)s.") % {"tool": tool.name})
@@ -104,7 +104,7 @@ def ask_the_hook(call: Call, tool: Tool, arguments: dict[str, Any]) -> None:
 
 def check_host_permissions(call: Call, tool: Tool, arguments: dict[str, Any]) -> None:
     try:
-        ask_the_hook(call, tool, arguments)
+        call_permission_hook(call, tool, arguments)
         if tool.prepare:
             tool.prepare(call)
     except ValueError as error:

@@ -71,7 +71,7 @@ class CallRecorder:
         except (DatabaseError, InterfaceError):
             if not self._state.known_tool.is_write:
                 raise
-            # The caller is still owed the truth. The lease will end, and the key become unknown.
+            # The caller still gets the real result. When the lease ends, the key becomes unknown.
             logger.exception("External write could not be recorded. Reference: %s", self._state.id)
 
     @transaction.atomic

@@ -26,7 +26,8 @@ logger = logging.getLogger("relayport.calls")
 # The rate limit bounds every other refusal. Those of the limit itself are counted past this many.
 STORED_SINGLY = 20
 WINDOW_SECONDS = 5
-# Or a caller that ignores Retry-After would get a share of the server for each of its connections.
+# Without a delay, a caller that ignores Retry-After would get a share of the server for each of
+# its connections.
 SLOWED_FROM = 100
 SLOWED_SECONDS = 1
 
@@ -82,7 +83,7 @@ def _store_late(state: CallState, entry: dict[str, Any]) -> None:
         _store_once(state, entry, may_be_stored=True)
 
 
-def slow_a_flood(state: CallState, reply: Reply) -> None:
+def delay_if_flooding(state: CallState, reply: Reply) -> None:
     if not (isinstance(reply.error, RateLimited) and state.is_authenticated):
         return
     flood = _floods.get(state.grant.token_id)

@@ -1,4 +1,4 @@
-"""What a caller gets who repeats a write."""
+"""The reply to a retry of a write whose key or approval is already stored."""
 
 from django.utils.translation import gettext as _
 
@@ -17,7 +17,7 @@ from relayport_tools.pipeline.verdict import UnknownButAnswering
 
 
 def replay(state: CallState, context: CallContext) -> Reply | None:
-    """None if the tool is to run, as far as the key goes."""
+    """The stored reply, or None if nothing that is stored keeps the tool from running."""
     stored = same_write(state, context)
     if stored is None:
         return None
@@ -31,8 +31,8 @@ def replay(state: CallState, context: CallContext) -> Reply | None:
 def _lost_access(state: CallState, context: CallContext) -> ToolError | None:
     call, tool = state.call, state.known_tool
     try:
-        permissions.check_person(state, tool, context)
-        if permissions.asks_about_the_person(tool):
+        permissions.check_actor(state, tool, context)
+        if permissions.has_actor_permissions(tool):
             permissions.check_host_permissions(call, tool, _arguments_for_hook(state))
     except Exception as fault:
         return as_tool_error(fault, state.id, state.deadline)

@@ -8,14 +8,14 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from relayport_tenants.base.encoding import decode
-from relayport_tenants.base.redaction.logs import Watch, current_watch
+from relayport_tenants.base.redaction.logs import Redactor, current_redactor
 from relayport_tenants.base.redaction.rule import DEFAULT_RULE, Secrets
 from relayport_tenants.secrets import ENCRYPTED_PREFIX, decrypt, encrypt
 from relayport_tools.authoring.definitions import Tool
 from relayport_tools.authoring.schemas import SENSITIVE_KEYWORD, alternatives, has_sensitive_fields
 
 
-class _CallWatch(Watch):
+class _CallRedactor(Redactor):
     def __init__(self, tool: Tool | None, arguments: dict[str, Any]) -> None:
         super().__init__(
             lambda: _secrets_in_arguments(tool, arguments),
@@ -27,14 +27,18 @@ class _CallWatch(Watch):
 
 def hiding_secrets(tool: Tool | None, arguments: dict[str, Any]) -> AbstractContextManager[None]:
     """Inside it, nothing that is logged holds a secret of this call. `arguments` are as sent."""
-    return _CallWatch(tool, arguments)
+    return _CallRedactor(tool, arguments)
 
 
 def secrets_of(tool: Tool | None, arguments: dict[str, Any], result: Any = None) -> Secrets:
     """Inside `hiding_secrets`, what a result shows to be secret is remembered until the end."""
-    watch = current_watch.get()
-    if isinstance(watch, _CallWatch) and watch.tool is tool and watch.arguments is arguments:
-        secrets = watch.secrets
+    redactor = current_redactor.get()
+    if (
+        isinstance(redactor, _CallRedactor)
+        and redactor.tool is tool
+        and redactor.arguments is arguments
+    ):
+        secrets = redactor.secrets
     else:
         secrets = _secrets_in_arguments(tool, arguments)
     if result is not None:
@@ -46,14 +50,14 @@ def secrets_of(tool: Tool | None, arguments: dict[str, Any], result: Any = None)
 
 def note_secrets_in_result(result: dict[str, Any]) -> None:
     """For a result that is about to be cut short, and so lose the fields that show its secrets."""
-    if isinstance(watch := current_watch.get(), _CallWatch):
-        secrets_of(watch.tool, watch.arguments, result)
+    if isinstance(redactor := current_redactor.get(), _CallRedactor):
+        secrets_of(redactor.tool, redactor.arguments, result)
 
 
 def note_secrets_in_error(error: BaseException) -> None:
     """For an exception that is about to be put into other words, and so lose its frames."""
-    if watch := current_watch.get():
-        watch.secrets.find_in_error(error)
+    if redactor := current_redactor.get():
+        redactor.secrets.find_in_error(error)
 
 
 def _secrets_in_arguments(tool: Tool | None, arguments: dict[str, Any]) -> Secrets:
@@ -126,15 +130,15 @@ def from_storage(stored: str) -> str:
     """The text that `for_storage` was given."""
     if not stored.startswith(ENCRYPTED_PREFIX):
         return stored
-    if isinstance(watch := current_watch.get(), _CallWatch):
-        watch.has_decrypted = True
+    if isinstance(redactor := current_redactor.get(), _CallRedactor):
+        redactor.has_decrypted = True
     return decrypt(stored.removeprefix(ENCRYPTED_PREFIX))
 
 
 def has_read_a_secret_answer() -> bool:
     """Whether the running call has been given an answer that was stored encrypted."""
-    watch = current_watch.get()
-    return isinstance(watch, _CallWatch) and watch.has_decrypted
+    redactor = current_redactor.get()
+    return isinstance(redactor, _CallRedactor) and redactor.has_decrypted
 
 
 def for_staff(stored: str) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from relayport_tenants.base.django_internals import wrapping_commit_hooks
-from relayport_tenants.isolation.context import setting
+from relayport_tenants.isolation.context import temporarily_set
 from relayport_tenants.models import Tenant
 from relayport_tenants.scope import run_in_scope, scope_per_statement
 from relayport_tools.authoring.calls import Call, running_call
@@ -28,7 +28,7 @@ def reading_in_scope(tenant: Tenant) -> Iterator[None]:
 def run_commit_hook(call: Call, hook: Callable[[], Any]) -> None:
     """A commit hook that fails must not turn a committed write into an error."""
     try:
-        with setting(running_call, call):
+        with temporarily_set(running_call, call):
             hook()
     except Exception:
         logger.exception("A commit hook failed. Reference: %s", call.id)

@@ -41,7 +41,7 @@ from relayport_tenants.isolation.context import (
     as_owner_sql,
     entering_sql,
     leaving_sql,
-    setting,
+    temporarily_set,
 )
 from relayport_tenants.isolation.roles import TAKE_TOOL_ROLE
 from relayport_tenants.scope import transaction_in_scope
@@ -87,7 +87,7 @@ class CallTransaction:
     def __init__(self, state: CallState) -> None:
         self._state = state
         self._db: BaseDatabaseWrapper = connections[DEFAULT_DB_ALIAS]
-        # Inside a test's or a host view's transaction, a savepoint stands in for ours.
+        # Inside a test's or a host view's transaction, we use a savepoint in place of our own.
         self._is_nested = self._db.in_atomic_block
         self._has_savepoint = False
         self._opened_at = time.monotonic()
@@ -115,7 +115,7 @@ class CallTransaction:
             stack.enter_context(django_transaction.atomic())
             if not self._is_nested:
                 stack.push(self._drop_lost_connection)
-                # Or psycopg would spend a round trip on a BEGIN of its own.
+                # Otherwise psycopg would spend a round trip on a BEGIN of its own.
                 with self._db.wrap_database_errors:
                     self._db.connection.autocommit = True
                 statements = _BEGIN + statements
@@ -136,7 +136,7 @@ class CallTransaction:
             return stack.pop_all()
 
     def _drop_lost_connection(self, failure: type[BaseException] | None, *details: object) -> None:
-        """Or `atomic` would reconnect on its way out, and a failure to would replace the error."""
+        """Otherwise `atomic` reconnects on exit, and if that fails its error hides the real one."""
         if failure and self._db.connection is not None and self._db.connection.closed:
             self._db.close()
 
@@ -161,7 +161,7 @@ class CallTransaction:
             db.execute_wrapper(DeadlineKeeper(call, self._opened_at)),
             wrapping_commit_hooks(partial(run_commit_hook, call)),
             transaction_in_scope(scope) if in_scope else nullcontext(),
-            setting(running_call, call),
+            temporarily_set(running_call, call),
         ):
             yield
         if db.needs_rollback or db.connection.pgconn.transaction_status == TransactionStatus.IDLE:

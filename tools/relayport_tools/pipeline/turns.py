@@ -1,7 +1,7 @@
 """Callers take turns, so that one with many connections gets no more of the CPU than one with few.
 
-A call waits here before it costs anything, and so before it is authenticated. Its line is that of
-its credential, which nobody else can join. No call is refused.
+A call waits here before it costs anything, and so before it is authenticated. It waits in the queue
+of its credential, which nobody else can join. No call is refused.
 """
 
 import threading
@@ -14,11 +14,11 @@ from relayport_tenants.base.conf import Setting
 TURNS_AT_ONCE: Setting[int] = Setting("RELAYPORT_TURNS_AT_ONCE", 2)
 # A call that lasts longer is waiting for something, not computing, and lets the next one start.
 TURN_SECONDS = 0.05
-# Each call in a line holds a thread. Later ones pass, to be dealt with by the limits that refuse.
-LONGEST_LINE = 48
+# Each call in a queue holds a thread. Later ones pass, to be dealt with by the limits that refuse.
+LONGEST_QUEUE = 48
 
 
-class _Line:
+class _Queue:
     def __init__(self) -> None:
         self.length = 0
         self._front = threading.Lock()
@@ -42,22 +42,22 @@ class _Line:
                 self._turn_ended.notify()
 
 
-_lines: dict[Hashable, _Line] = {}
+_queues: dict[Hashable, _Queue] = {}
 _lock = threading.Lock()
 
 
 @contextmanager
 def turn(caller: Hashable) -> Iterator[None]:
     with _lock:
-        line = _lines.get(caller) or _lines.setdefault(caller, _Line())
-        line.length += 1
-        must_wait = TURNS_AT_ONCE.value > 0 and line.length <= LONGEST_LINE
-    end = line.start_turn() if must_wait else 0
+        queue = _queues.get(caller) or _queues.setdefault(caller, _Queue())
+        queue.length += 1
+        must_wait = TURNS_AT_ONCE.value > 0 and queue.length <= LONGEST_QUEUE
+    end = queue.start_turn() if must_wait else 0
     try:
         yield
     finally:
-        line.end_turn(end)
+        queue.end_turn(end)
         with _lock:
-            line.length -= 1
-            if not line.length:
-                del _lines[caller]
+            queue.length -= 1
+            if not queue.length:
+                del _queues[caller]

@@ -42,7 +42,7 @@ class Command(BaseCommand):
             return
         pool, concurrency = QUEUES[queue]
         if pool == "threads":
-            use_connection_pool(may_stretch=False)
+            use_connection_pool(may_grow=False)
         setup_logging.connect(keep_our_logging)
         # The warning about root is for pickled messages, which this app refuses.
         warnings.simplefilter("ignore", SecurityWarning)

@@ -21,7 +21,7 @@ _QUOTED_INPUT = re.compile(
     r"(?<=input_value=).{0,200}(?=, input_type=)|(?<=Failing row contains ).*"
 )
 _STANDARD_FIELDS = frozenset(vars(logging.makeLogRecord({})))
-_WATCH_OF_ERROR = "_relayport_watch"
+_REDACTOR_OF_ERROR = "_relayport_redactor"
 
 
 class RedactedError(Exception):
@@ -39,7 +39,7 @@ class TrustedLine(dict[str, Any]):
         return " ".join([self["event"], *fields])
 
 
-class Watch:
+class Redactor:
     """While entered, log lines lose the secrets that `find` gives. It is asked only if needed."""
 
     def __init__(self, find: Callable[[], Secrets], *, expects_more: bool = False) -> None:
@@ -56,9 +56,9 @@ class Watch:
         return self.expects_more or bool(self.secrets)
 
     def __enter__(self) -> None:
-        _watch_logging()
-        _watch_structlog()
-        self._mark = current_watch.set(self)
+        _hook_into_logging()
+        _hook_into_structlog()
+        self._mark = current_redactor.set(self)
         _running.add(self)
 
     def __exit__(
@@ -68,23 +68,23 @@ class Watch:
         frames: TracebackType | None,
     ) -> None:
         _running.discard(self)
-        current_watch.reset(self._mark)
+        current_redactor.reset(self._mark)
         if error is not None and self.has_secrets:
             # Django or Celery will log it after we have gone.
-            vars(error)[_WATCH_OF_ERROR] = _Remembered(self)
+            vars(error)[_REDACTOR_OF_ERROR] = _Remembered(self)
 
 
 class _Remembered:
-    def __init__(self, watch: Watch | None = None) -> None:
-        self.watch = watch
+    def __init__(self, redactor: Redactor | None = None) -> None:
+        self.redactor = redactor
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         """Celery pickles exceptions, and the secrets must not travel with them."""
         return _Remembered, ()
 
 
-current_watch: ContextVar[Watch | None] = ContextVar("relayport_watch", default=None)
-_running: set[Watch] = set()
+current_redactor: ContextVar[Redactor | None] = ContextVar("relayport_redactor", default=None)
+_running: set[Redactor] = set()
 
 
 class _Line:
@@ -92,12 +92,12 @@ class _Line:
 
     def __init__(self, exc_info: Any) -> None:
         self.error = _error_in(exc_info)
-        ours = current_watch.get()
-        remembered = getattr(self.error, _WATCH_OF_ERROR, _Remembered()).watch
+        ours = current_redactor.get()
+        remembered = getattr(self.error, _REDACTOR_OF_ERROR, _Remembered()).redactor
         self.own = ours if ours in _running else remembered
         # A thread may not know its call, or may have outlived it, so every running call counts.
         candidates: list[Any] = [self.own] if self.own else [*list(_running), ours]
-        self.watches = [w for w in candidates if w and (w is self.own or w.has_secrets)]
+        self.redactors = [r for r in candidates if r and (r is self.own or r.has_secrets)]
 
     def learn(self, *data: Any) -> None:
         if not self.own:
@@ -109,16 +109,16 @@ class _Line:
         self.own.secrets.find(data)
 
     def hide(self, text: str) -> str:
-        for watch in self.watches:
-            if watch.has_secrets:
+        for redactor in self.redactors:
+            if redactor.has_secrets:
                 text = _QUOTED_INPUT.sub(HIDDEN, text)
-            text = watch.secrets.hide(text)
+            text = redactor.secrets.hide(text)
         return text
 
     def redact(self, fields: dict[str, Any]) -> dict[str, Any]:
-        for watch in self.watches:
-            if watch.has_secrets:
-                fields = watch.secrets.redact(fields)
+        for redactor in self.redactors:
+            if redactor.has_secrets:
+                fields = redactor.secrets.redact(fields)
         return fields
 
     def stand_in(self) -> RedactedError | None:
@@ -145,7 +145,7 @@ def redact_event(logger: Any, method: str, event: EventDict) -> EventDict:
     """A structlog processor, to come before any that renders."""
     exc_info = event.get("exc_info")
     line = _Line(exc_info)
-    if not line.watches:
+    if not line.redactors:
         return event
     fields = {name: value for name, value in event.items() if name != "exc_info"}
     try:
@@ -172,7 +172,7 @@ def redact_record(record: logging.LogRecord) -> None:
     line = _Line(record.exc_info)
     fields = vars(record)
     # With `_logger`, it is structlog's line on its way to a handler, and has been through the rule.
-    if not line.watches or "_logger" in fields:
+    if not line.redactors or "_logger" in fields:
         return
     extra = {name: fields[name] for name in fields.keys() - _STANDARD_FIELDS}
     try:
@@ -189,7 +189,7 @@ def redact_record(record: logging.LogRecord) -> None:
         record.exc_info = (RedactedError, stand_in, None)
 
 
-def _watch_structlog() -> None:
+def _hook_into_structlog() -> None:
     """Go first in structlog's chain, which a host project may set at any time."""
     processors = structlog.get_config()["processors"]
     if redact_event in processors:
@@ -201,6 +201,6 @@ def _watch_structlog() -> None:
 
 
 @cache
-def _watch_logging() -> None:
+def _hook_into_logging() -> None:
     """Once for the process. While no call is running, records pass unchanged."""
     edit_log_records(redact_record)

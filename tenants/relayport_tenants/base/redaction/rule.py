@@ -43,7 +43,9 @@ _MOST_FIELDS = 100
 # Past our own frames and the logging library's, to the function that logs and its callers.
 _FRAMES_TO_THE_TOOL = 12
 # Their `text` or `value` is not the tool's marked field of that name.
-_PLUMBING = frozenset(("logging", "structlog", "relayport_tenants", "relayport_tools"))
+_INFRASTRUCTURE_PACKAGES = frozenset(
+    ("logging", "structlog", "relayport_tenants", "relayport_tools")
+)
 
 _WORD_START = re.compile(r"(?<![a-z0-9])|(?<=%[0-9a-f]{2})|(?<=\\[nrt])")
 _WORD_END = re.compile(r"(?![a-z0-9])")
@@ -112,7 +114,7 @@ class Secrets:
         elif isinstance(value, _LISTS):
             for item in value:
                 self.add(item, with_facts=with_facts)
-        elif not _says_nothing(value):
+        elif not _is_blank_or_flag(value):
             self._values.update(_texts_of(value))
 
     def find(self, value: Any, name: str = "") -> None:
@@ -153,7 +155,7 @@ class Secrets:
         no result either. Only the name of the variable or field that holds it gives it away."""
         for frame, _line in frames:
             module = str(frame.f_globals.get("__name__")).partition(".")[0]
-            if module in _PLUMBING or frame.f_locals is frame.f_globals:
+            if module in _INFRASTRUCTURE_PACKAGES or frame.f_locals is frame.f_globals:
                 continue
             for variable, value in list(frame.f_locals.items()):
                 # `isinstance` would make one of Django's lazy objects load itself.
@@ -210,14 +212,14 @@ class Secrets:
             sent = given if isinstance(given, dict) else {}
             return {
                 self._hide_key(key): HIDDEN
-                if self._is_secret_field(value, key, name) and not _says_nothing(item)
+                if self._is_secret_field(value, key, name) and not _is_blank_or_flag(item)
                 else self.redact(item, given=sent.get(key), name=str(key))
                 for key, item in value.items()
             }
         if isinstance(value, _LISTS):
             same = given is value
             return [self.redact(item, given=item if same else None, name=name) for item in value]
-        if _says_nothing(value):
+        if _is_blank_or_flag(value):
             return value
         text = str(value)
         if value == given and len(text) <= COMMONPLACE_LENGTH:
@@ -289,7 +291,7 @@ def _is_card_code(fields: Mapping[Any, Any], key: str) -> bool:
     )
 
 
-def _says_nothing(value: Any) -> bool:
+def _is_blank_or_flag(value: Any) -> bool:
     return (
         value is None or isinstance(value, bool) or (isinstance(value, str) and not value.strip())
     )

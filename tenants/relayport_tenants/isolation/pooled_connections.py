@@ -26,7 +26,7 @@ _OUTLASTS_TRANSACTION = re.compile(
 )
 
 
-def note_session_state(connection: psycopg.Connection[Any], alias: str, sql: str) -> None:
+def track_session_state(connection: psycopg.Connection[Any], alias: str, sql: str) -> None:
     """A temporary table, session lock or setting stays with its tool, and reaches no later one."""
     if _OUTLASTS_TRANSACTION.search(sql.lower()):
         _with_session_state.add(connection)
@@ -34,7 +34,7 @@ def note_session_state(connection: psycopg.Connection[Any], alias: str, sql: str
         discard_when_returned(connection)
 
 
-def note_cursor(cursor: Any) -> None:
+def track_cursor(cursor: Any) -> None:
     _cursors.setdefault(cursor.connection, WeakSet()).add(cursor)
 
 
@@ -43,20 +43,20 @@ def has_open_cursor(db: BaseDatabaseWrapper, *, named: bool = False) -> bool:
     return any(isinstance(c, kind) and not c.closed for c in _cursors.get(db.connection, ()))
 
 
-def give_back_soon(db: BaseDatabaseWrapper, scope: TenantScope) -> None:
+def release_soon(db: BaseDatabaseWrapper, scope: TenantScope) -> None:
     """Now, or when the `atomic()` block around this statement has committed."""
 
-    def give_back() -> None:
+    def release() -> None:
         raw = db.connection
         if not raw or db.in_atomic_block or raw in _with_session_state or has_open_cursor(db):
             return
         if raw.pgconn.transaction_status == TransactionStatus.IDLE:
-            scope.given_back.add(raw)
+            scope.released.add(raw)
             db.close()
 
     if not getattr(db, "pool", None):
         return
     if db.in_atomic_block:
-        db.on_commit(give_back)
+        db.on_commit(release)
     elif db.autocommit:
-        give_back()
+        release()
