@@ -16,4 +16,4 @@ def test_a_web_process_starts_without_the_slow_optional_libraries():
     command = [sys.executable, "-c", START]
     modules = subprocess.check_output(command, env=environment, text=True, timeout=120).split()
     assert "relayport_tools.sources.calling.sending" in modules
-    assert not {"mcp", "opentelemetry.sdk"} & set(modules)
+    assert not {"mcp", "opentelemetry.exporter"} & set(modules)

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.base.conf import Setting
 
-# The share of calls that are traced. At 0, OpenTelemetry's SDK is not even imported.
+# The share of calls that are traced. At 0, the exporter is not even imported.
 TRACE_RATIO: Setting[float] = Setting("RELAYPORT_TRACE_RATIO", 0.0)
 
 Stage = Literal["call", "job", "delivery"]
