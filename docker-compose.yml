@@ -1,5 +1,5 @@
 # The production shape. There are no default secrets:
-#   uv run relayport secrets > .env
+#   uv run --no-dev relayport secrets > .env
 #   echo RELAYPORT_PUBLIC_URL=https://connect.example.com >> .env
 #   echo RELAYPORT_TRUSTED_PROXIES=1 >> .env    # if your proxy sets X-Forwarded-For
 #   docker compose up --build --detach

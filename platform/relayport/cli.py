@@ -1,4 +1,8 @@
-"""The entry point behind both `relayport` and `python manage.py`. It chooses the settings."""
+"""The entry point behind both `relayport` and `python manage.py`. It chooses the settings.
+
+`relayport secrets` runs on Windows and without the `server` extra, so all that this module
+imports must too.
+"""
 
 import gc
 import os
@@ -18,7 +22,9 @@ from django.utils.translation import gettext as _
 
 from relayport.local.data_dir import DATA_DIR_VARIABLE, DataDir
 from relayport.local.environment import environment_for_up
+from relayport.management.commands.secrets import Command as SecretsCommand
 from relayport.server.log_output import lossy, survive_unwritable_log
+from relayport.server_extra import require_server_extra
 
 # Commands, by their first words, that need no settings, secrets or running database.
 OFFLINE_COMMANDS = {
@@ -32,7 +38,6 @@ OFFLINE_COMMANDS = {
     "manifest",
     "new",
     "restore",
-    "secrets",
     "selftest",
     "version",
 }
@@ -62,6 +67,7 @@ def choose_settings(arguments: list[str]) -> str:
             os.environ.setdefault(OUTBOUND_ALLOW_VARIABLE, allowed)
         return "relayport.settings.offline"
     if arguments[0] == "up":
+        require_server_extra()  # Before it makes a data folder.
         os.environ.update(environment_for_up(arguments[1:]))
         return "relayport.settings.local"
     if DATA_DIR_VARIABLE in os.environ or (data_dir.in_use and "SECRET_KEY" not in os.environ):
@@ -82,10 +88,28 @@ def metrics_folder(cleanup: ExitStack) -> str:
         return str(folder)
 
 
+def run_command(arguments: list[str]) -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", choose_settings(arguments))
+    try:
+        # Django would swallow a fault in the settings and report an unknown command.
+        settings.INSTALLED_APPS  # noqa: B018
+        execute_from_command_line(["relayport", *arguments])
+    except ImportError as error:
+        try:
+            require_server_extra()
+        except ImproperlyConfigured as advice:
+            raise ImproperlyConfigured(f"{error}\n{advice}") from error
+        raise
+
+
 def main() -> None:
     arguments = sys.argv[1:]
     if arguments in (["version"], ["--version"]):
         print(version("relayport"))
+        return
+    if arguments[:1] == ["secrets"]:
+        # Without loading the apps, which need a POSIX system and Postgres's client library.
+        SecretsCommand().run_from_argv(["relayport", *arguments])
         return
     survive_unwritable_log()
     if arguments[:1] == ["up"] and sys.stdout is not None:
@@ -97,10 +121,7 @@ def main() -> None:
         if arguments[:1] == ["serve"] and "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder(cleanup)
         try:
-            os.environ.setdefault("DJANGO_SETTINGS_MODULE", choose_settings(arguments))
-            # Django would swallow a fault in the settings and report an unknown command.
-            settings.INSTALLED_APPS  # noqa: B018
-            execute_from_command_line(["relayport", *arguments])
+            run_command(arguments)
         except ImproperlyConfigured as error:
             sys.exit(str(error))
         except OperationalError as error:

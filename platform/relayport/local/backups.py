@@ -13,15 +13,13 @@ import psycopg
 from django.core.management import CommandError
 from django.utils.translation import gettext as _
 
-from relayport.local.data_dir import (
-    AlreadyRunning,
-    DataDir,
-    private_draft,
-    read_json,
-    write_json,
-)
+from relayport.local.addresses import DATABASE, USER
+from relayport.local.binaries import installed_postgres_majors
+from relayport.local.data_dir import DataDir, private_draft, read_json, write_json
+from relayport.local.dump_header import pg_dump_major
 from relayport.local.environment import is_local_service, port_and_password
-from relayport.local.postgres import DATABASE, USER, Postgres
+from relayport.local.locking import AlreadyRunning, locked
+from relayport.local.postgres import Postgres
 from relayport.local.processes import LOOPBACK, free_port
 from relayport.local.supervisor import Supervisor
 from relayport_tenants.isolation.roles import SHARED_TOOL_ROLE, Roles
@@ -73,10 +71,11 @@ def restore(source: Path, data_dir: DataDir) -> None:
             % {"folder": data_dir.path}
         )
     data_dir.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with data_dir.locked(), tempfile.TemporaryDirectory(dir=data_dir.path) as name:
+    with locked(data_dir), tempfile.TemporaryDirectory(dir=data_dir.path) as name:
         staging = Path(name)
         secrets = _unpack(source, staging)
-        postgres = Postgres(staging, free_port(), secrets["POSTGRES_PASSWORD"])
+        major = _postgres_for(staging / DUMP, source)
+        postgres = Postgres(staging, free_port(), secrets["POSTGRES_PASSWORD"], new_major=major)
         with Supervisor() as supervisor:
             supervisor.start(postgres)
             with psycopg.connect(postgres.url) as connection:
@@ -110,8 +109,26 @@ def _unpack(source: Path, folder: Path) -> dict[str, str]:
     else:
         if (folder / DUMP).exists() and (folder / SECRETS).exists():
             return read_json(folder / SECRETS)
-    raise CommandError(
+    raise _not_a_backup(source)
+
+
+def _not_a_backup(source: Path) -> CommandError:
+    return CommandError(
         _("%(file)s was not written by `relayport backup`, or is cut short.") % {"file": source}
+    )
+
+
+def _postgres_for(dump: Path, source: Path) -> int:
+    """The first version, in the order that `up` prefers, that is no older than the dump."""
+    needed = pg_dump_major(dump)
+    if needed is None:
+        raise _not_a_backup(source)
+    for major in installed_postgres_majors():
+        if major >= needed:
+            return major
+    raise CommandError(
+        _("%(file)s needs Postgres %(version)d or later, which was not found. Install it.")
+        % {"file": source, "version": needed}
     )
 
 
@@ -122,7 +139,7 @@ def _reachable(data_dir: DataDir, url: str) -> Iterator[Postgres]:
     with ExitStack() as stack:
         postgres = Postgres(data_dir.path, port, password)
         with suppress(AlreadyRunning):
-            stack.enter_context(data_dir.locked())
+            stack.enter_context(locked(data_dir))
             postgres = Postgres(data_dir.path, free_port(), password)
             stack.enter_context(Supervisor(data_dir.processes_file)).start(postgres)
         yield postgres

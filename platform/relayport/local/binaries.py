@@ -39,6 +39,11 @@ def postgres_folder(major: int | None = None) -> Path:
     )
 
 
+def installed_postgres_majors() -> Iterator[int]:
+    """In the order in which they are preferred."""
+    return map(postgres_major, _postgres_folders())
+
+
 def postgres_major(folder: Path) -> int:
     banner = subprocess.check_output([folder / "postgres", "--version"], text=True)
     return int(re.findall(r"\d+", banner)[0])
@@ -58,7 +63,8 @@ def redis_program() -> Path:
 
 def _postgres_folders() -> Iterator[Path]:
     if not PREFER_EMBEDDED.value:
-        on_path = [Path(found).resolve()] if (found := shutil.which("initdb")) else []
+        found = (shutil.which("initdb", path=folder) for folder in os.get_exec_path())
+        on_path = [Path(initdb).resolve() for initdb in found if initdb]
         for initdb in [*on_path, *sorted(DEBIAN_POSTGRES.glob("*/bin/initdb"), reverse=True)]:
             if initdb.with_name("postgres").exists() and _usable_by_server(initdb):
                 yield initdb.parent

@@ -1,6 +1,5 @@
 """The folder that holds a one-machine deployment. Read before Django has settings."""
 
-import fcntl
 import json
 import os
 import secrets
@@ -14,10 +13,6 @@ from cryptography.fernet import Fernet
 from django.core.exceptions import ImproperlyConfigured
 
 DATA_DIR_VARIABLE = "RELAYPORT_DATA_DIR"
-
-
-class AlreadyRunning(Exception):
-    """Another process holds the folder."""
 
 
 def new_secrets() -> dict[str, str]:
@@ -103,13 +98,3 @@ class DataDir:
                 f"or point {DATA_DIR_VARIABLE} at the right folder."
             )
         return read_json(self.environment_file)
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """The kernel frees the lock when its holder dies, so it is never stale."""
-        with self.lock_file.open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise AlreadyRunning from None
-            yield

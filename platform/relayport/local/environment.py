@@ -4,10 +4,9 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError
 from urllib.parse import urlsplit
 
+from relayport.local.addresses import postgres_url, redis_url
 from relayport.local.data_dir import DATA_DIR_VARIABLE, DataDir, new_secrets, read_json
-from relayport.local.postgres import postgres_url
 from relayport.local.processes import LOOPBACK, SERVICE_PORTS, free_port, port_is_free
-from relayport.local.redis import redis_url
 
 DEFAULT_PORT = 8787
 DEFAULT_WORKERS = 2

@@ -15,16 +15,12 @@ import psycopg
 from django.core.management import CommandError
 from django.utils.translation import gettext as _
 
+from relayport.local.addresses import DATABASE, USER, postgres_url
 from relayport.local.binaries import postgres_folder
 from relayport.local.processes import LOOPBACK, Child
 
-USER = DATABASE = "relayport"
 DEFAULT_CONNECTIONS = 200
 NOT_DURABLE = {"fsync": "off", "synchronous_commit": "off", "full_page_writes": "off"}
-
-
-def postgres_url(port: int, password: str, database: str = DATABASE) -> str:
-    return f"postgres://{USER}:{password}@{LOOPBACK}:{port}/{database}"
 
 
 class Postgres(Child):
@@ -39,6 +35,7 @@ class Postgres(Child):
         *,
         max_connections: int = DEFAULT_CONNECTIONS,
         durable: bool = True,
+        new_major: int | None = None,
     ) -> None:
         super().__init__("postgres")
         self.data = folder / "postgres"
@@ -46,6 +43,8 @@ class Postgres(Child):
         self.port = port
         self.password = password
         self.durable = durable
+        # The version of a cluster that does not exist yet. Existing data keeps its own.
+        self.new_major = new_major
         self.url = postgres_url(port, password)
         self.parameters = {
             "listen_addresses": LOOPBACK,
@@ -63,7 +62,7 @@ class Postgres(Child):
     @property
     def programs(self) -> Path:
         recorded = self.data / "PG_VERSION"
-        return postgres_folder(int(recorded.read_text()) if recorded.exists() else None)
+        return postgres_folder(int(recorded.read_text()) if recorded.exists() else self.new_major)
 
     def start(self) -> None:
         if not self.data.exists():

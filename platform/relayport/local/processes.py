@@ -28,7 +28,8 @@ STOP_SECONDS = 30
 POLL_SECONDS = 0.05
 PR_SET_PDEATHSIG = 1
 
-_libc = ctypes.CDLL(None)
+if sys.platform == "linux":
+    _libc = ctypes.CDLL(None)
 
 
 def _try_listening(port: int, host: str) -> None:

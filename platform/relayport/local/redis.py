@@ -6,12 +6,9 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from relayport.local.addresses import redis_url
 from relayport.local.binaries import redis_program
 from relayport.local.processes import LOOPBACK, Child
-
-
-def redis_url(port: int, password: str) -> str:
-    return f"redis://:{password}@{LOOPBACK}:{port}/0"
 
 
 class Redis(Child):

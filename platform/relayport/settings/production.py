@@ -2,11 +2,13 @@
 
 from urllib.parse import urlsplit
 
+from relayport.server_extra import require_server_extra
 from relayport.settings.base import *  # noqa: F403
 from relayport.settings.base import CELERY_BROKER_TRANSPORT_OPTIONS, env, env_list
 from relayport.settings.requirements import refuse_unfit_environment
 from relayport.settings.services import broker, database
 
+require_server_extra()
 refuse_unfit_environment()
 
 SECRET_KEY = env.str("SECRET_KEY")

@@ -4,7 +4,7 @@ import secrets
 
 from cryptography.fernet import Fernet
 
-from relayport.local.postgres import postgres_url
+from relayport.local.addresses import postgres_url
 from relayport.local.processes import free_port
 from relayport.settings.offline import *  # noqa: F403
 from relayport.settings.services import database

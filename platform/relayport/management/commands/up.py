@@ -14,13 +14,14 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 from django.utils.translation import gettext as _
 
-from relayport.local.data_dir import DATA_DIR_VARIABLE, AlreadyRunning, DataDir, write_json
+from relayport.local.data_dir import DATA_DIR_VARIABLE, DataDir, write_json
 from relayport.local.environment import (
     add_up_arguments,
     is_local_service,
     own_settings,
     port_and_password,
 )
+from relayport.local.locking import AlreadyRunning, locked
 from relayport.local.postgres import Postgres
 from relayport.local.processes import LOOPBACK, POLL_SECONDS, Child, refuse_busy_port
 from relayport.local.redis import Redis
@@ -45,7 +46,7 @@ class Command(BaseCommand):
         self, *, demo: bool, port: int, workers: int, data_dir: DataDir, **options: Any
     ) -> None:
         try:
-            with data_dir.locked(), Supervisor(data_dir.processes_file) as supervisor:
+            with locked(data_dir), Supervisor(data_dir.processes_file) as supervisor:
                 refuse_busy_port(port)
                 record_settings(data_dir)
                 supervisor.start(*local_services(data_dir, workers))
