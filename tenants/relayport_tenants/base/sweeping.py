@@ -9,7 +9,7 @@ from django.db.models import Model, QuerySet
 from django.utils.module_loading import autodiscover_modules
 
 BATCH_SIZE = 1000
-# How `relayport doctor`, an operator and other sweepers know its sessions in pg_stat_activity.
+# How an operator and other sweepers know its sessions in pg_stat_activity.
 APPLICATION_NAME = "relayport sweeper"
 
 # Does one small batch, is safe beside a second sweeper, and returns True while more is waiting.
