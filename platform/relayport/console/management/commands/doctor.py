@@ -4,6 +4,8 @@ from django.core.management import BaseCommand, CommandError
 from django.utils.translation import gettext as _
 
 from relayport.doctor.diagnosis import CHECKS, Problem
+from relayport.embedding.apps import is_hosted
+from relayport.embedding.commands import as_typed_in_a_host
 
 
 class Command(BaseCommand):
@@ -28,4 +30,5 @@ class Command(BaseCommand):
         status = _("FAILED") if failed else _("warning") if problems else _("ok")
         self.stdout.write(f"{status:8} {title}")
         for each in problems:
-            self.stdout.write(f"{'':8} {each.problem}\n{'':8} -> {each.remedy}")
+            remedy = as_typed_in_a_host(str(each.remedy)) if is_hosted() else each.remedy
+            self.stdout.write(f"{'':8} {each.problem}\n{'':8} -> {remedy}")
