@@ -35,6 +35,29 @@ def check_tables(**kwargs: Any) -> list[checks.CheckMessage]:
     ]
 
 
+@checks.register("relayport")
+def check_dependencies(**kwargs: Any) -> list[checks.CheckMessage]:
+    """Such a migration runs on a database that has the table already, so its author misses it."""
+    graph = MigrationLoader(None, ignore_no_migrations=True).graph
+    warnings: list[checks.CheckMessage] = []
+    for key, migration in graph.nodes.items():
+        openings = [each for each in migration.operations if isinstance(each, Opening)]
+        others = {opening.label(key[0]).partition(".")[0] for opening in openings} - {key[0]}
+        if others:
+            others -= {app_label for app_label, _name in graph.forwards_plan(key)}
+        warnings += [
+            checks.Warning(
+                _("%(migration)s opens a table of %(app)s, which a new database may not have yet.")
+                % {"migration": migration, "app": latest[0]},
+                hint=_("Add %(dependency)s to its dependencies.") % {"dependency": latest},
+                id="relayport.W006",
+            )
+            for app_label in sorted(others)
+            for latest in graph.leaf_nodes(app_label)
+        ]
+    return warnings
+
+
 def _openings() -> dict[str, Opening]:
     opened = {}
     for app_label, operation in _operations():
