@@ -7,6 +7,7 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
+from relayport.settings.mail import admins
 from relayport_events import sweeps
 from relayport_events.delivery.backlog import oldest_waiting_age
 from relayport_events.delivery.batches import claim, record_results
@@ -134,7 +135,7 @@ def test_a_lost_endpoint_is_switched_off_and_the_admins_are_told(
     failing_for,
     reason,
 ):
-    settings.ADMINS = [("Operations", "ops@example.com")]
+    settings.ADMINS = admins(["ops@example.com"])
     Endpoint.objects.update(failing_since=Now() - failing_for)
     receiver.default = answer(status)
     for _ in range(2):

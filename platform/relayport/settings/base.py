@@ -5,6 +5,7 @@ import environ
 from relayport import APPS, POSTGRES_APP
 from relayport.settings.console import *  # noqa: F403
 from relayport.settings.console import CONSOLE_APPS, CONSOLE_MIDDLEWARE
+from relayport.settings.mail import NO_MAIL, mail_settings
 
 env = environ.Env()
 
@@ -37,6 +38,8 @@ LANGUAGES = [
     ("zh-hant", "繁體中文"),
     ("id", "Bahasa Indonesia"),
 ]
+
+vars().update(mail_settings(NO_MAIL))
 
 # A message is only a wake-up: the sweeper sends another for whatever is still due.
 CELERY_TASK_IGNORE_RESULT = True

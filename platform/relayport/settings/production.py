@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 from relayport.server_extra import require_server_extra
 from relayport.settings.base import *  # noqa: F403
 from relayport.settings.base import CELERY_BROKER_TRANSPORT_OPTIONS, env, env_list
+from relayport.settings.mail import admins, mail_settings
 from relayport.settings.requirements import refuse_unfit_environment
 from relayport.settings.services import broker, database
 
@@ -37,10 +38,12 @@ SECURE_HSTS_PRELOAD = env.bool("RELAYPORT_HSTS_PRELOAD", False)
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 # Alerts, such as an event endpoint that was switched off, are mailed to ADMINS.
-ADMINS = [(address, address) for address in env_list("ADMINS")]
+ADMINS = admins(env_list("ADMINS"))
 SERVER_EMAIL = DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"relayport@{ALLOWED_HOSTS[0]}")
-EMAIL_TIMEOUT = 10
-vars().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
+if _email_url := env.str("EMAIL_URL", ""):
+    vars().update(mail_settings(_email_url))
+else:
+    SILENCED_SYSTEM_CHECKS.append("mail.E001")  # Mail is optional.
 
 LOGGING_CONFIG = "relayport.server.logs.configure"
 LOGGING = {
