@@ -140,6 +140,8 @@ def test_erasure_empties_data_and_replies_and_stops_sending(shop, hook, receiver
     work()
     kept = emit(shop, "parcels.sent", {"to": "Bo"}, call_id=uuid4())
 
+    assert "Ada" in str(list(Event.objects.values()))
+    assert "Ada" in str(list(Attempt.objects.values()))
     assert erase_event_data([call_id]) == 2
     assert "Ada" not in str([*Event.objects.values(), *Attempt.objects.values()])
     with pytest.raises(ValidationError, match="erased"):

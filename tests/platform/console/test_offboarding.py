@@ -155,6 +155,7 @@ def test_deleting_leaves_only_a_trail_that_verifies(busy, globex, monkeypatch):
 
 
 def test_a_slug_that_is_used_again_inherits_neither_trail_nor_keys(busy, export):
+    assert "apr_acme" in "".join(export().values())
     tenants("suspend", "acme")
     delete("--skip-export")
     old = chain_of_slug("acme")

@@ -149,6 +149,7 @@ def test_a_long_tool_name_reaches_neither_the_log_nor_the_metrics(deployment):
     assert deployment.call("x" * 30_000).status_code == 404
     scraper = {"Authorization": f"Bearer {deployment.environment['RELAYPORT_METRICS_TOKEN']}"}
     metrics = deployment.http.get("/metrics", headers=scraper).text
+    assert "relayport_" in metrics
     assert "x" * 1_000 not in deployment.log[start:] + metrics
 
 

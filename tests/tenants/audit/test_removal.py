@@ -49,6 +49,7 @@ class TestErasure:
     def test_removes_one_person_in_one_tenant_and_the_chain_still_verifies(self, acme):
         elsewhere = log_call(new_tenant("globex"), LIN)
         copies = []
+        assert "Lin Wei" in str(list(AuditEntry.objects.filter(tenant=acme).values()))
         assert erase_details(AUDITOR, acme.pk, "u_lin", erase_copies=copies.extend) == 3
 
         records = exported(acme)

@@ -15,12 +15,19 @@ def test_a_call_with_no_actor_is_logged_under_the_tokens_name(connector):
     assert entry.duration_ms >= 20
 
 
+def whole_log():
+    """Through a list, since a queryset prints only its first 20 rows."""
+    text = str(list(AuditEntry.objects.values_list()))
+    assert str(only_call().call_id) in text
+    return text
+
+
 def test_sensitive_fields_are_left_out(connector):
     cards = [{"holder": "Sample", "number": "secret-number"}]
     arguments = {"login": "sample", "password": "secret-word", "cards": cards}
     assert connector.call("probes.enrol", arguments)["pin"] == "secret-pin"
     assert only_call().arguments == {"login": "sample", "cards": [{"holder": "Sample"}]}
-    assert "secret" not in str(AuditEntry.objects.values_list())
+    assert "secret" not in whole_log()
 
 
 @pytest.mark.parametrize(
@@ -35,7 +42,7 @@ def test_sensitive_fields_are_left_out(connector):
 def test_a_refused_call_does_not_log_a_misplaced_secret(connector, tool, arguments):
     answer = connector.call(tool, arguments)
     assert (only_call().tool, only_call().outcome) == (tool, answer.code)
-    assert "secret" not in str(AuditEntry.objects.values_list()) + answer.message
+    assert "secret" not in whole_log() + answer.message
 
 
 def test_an_internal_error_names_the_entry_that_records_it(connector):
