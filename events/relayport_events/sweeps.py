@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.db.models.functions import Now
 
 from relayport_events.delivery.backlog import due_endpoints
@@ -24,7 +24,7 @@ def wake_due_deliveries() -> None:
     asleep = due_endpoints().filter(Q(woken_at=None) | Q(woken_at__lt=Now() - WAKE_AGAIN_AFTER))
     with transaction.atomic():
         free = asleep.select_for_update(of=["self"], no_key=True, skip_locked=True)
-        ids = list(free.order_by("due_since").values_list("pk", flat=True)[:BATCH_SIZE])
+        ids = list(free.order_by(F("due_since")).values_list("pk", flat=True)[:BATCH_SIZE])
         Endpoint.objects.filter(pk__in=ids).update(woken_at=Now())
     wake_deliveries(ids)
 

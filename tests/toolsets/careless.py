@@ -264,7 +264,7 @@ def _emit_in_atomic(call):
 
 
 def _emit_in_manual_savepoint(call):
-    savepoint = transaction.savepoint()
+    savepoint = connection.savepoint()
     call.emit("careless.noted", {"n": "undone"})
     transaction.savepoint_rollback(savepoint)
 

@@ -7,7 +7,7 @@ import time
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 
 from relayport_events.delivery.backlog import due_endpoints
 from relayport_events.delivery.batches import Claim, asks_to_stop, claim, record_results
@@ -77,7 +77,7 @@ def _endpoints_to_wake(served: Endpoint) -> list[int]:
     waiting = list(
         due_endpoints()
         .filter(Q(pk=served.pk) | ~being_served, tenant=served.tenant_id)
-        .order_by("due_since")
+        .order_by(F("due_since"))
         .values_list("pk", flat=True)
     )
     siblings = [pk for pk in waiting if pk != served.pk]

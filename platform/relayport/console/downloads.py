@@ -26,7 +26,7 @@ class Download(StreamingHttpResponse):
                     yield part
                 return
             chunks = iter(self)
-            while (chunk := await sync_to_async(next)(chunks, None)) is not None:
+            while (chunk := await sync_to_async(lambda: next(chunks, None))()) is not None:
                 yield chunk
         except BaseException:
             # The client has left or the export has failed. Django may not close the response then.

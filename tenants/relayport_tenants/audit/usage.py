@@ -3,14 +3,14 @@
 `tenant_ids` limits every answer to some tenants; None means all.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from math import ceil
 from typing import Any, TypeVar
 
 from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import Max, Q, QuerySet, Sum
+from django.db.models import F, Max, Q, QuerySet, Sum
 from django.utils import timezone
 
 from relayport_tenants.audit.models import CallCounts, DailyToolCalls, FailureRun, HourlyCalls
@@ -33,7 +33,7 @@ class Totals:
     latency: list[int] = field(default_factory=lambda: [0] * len(LATENCY_BOUNDS_MS))
 
     @classmethod
-    def from_sums(cls, row: dict[str, Any]) -> "Totals":
+    def from_sums(cls, row: Mapping[str, Any]) -> "Totals":
         calls, failures, refusals = (int(row[name]) for name in _SUMS)
         return cls(calls, failures, refusals, [int(row[name]) for name in _BUCKETS])
 
@@ -75,7 +75,7 @@ def by_hour(tenant_ids: TenantIds, hours: int) -> dict[datetime, Totals]:
 
 def busiest_tools(tenant_ids: TenantIds, since: datetime, limit: int) -> dict[str, Totals]:
     days = _summed(DailyToolCalls.objects.filter(start__gte=start_of_day(since)), tenant_ids)
-    rows = days.values("tool").annotate(**_SUMS, **_BUCKETS).order_by("-all_calls", "tool")
+    rows = days.values("tool").annotate(**_SUMS, **_BUCKETS).order_by(F("all_calls").desc(), "tool")
     return {row["tool"]: Totals.from_sums(row) for row in rows[:limit]}
 
 

@@ -23,7 +23,7 @@ _get_default_columns: Any = SQLCompiler.get_default_columns
 
 
 def defer_closed_columns() -> None:
-    SQLCompiler.get_default_columns = _get_open_columns  # type: ignore[method-assign]
+    SQLCompiler.get_default_columns = _get_open_columns  # type: ignore[assignment]
 
 
 def _get_open_columns(compiler: SQLCompiler, select_mask: Any, *args: Any, **options: Any) -> Any:

@@ -6,7 +6,7 @@ superuser or has BYPASSRLS. That attribute is not inherited, so each role is jud
 
 from collections.abc import Iterable
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.backends.utils import CursorWrapper
 from django.utils.translation import gettext as _
@@ -72,7 +72,7 @@ class _Reader(NamedTuple):
 
 def logins_that_cannot_dump(cursor: CursorWrapper, tables: Iterable[str]) -> dict[str, list[str]]:
     """Each login that row security on these tables shuts out, with the SQL that lets it in."""
-    values = {
+    values: dict[str, Any] = {
         "tables": list(tables),
         "right": set_role_right(cursor),
         "tool_roles": f"^{ANY_ROLE}$",

@@ -72,7 +72,8 @@ def _labels_to_open(plan: Plan, using: str) -> Iterator[str]:
                 old = f"{app_label}.{operation.old_name}".lower()
                 earlier[f"{app_label}.{operation.new_name}".lower()] = earlier.get(old, old)
             elif isinstance(operation, Closed if backwards else Opening):
-                label = (operation.opening if backwards else operation).label(app_label)
+                opening = operation.opening if isinstance(operation, Closed) else operation
+                label = opening.label(app_label)
                 owner, model_name = label.split(".")
                 if router.allow_migrate(using, owner, model_name=model_name):
                     yield earlier.get(label, label)

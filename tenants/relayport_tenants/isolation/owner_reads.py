@@ -28,7 +28,7 @@ def read_as_owner(using: str, sql: str, parameters: Sequence[Any]) -> list[Any]:
             return [row[0] for row in cursor.fetchall()]
     # One round trip, where `as_owner` takes five. If the query fails, the transaction accepts
     # nothing but a rollback, and that undoes the change of role too.
-    with db.wrap_database_errors, psycopg.ClientCursor(db.connection) as raw:
+    with db.wrap_database_errors, psycopg.ClientCursor(scope.connection) as raw:
         raw.execute(f"{as_owner_sql()} {sql}; {TAKE_TOOL_ROLE}", parameters)
         raw.nextset()
         return [row[0] for row in raw.fetchall()]

@@ -47,7 +47,7 @@ def advice_on(error: BaseException) -> Promise | None:
         return None
     opened_tables.mark_stale()  # A migration may have run since this process asked.
     # Worded later, since the log and a member of staff need not speak the tenant's language.
-    return lazy(_advice, str)(refusal)
+    return lazy(_advice, str)(refusal)  # type: ignore[return-value]
 
 
 def _advice(refusal: _Refusal) -> str:

@@ -85,16 +85,16 @@ def test_pages_are_full_where_the_manager_hides_rows_and_it_runs_in_scope(add_mo
         def get_queryset(self):
             return models.QuerySet(Ticket).filter(status="open")
 
-    def from_db(*arguments, load=Ticket.from_db):
+    def from_db(model, *arguments, load=Ticket.from_db, **options):
         seen.add((current_tenant().slug, Ticket._base_manager.filter(pk=THEIRS).exists()))
-        return load(*arguments)
+        return load(*arguments, **options)
 
     made = Ticket.objects.bulk_create(
         Ticket(company_id=7, code=f"n-{n}", name="Jam", status="closed" if n % 20 else "open")
         for n in range(100)
     )
     monkeypatch.setattr(Ticket._meta, "default_manager", OpenOnly())
-    monkeypatch.setattr(Ticket, "from_db", from_db)
+    monkeypatch.setattr(Ticket, "from_db", classmethod(from_db))
     call = add_model(Ticket, search=["name"])
 
     pages = [call("search", query="jam", limit=2)]

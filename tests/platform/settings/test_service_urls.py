@@ -71,6 +71,7 @@ def test_the_options_of_hosting_platforms_work_with_the_pool(production, setting
     options = "conn_max_age=600&CONN_HEALTH_CHECKS=true&sslmode=prefer&application_name=sample"
     config = production(DATABASE_URL=f"{url}?{options}")["DATABASES"]["default"]
     config["OPTIONS"]["pool"] = {"min_size": 1}
+    # django.contrib.postgres looks a new connection up by its alias, which must be a known one.
     pooled = ConnectionHandler({"default": config})["default"]
     try:
         with pooled.cursor() as cursor:

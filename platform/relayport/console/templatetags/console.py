@@ -72,7 +72,7 @@ def _time(at: datetime, text: str) -> str:
 @register.filter
 def in_my_language(text: Text) -> str:
     tags = {language: tag for tag, language in DJANGO_LANGUAGES.items()}
-    return in_language(text, tags.get(get_language(), "en"))
+    return in_language(text, tags.get(get_language() or "", "en"))
 
 
 @register.filter

@@ -51,7 +51,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         connect = partial(super().get_new_connection, conn_params)
         if not self.settings_dict["OPTIONS"].get("pool"):
             return connect()
-        return borrow(self.pool, connect)  # type: ignore[attr-defined]
+        return borrow(self.pool, connect)
 
     def _configure_connection(self, connection: Any) -> bool:
         watch(connection, always=True)

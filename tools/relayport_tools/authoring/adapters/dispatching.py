@@ -65,7 +65,7 @@ class ToolRequest(WSGIRequest):
                 "wsgi.url_scheme": self._public.scheme,
             }
         )
-        self.LANGUAGE_CODE = translation.get_language()
+        self.LANGUAGE_CODE = translation.get_language() or "en"
 
     def get_host(self) -> str:
         return self._public.netloc

@@ -85,7 +85,7 @@ def _choice(field: Any, is_fixed: bool, **options: Any) -> Any:
         is_number = key_schema(key)["type"] == "integer"
         return (serializers.IntegerField if is_number else serializers.CharField)(**options)
     # Choices that are not a list are worked out on each use, perhaps from the tenant's rows.
-    listed = flatten_choices(field.choices) if isinstance(field.choices, list) else ()
+    listed: Any = flatten_choices(field.choices) if isinstance(field.choices, list) else ()
     choices = {value: label for value, label in listed if value not in ("", None)}
     if is_fixed and choices:
         is_text = all(isinstance(value, str) for value in choices)

@@ -39,7 +39,7 @@ class ModelToolForm:
             raise TypeError(_("form: give the class of a Django form."))
         self.is_model_form = issubclass(self.form_class, forms.BaseModelForm)
         self._columns = columns_of(self.model)
-        self._declared = self.form_class.base_fields
+        self._declared = self.form_class.base_fields  # type: ignore[attr-defined]
         self._is_fixed = self.form_class.__init__.__module__.startswith("django.forms.")
         self._check()
         # The writable fields that are left to the form. The model's rules check any others.

@@ -33,7 +33,7 @@ _LEAKPROOF_TYPES = _TEXT_TYPES | {
 _LEAKPROOF_COMPARISONS = {"", "gt", "gte", "lt", "lte"}
 
 
-class ILike(models.Lookup):  # type: ignore[type-arg]
+class ILike(models.Lookup):
     def as_sql(self, compiler: Any, connection: Any) -> Any:
         column, column_parameters = self.process_lhs(compiler, connection)
         pattern, pattern_parameters = self.process_rhs(compiler, connection)

@@ -74,7 +74,7 @@ def _with_named_order(rows: Any, order: list[Any]) -> tuple[Any, list[str]]:
             # A search rank is a `real`, which never equals the double that comes back for it.
             value = Cast(value, models.FloatField())
         if type(value) is models.F:
-            name = value.name
+            name = value.name  # type: ignore[attr-defined]
         else:
             name = f"cursor_order_{len(names)}"
             rows = rows.annotate(**{name: value})

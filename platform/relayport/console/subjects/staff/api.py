@@ -52,7 +52,7 @@ class StaffSerializer(StaffChangeSerializer):
     def to_representation(self, user: Any) -> dict[str, Any]:
         if "secured" not in self.context:
             shown = self.parent.instance if self.parent else [user]
-            self.context["secured"] = staff.with_second_factor(shown)  # type: ignore[arg-type]
+            self.context["secured"] = staff.with_second_factor(shown)  # type: ignore[arg-type, index]
         return {
             "id": user.pk,
             **staff.describe(user),

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db.transaction import non_atomic_requests
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
@@ -8,7 +10,7 @@ from relayport.console.subject import Link, Panel, Subject
 from relayport.console.subjects.try_it import api, pages
 
 
-def _calling(route: str, view: type[View], name: str) -> URLPattern:
+def _calling(route: str, view: type[View[Any]], name: str) -> URLPattern:
     """The pipeline commits by itself, and keeps no transaction open while it waits."""
     return path(f"tenants/<slug:slug>/{route}", non_atomic_requests(view.as_view()), name=name)
 

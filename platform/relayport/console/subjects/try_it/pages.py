@@ -30,7 +30,7 @@ WORST_FIRST = ("fail", "warn", "pass", "skip")
 
 def title_of(tool: Tool) -> str:
     tags = {django: tag for tag, django in DJANGO_LANGUAGES.items()}
-    return in_language(tool.title, tags.get(get_language(), "en")) or tool.name
+    return in_language(tool.title, tags.get(get_language() or "", "en")) or tool.name
 
 
 class ChooseTool(Page):
