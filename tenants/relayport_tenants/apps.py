@@ -13,7 +13,7 @@ class TenantsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from relayport_tenants.isolation import repair
+        from relayport_tenants.migrating import repair
 
         pre_migrate.connect(repair.prepare_access, sender=self)
         post_migrate.connect(repair.restore_access, sender=self)

@@ -17,7 +17,7 @@ from relayport_events.endpoints import create_endpoint
 from relayport_tenants.audit.chains import chain_of_slug
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.credentials.clients import create_client
-from relayport_tenants.isolation.repair import restore_access
+from relayport_tenants.migrating.repair import restore_access
 from relayport_tenants.models import Tenant
 from relayport_tenants.row_security import TenantOwned
 from relayport_tenants.tenants import update_tenant

@@ -5,7 +5,7 @@ from django.db import connection
 from django.db.migrations.state import ProjectState
 
 from relayport.sdk import Call, Toolset
-from relayport_tenants.isolation.repair import restore_access
+from relayport_tenants.migrating.repair import restore_access
 
 probe = Toolset("probe")
 pending = []

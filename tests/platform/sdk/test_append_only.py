@@ -11,7 +11,7 @@ from django.db.models.signals import post_save
 from relayport.console.offboarding.tables import tenant_tables
 from relayport.embedding import table_checks
 from relayport.sdk import AppendOnly, Closed, TenantOwned, ToolError
-from relayport_tenants.isolation.repair import restore_access
+from relayport_tenants.migrating.repair import restore_access
 from tests.fixtures.console import api_client
 from tests.platform.sdk.desk.models import Ticket, Unopened
 from tests.platform.sdk.table_tools import apply, in_a_tool, lose_the_role, migrate, pending, sql

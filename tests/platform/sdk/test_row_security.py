@@ -8,8 +8,8 @@ from django.db.migrations.state import ProjectState
 
 from relayport.embedding.table_checks import check_tables
 from relayport.sdk import Closed, Conflict, Shared, TenantOwned, ToolError, tenant_scope
-from relayport_tenants.isolation.repair import restore_access
 from relayport_tenants.isolation.roles import Roles
+from relayport_tenants.migrating.repair import restore_access
 from relayport_tools.authoring.adapters import models as model_tools
 from tests.platform.sdk.desk import OURS
 from tests.platform.sdk.desk.models import Ticket, Unopened

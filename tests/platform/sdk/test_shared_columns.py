@@ -6,7 +6,7 @@ from django.core.management import CommandError
 from django.db.models import Count
 
 from relayport.sdk import Closed, Shared, ToolError
-from relayport_tenants.isolation.repair import restore_access
+from relayport_tenants.migrating.repair import restore_access
 from relayport_tenants.scope import as_owner
 from tests.platform.sdk.desk.models import Ticket
 from tests.platform.sdk.table_tools import apply, in_a_tool, lose_the_role, migrate, sql, tool_role

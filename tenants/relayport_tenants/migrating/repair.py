@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 from psycopg.errors import UndefinedColumn, UndefinedTable
 
 from relayport_tenants.isolation.columns import repair_column_grants
-from relayport_tenants.isolation.migration_plans import Plan, protect_dumps
 from relayport_tenants.isolation.opened_tables import opened_tables
 from relayport_tenants.isolation.policies import (
     MARKER_POLICY,
@@ -22,6 +21,7 @@ from relayport_tenants.isolation.policies import (
 )
 from relayport_tenants.isolation.role_grants import set_up_roles
 from relayport_tenants.isolation.roles import Roles
+from relayport_tenants.migrating.plans import Plan, protect_dumps
 from relayport_tenants.models import Tenant
 
 _RIGHTS = {

@@ -1,0 +1,1 @@
+"""What `migrate` does before and after the migrations."""
