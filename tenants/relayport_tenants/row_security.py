@@ -29,6 +29,9 @@ from relayport_tenants.models import Tenant
 
 class Opening(Operation):
     reduces_to_sql = False
+    # A policy is usually made after the last migration, since Postgres lets no column change its
+    # type under one. Made at once, it follows a column or table that the same run renames.
+    makes_policy_at_once = False
 
     def __init__(self, model: str) -> None:
         """`model` is a model of the migration's own app, or `app_label.Model`."""
@@ -48,6 +51,8 @@ class Opening(Operation):
                 % {"model": self.model}
             )
         open_table(cursor, table, condition)
+        if self.makes_policy_at_once:
+            create_policy(cursor, table, condition, Roles.of(cursor).tool)
 
     def describe(self) -> str:
         return f"Open {self.model} to tools ({type(self).__name__})"
@@ -121,14 +126,10 @@ class Shared(Opening):
 class AppendOnly(Opening):
     """Let every tenant's tools add rows to a log or history table, and do nothing else with it."""
 
+    makes_policy_at_once = True
+
     def condition(self, model: type[models.Model], cursor: CursorWrapper) -> str:
         return new_rows_only(cursor, _table(model, cursor))
-
-    def open(self, model: type[models.Model], cursor: CursorWrapper) -> None:
-        super().open(model, cursor)
-        # At once, so that the policy follows a table that a later migration of this run renames.
-        condition = self.condition(model, cursor)
-        create_policy(cursor, _table(model, cursor), condition, Roles.of(cursor).tool)
 
 
 class TenantOwned(Opening):

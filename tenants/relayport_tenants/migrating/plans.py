@@ -1,4 +1,4 @@
-"""Stop `migrate`, before it changes anything, if its plan would make a backup start failing."""
+"""Reads the plan of a `migrate` run for what it will do to the tables that it opens."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -12,7 +12,13 @@ from django.core.management import CommandError
 from django.db import connections, router
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.base.creation import TEST_DATABASE_PREFIX
-from django.db.migrations import Migration, RenameModel, SeparateDatabaseAndState
+from django.db.migrations import (
+    AlterModelTable,
+    Migration,
+    RenameField,
+    RenameModel,
+    SeparateDatabaseAndState,
+)
 from django.utils.translation import gettext as _
 
 from relayport_tenants.isolation.dump_logins import how_to_mend, logins_that_cannot_dump
@@ -27,7 +33,7 @@ _NOT_YET_SECURED = """
 
 
 def protect_dumps(using: str, plan: Plan, apps: Apps) -> None:
-    """`apps` has the models as they are before the plan."""
+    """Stop if a backup would start failing. `apps` has the models as they are before the plan."""
     connection = connections[using]
     if connection.vendor != "postgresql" or _is_test_database(connection):
         return
@@ -44,6 +50,18 @@ def protect_dumps(using: str, plan: Plan, apps: Apps) -> None:
             "pg_dump would then fail for these database logins: %(logins)s."
         ) % {"logins": ", ".join(logins)}
         raise CommandError(f"{problem}\n{how_to_mend(chain.from_iterable(logins.values()))}")
+
+
+def follow_renames(plan: Plan) -> None:
+    """Have each opening make its policy at once if a rename comes after it."""
+    openings: list[Opening] = []
+    for migration, backwards in plan:
+        for operation in () if backwards else _flattened(migration.operations):
+            if isinstance(operation, Opening):
+                openings.append(operation)
+            elif isinstance(operation, RenameField | RenameModel | AlterModelTable):
+                while openings:
+                    openings.pop().makes_policy_at_once = True
 
 
 def _flattened(operations: Iterable[Any]) -> Iterator[Any]:

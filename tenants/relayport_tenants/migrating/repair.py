@@ -21,7 +21,7 @@ from relayport_tenants.isolation.policies import (
 )
 from relayport_tenants.isolation.role_grants import set_up_roles
 from relayport_tenants.isolation.roles import Roles
-from relayport_tenants.migrating.plans import Plan, protect_dumps
+from relayport_tenants.migrating.plans import Plan, follow_renames, protect_dumps
 from relayport_tenants.models import Tenant
 
 _RIGHTS = {
@@ -46,6 +46,7 @@ _OPENED_TABLES = f"""
 def prepare_access(using: str, plan: Plan, apps: Apps, **signal: Any) -> None:
     """Before migrations, so that a login that needs an administrator stops with nothing changed."""
     protect_dumps(using, plan, apps)
+    follow_renames(plan)
     _repair(using)
 
 
