@@ -16,8 +16,8 @@ from django.core.exceptions import EmptyResultSet
 from django.db import connection, models
 from django.db.models.constants import LOOKUP_SEP
 
-from relayport_tenants.isolation.owner_reads import read_as_owner
 from relayport_tenants.models import Tenant
+from relayport_tenants.owner_reads import read_as_owner
 from relayport_tools.authoring.adapters.ownership import TenantPath
 from relayport_tools.authoring.paging import paginate, position_in
 from relayport_tools.authoring.results import Page
