@@ -10,7 +10,7 @@ from relayport.console.subject import Link, Panel, Subject
 from relayport.console.subjects.try_it import api, pages
 
 
-def _calling(route: str, view: type[View[Any]], name: str) -> URLPattern:
+def _calling(route: str, view: "type[View[Any]]", name: str) -> URLPattern:
     """The pipeline commits by itself, and keeps no transaction open while it waits."""
     return path(f"tenants/<slug:slug>/{route}", non_atomic_requests(view.as_view()), name=name)
 
