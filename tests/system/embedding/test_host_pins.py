@@ -9,6 +9,7 @@ import pytest
 from relayport import server_extra
 from tests.fixtures.deployment import clean_environment, run_relayport
 from tests.fixtures.installs import uv, wheel
+from tests.fixtures.programs import python_program
 from tests.system.clusters import scratch_cluster
 
 HOST = Path(__file__).with_name("smallest_host.py")
@@ -31,14 +32,14 @@ def cluster():
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """Gives the `bin` of a product's environment. uv finds or downloads its Python."""
+    """Gives the `bin` of a product's environment."""
     folder = tmp_path_factory.mktemp("pins")
     requirement = f"relayport @ {wheel(folder)}"
 
     def programs(django):
         (python, pins), venv = PRODUCTS[django], folder / django
         if not venv.exists():
-            uv("venv", "--no-project", "--python", python, venv)
+            uv("venv", "--no-project", "--python", python_program(python), venv)
             pins = [f"django=={django}.*", *pins]
             uv("pip", "install", "--python", venv, "--no-compile", requirement, *pins)
         return venv / "bin"
