@@ -21,5 +21,6 @@ def test_redis_wants_its_password(redis_server):
 
 @pytest.mark.parametrize("path", ["/register", "/.well-known/oauth-protected-resource"])
 def test_oauth_discovery_finds_nothing(live_server, path):
-    with pytest.raises(HTTPError, match="404"):
+    with pytest.raises(HTTPError, match="404") as raised:
         urlopen(live_server.url + path)
+    raised.value.close()
