@@ -9,7 +9,9 @@ from tests.fixtures.deployment import run_relayport
 # Takes away what Python lacks on Windows, and the libraries that a plain install lacks.
 AS_ON_WINDOWS = """
 # The standard library has its own ways on Windows, which cannot be loaded here.
-import asyncio, ctypes, os, runpy, shutil, signal, socket, subprocess, sys
+import asyncio, ctypes, os, runpy, shutil, signal, socket, subprocess, sys, sysconfig
+
+sysconfig.get_config_vars()
 
 for module in "fcntl grp psutil psycopg pty pwd resource syslog termios whitenoise".split():
     sys.modules[module] = None
