@@ -14,6 +14,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.core.validators import EMPTY_VALUES
 from django.db import models
 from django.db.models.expressions import DatabaseDefault
 from django.http import QueryDict
@@ -27,6 +28,12 @@ def columns_of(model: Any) -> dict[str, Any]:
 
 def has_property(model: type[models.Model], name: str) -> bool:
     return isinstance(getattr(model, name, None), property)
+
+
+def is_password(each: Any) -> bool:
+    """A page never shows its stored value, so the form takes whatever it gets for a new one."""
+    widget = each.widget
+    return isinstance(widget, forms.PasswordInput) and not (widget.render_value or each.disabled)
 
 
 @dataclass
@@ -53,16 +60,49 @@ class Filling:
             key = f"{self.form_class.prefix}-{name}" if self.form_class.prefix else name
             _put(data, key, as_input(declared, self._value(name, declared, declared.initial)))
         form = self.construct(self.row, data)
+        self.kept.clear()  # The constructor may have removed a field, or changed its widget.
         for name, each in form.fields.items():
             value = as_input(each, self._value(name, each, form.get_initial_for_field(each, name)))
             _put(data, form.add_prefix(name), value)
-            _hand_over(each.widget, value, is_omitted=name not in self.given)
+            is_omitted = name not in self.given and name not in self.kept
+            _hand_over(each.widget, value, is_omitted=is_omitted)
             if name in self._columns and not self.row._state.adding:
                 form.initial.setdefault(name, in_terms_of(each, self._stored(name)))
             if name in self.kept:
                 self._keep(form, name, each)
+            elif self._is_left_blank(name, each):
+                _keep_blank(form, name)
         self._keep_through_clean(form)
         return form
+
+    def is_valid(self) -> bool:
+        """A ModelForm sets all of its fields on the row, and has the model check each again."""
+        form, row = self.form, self.row
+        if row._state.adding:
+            return bool(form.is_valid())
+        blank = [n for n, each in form.fields.items() if self._is_left_blank(n, each)]
+        passwords = {name: getattr(row, name) for name in blank if name in self._columns}
+        clean_fields = row.clean_fields
+
+        def clean_changed_fields(exclude: Collection[str] | None = None) -> None:
+            for name, stored in passwords.items():
+                if getattr(row, name) in EMPTY_VALUES:
+                    setattr(row, name, stored)
+            unchanged = {
+                name
+                for name, stored in (self.kept | passwords).items()
+                if not self._columns[name].many_to_many and is_same(self._stored(name), stored)
+            }
+            clean_fields(exclude={*(exclude or ()), *unchanged})
+
+        row.clean_fields = clean_changed_fields
+        try:
+            return bool(form.is_valid())
+        finally:
+            del row.clean_fields
+
+    def _is_left_blank(self, name: str, each: Any) -> bool:
+        return is_password(each) and name not in self.given and not self.row._state.adding
 
     @cached_property
     def _columns(self) -> dict[str, Any]:
@@ -71,6 +111,8 @@ class Filling:
     def _value(self, name: str, each: Any, initial: Any) -> Any:
         if name in self.given:
             return self.given[name]
+        if self._is_left_blank(name, each):
+            return None
         if name not in self._columns:
             if has_property(type(self.row), name) and not self.row._state.adding:
                 return in_terms_of(each, _copied(getattr(self.row, name)))
@@ -156,6 +198,18 @@ def is_same(one: Any, other: Any) -> bool:
 def _copied(stored: Any) -> Any:
     """The form may change a list or a dict in place."""
     return deepcopy(stored) if isinstance(stored, list | dict) else stored
+
+
+def _keep_blank(form: Any, name: str) -> None:
+    """The field's own method may object to a blank password, but not make a hash of it."""
+    clean_method = getattr(form, f"clean_{name}", lambda: None)
+
+    def clean() -> Any:
+        blank = form.cleaned_data[name]
+        clean_method()
+        return blank
+
+    setattr(form, f"clean_{name}", clean)
 
 
 def _put(data: Any, key: str, value: Any) -> None:

@@ -18,6 +18,7 @@ from relayport_tools.authoring.adapters.form_filling import (
     Filling,
     columns_of,
     has_property,
+    is_password,
     is_same,
 )
 from relayport_tools.authoring.adapters.ownership import TenantPath
@@ -112,7 +113,7 @@ class ModelToolForm:
         parent = form.fields.get(self.path.first.name)
         if isinstance(parent, forms.ModelChoiceField) and not self.path.is_direct:
             parent.queryset = self.path.own_parents(parent.queryset, call.tenant)
-        if not form.is_valid():
+        if not filling.is_valid():
             raise invalid({name: list(messages) for name, messages in form.errors.items()})
         changes = {
             name: value
@@ -162,6 +163,8 @@ class ModelToolForm:
         field, column = self._declared[name], self._columns.get(name)
         if not field.required or field.disabled or field.initial is not None:
             return False
+        if action == "update" and is_password(field):
+            return self._is_fixed and not self.form_kwargs
         if column is None:
             is_on_record = action == "update" and has_property(self.model, name)
             return self._is_fixed and not self.form_kwargs and not is_on_record
