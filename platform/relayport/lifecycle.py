@@ -10,7 +10,9 @@ from hashlib import sha256
 from typing import Any
 from uuid import UUID
 
+from django import forms
 from django.core.exceptions import ValidationError
+from django.core.validators import ProhibitNullCharactersValidator
 from django.db import IntegrityError, transaction
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
@@ -50,6 +52,7 @@ def onboard(
 ) -> Onboarding:
     """Make a customer's tenant and first token. A tenant that exists is returned unchanged."""
     external_id = _as_text(external_id)
+    _refuse_nul(name=name, slug=slug, plan=plan, **fields)
     if tenant := _find(external_id):
         return Onboarding(tenant, created=False)
     try:
@@ -84,6 +87,12 @@ def issue_token(
 ) -> str:
     """The secret of a new token. Only its hash is stored."""
     tenant = _get(customer)
+    _refuse_nul(name=name)
+    try:
+        # A date, or a time with no zone, is in the current time zone, as elsewhere in Django.
+        terms["expires_at"] = forms.DateTimeField(required=False).clean(terms.get("expires_at"))
+    except ValidationError as error:
+        raise ValidationError({"expires_at": error.messages}) from None
     return tokens.issue_token(_staff(by), tenant, name=name, scopes=list(scopes), **terms).secret
 
 
@@ -122,7 +131,15 @@ def _as_text(external_id: object) -> str:
         raise TypeError(f"A customer's id is a str, int or UUID, not {type(external_id).__name__}.")
     if external_id == "":
         raise ValidationError({"external_id": _("A customer's id cannot be empty.")})
+    _refuse_nul(external_id=external_id)
     return str(external_id)
+
+
+def _refuse_nul(**values: Any) -> None:
+    """Postgres cannot store it. Forms check for it, but these values have passed no form."""
+    for name, value in values.items():
+        if isinstance(value, str) and "\0" in value:
+            raise ValidationError({name: ProhibitNullCharactersValidator.message})
 
 
 def _find(customer: Tenant | str | int | UUID) -> Tenant | None:

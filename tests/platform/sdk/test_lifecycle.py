@@ -1,6 +1,7 @@
 """The SDK's use cases, called as a host's signup and deletion code would."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime
 from threading import Event
 from uuid import UUID
 
@@ -68,6 +69,29 @@ def test_a_bad_value_is_named_and_leaves_nothing(fault, named):
     with pytest.raises(ValidationError, match=named):
         onboard(7, name="Sample", **fault)
     assert not Tenant.objects.exists() and not AuditEntry.objects.exists()
+
+
+def test_text_that_postgres_cannot_store_is_named():
+    onboard(7, name="Sample")
+    for named, use in [
+        ("external_id", lambda: onboard("a\0", name="Sample")),
+        ("name", lambda: onboard(8, name="a\0")),
+        ("name", lambda: issue_token(7, name="a\0")),
+    ]:
+        with pytest.raises(ValidationError, match=f"{named}.*Null characters"):
+            use()
+
+
+def test_an_expiry_without_a_zone_is_in_the_current_one(settings):
+    settings.TIME_ZONE = "Asia/Jakarta"
+    onboard(7, name="Sample")
+    for expires_at in (date(2099, 1, 2), datetime.fromisoformat("2099-01-02T00:00")):
+        issue_token(7, name="Brief", expires_at=expires_at)
+
+    stored = Token.objects.filter(name="Brief").values_list("expires_at", flat=True)
+    assert [each.isoformat() for each in stored] == ["2099-01-01T17:00:00+00:00"] * 2
+    with pytest.raises(ValidationError, match="expires_at"):
+        issue_token(7, name="Brief", expires_at="soon")
 
 
 def test_a_rollback_leaves_nothing():
