@@ -39,7 +39,7 @@ def test_the_plugin_leaves_other_projects_alone(tmp_path):
         "import sys\n"
         "def test_only_the_plugin_is_loaded():\n"
         "    ours = {name for name in sys.modules if name.startswith(('relayport', 'django'))}\n"
-        "    assert ours == {'relayport', 'relayport.testing.plugin'}\n"
+        "    assert ours == {'relayport', 'relayport.testing', 'relayport.testing.plugin'}\n"
     )
     only_ours = ["--disable-plugin-autoload", "-p", "relayport", "-W", "error"]
     assert "1 passed" in run_pytest(tmp_path, *only_ours)
