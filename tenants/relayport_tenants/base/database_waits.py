@@ -128,7 +128,8 @@ class _BoundedWait:
             return self._wait(self._connection, steps, *args, **kwargs)
         self._began_at = 0
         try:
-            return self._wait(self._connection, on_silence(steps, self._check), *args, **kwargs)
+            watched = on_silence(self._connection, steps, self._check)
+            return self._wait(self._connection, watched, *args, **kwargs)
         except NoAnswer as error:
             logger.warning("%s", error)
             self._abandon()
@@ -238,5 +239,7 @@ def _second_connection(parameters: dict[str, Any]) -> Iterator[psycopg.Connectio
             if time.monotonic() > deadline:
                 raise NoAnswer
 
-        intercept_waits(connection, lambda steps: wait(connection, on_silence(steps, check)))
+        intercept_waits(
+            connection, lambda steps: wait(connection, on_silence(connection, steps, check))
+        )
         yield connection

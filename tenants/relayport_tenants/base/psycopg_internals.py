@@ -5,6 +5,7 @@ release changes what one of them relies on. Tenant scope's cursor classes are no
 `cursor_factory` and `server_cursor_factory` are public.
 """
 
+import select
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -13,10 +14,13 @@ import psycopg
 from django.db.backends.base.base import BaseDatabaseWrapper
 from psycopg import errors, generators, pq
 from psycopg.abc import PQGen
+from psycopg.waiting import Wait
 
 T = TypeVar("T")
 
 _FAILED = pq.ExecStatus.FATAL_ERROR
+# The compiled builds of psycopg 3.2 report a socket as ready when the wait for it has timed out.
+_READY_MAY_BE_FALSE = psycopg.__version__.startswith("3.2.")
 
 
 def round_trip(db: BaseDatabaseWrapper, statements: str, *values: object) -> bytes:
@@ -73,7 +77,16 @@ def plain_wait(connection: psycopg.Connection[Any]) -> Callable[..., Any]:
     return type(connection).wait
 
 
-def on_silence(steps: PQGen[T], check: Callable[[bool], None]) -> PQGen[T]:
+def _is_ready(connection: psycopg.Connection[Any], wanted: int) -> bool:
+    poll = select.poll()
+    events = (select.POLLIN if wanted & Wait.R else 0) | (select.POLLOUT if wanted & Wait.W else 0)
+    poll.register(connection.pgconn.socket, events)
+    return bool(poll.poll(0))
+
+
+def on_silence(
+    connection: psycopg.Connection[Any], steps: PQGen[T], check: Callable[[bool], None]
+) -> PQGen[T]:
     """Call `check` whenever the server is silent, saying whether it has spoken since the last call.
 
     psycopg runs each operation as a generator, and resumes it ten times a second, with 0 if the
@@ -82,7 +95,8 @@ def on_silence(steps: PQGen[T], check: Callable[[bool], None]) -> PQGen[T]:
     try:
         wanted, has_moved = next(steps), True
         while True:
-            if ready := (yield wanted):
+            ready = yield wanted
+            if ready and (not _READY_MAY_BE_FALSE or _is_ready(connection, wanted)):
                 has_moved = True
             else:
                 check(has_moved)

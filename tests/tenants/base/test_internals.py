@@ -140,7 +140,7 @@ def test_psycopg_waits_in_one_method(raw):
 def test_psycopg_wakes_while_the_server_is_silent(raw):
     wait, checks = psycopg_internals.plain_wait(raw), []
     psycopg_internals.intercept_waits(
-        raw, lambda steps: wait(raw, psycopg_internals.on_silence(steps, checks.append))
+        raw, lambda steps: wait(raw, psycopg_internals.on_silence(raw, steps, checks.append))
     )
     raw.execute("SELECT pg_sleep(1)")
     assert False in checks
