@@ -3,15 +3,18 @@
 import io
 import os
 import subprocess
+import sys
 import tarfile
 
 import pytest
 
 from tests.fixtures.deployment import CHECKOUT, Deployment
+from tests.fixtures.installs import uv
 from tests.fixtures.programs import program
 from tests.fixtures.waiting import wait_until
 
 RELEASE = "f8a8b36"
+ITS_DJANGO = ("--no-deps", "--no-compile", "django==5.2.*")
 SOURCE_ROOTS = ("platform", "tenants", "tools", "events", "examples")
 VENDOR = {
     "RELAYPORT_APPS": "tests.system.upgrade.ledger",
@@ -36,7 +39,11 @@ def install_release(folder):
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extraction_filter = getattr(tarfile, "data_filter", None)
         files.extractall(folder)
-    return {"PYTHONPATH": os.pathsep.join(str(folder / root) for root in SOURCE_ROOTS)}
+    # The release runs only on its own Django, so today's code may open its data with a newer one.
+    libraries = folder / "libraries"
+    uv("pip", "install", "--python", sys.executable, "--target", libraries, *ITS_DJANGO)
+    roots = [*(folder / root for root in SOURCE_ROOTS), libraries]
+    return {"PYTHONPATH": os.pathsep.join(map(str, roots))}
 
 
 class Site(Deployment):
