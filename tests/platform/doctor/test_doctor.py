@@ -30,7 +30,8 @@ def report(db, capsys, monkeypatch, redis_server):
         return " ".join(capsys.readouterr().out.split())
 
     yield run
-    redis.from_url(redis_server.url).delete(*diagnosis.QUEUES)
+    with redis.from_url(redis_server.url) as client:
+        client.delete(*diagnosis.QUEUES)
 
 
 def test_missing_processes_are_named_with_their_commands(report):
