@@ -11,7 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from benchmarks.console.seed import BIG_TENANT, SMALL_TENANT
-from relayport.console.api_keys import issue_api_key
+from relayport.console.staff.api_keys import issue_api_key
 from relayport_tenants.audit.search import VIEWS
 from relayport_tenants.models import Tenant
 from tests.fixtures.calls import TESTER

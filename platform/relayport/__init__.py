@@ -13,12 +13,8 @@ APPS = [
     "relayport.console",
 ]
 
-# What the console is built on. Unfold's basic form leaves a host's own admin as it is.
-LIBRARY_APPS = {
-    "unfold": "unfold.apps.BasicAppConfig",
-    "rest_framework": "rest_framework",
-    "drf_spectacular_sidecar": "drf_spectacular_sidecar",
-}
+# What the console is built on.
+LIBRARY_APPS = ["rest_framework", "drf_spectacular_sidecar"]
 # From Django 6.0, a model with an ArrayField fails its checks without this app.
 POSTGRES_APP = "django.contrib.postgres"
 
@@ -26,5 +22,5 @@ POSTGRES_APP = "django.contrib.postgres"
 def with_apps(installed: Sequence[str]) -> list[str]:
     """A host project's INSTALLED_APPS, followed by whichever of ours it lacks."""
     present = {entry.partition(".apps.")[0] for entry in installed}
-    needed = {name: name for name in (*APPS, POSTGRES_APP)} | LIBRARY_APPS
-    return [*installed, *(entry for name, entry in needed.items() if name not in present)]
+    needed = (*APPS, POSTGRES_APP, *LIBRARY_APPS)
+    return [*installed, *(name for name in needed if name not in present)]

@@ -102,3 +102,15 @@ def access_of(holder: Any) -> Access | None:
 def _granted(staff: Staff, grant: RoleAssignment) -> Access:
     ids = None if grant.all_tenants else frozenset(grant.tenants.values_list("pk", flat=True))
     return Access(staff, Role(grant.role), ids)
+
+
+def request_access(request: Any) -> Access | None:
+    if not hasattr(request, "relayport_access"):
+        request.relayport_access = access_of(request.user)
+    return request.relayport_access
+
+
+def staff_access(request: Any) -> Access:
+    if not (access := request_access(request)):
+        raise PermissionDenied
+    return access

@@ -67,3 +67,15 @@ class ApiKey(RoleAssignment):
     @property
     def is_live(self) -> bool:
         return not self.revoked_at and (not self.expires_at or self.expires_at > timezone.now())
+
+
+class Submission(models.Model):
+    """A form that has been sent; see `submissions.py`."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+    is_finished = models.BooleanField(default=False)
+    answer = models.BinaryField(default=b"")
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,31 +1,40 @@
 """Our own admin site. It uses no `admin/` template, so a host's admin keeps its own look."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from typing import Any
 
+from django.contrib import admin
+from django.contrib.admin.exceptions import DisallowedModelAdminLookup
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm
 from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
 from django.db import DataError
+from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
+from django.urls import URLPattern, URLResolver, include, path
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.i18n import set_language
-from unfold.sites import UnfoldAdminSite
 
-from relayport.console.access import Access, access_of
-from relayport.console.navigation import NAMESPACE, menu, sidebar
-from relayport.console.subject import gathered
+from relayport.console import menus, theme
+from relayport.console.access import access_of, request_access
+from relayport.console.links import NAMESPACE, admin_url
+from relayport.console.submissions import act_once
+from relayport_tenants.models import Tenant
 
 View = Callable[..., HttpResponseBase]
 
 
-def request_access(request: Any) -> Access | None:
-    if not hasattr(request, "relayport_access"):
-        request.relayport_access = access_of(request.user)
-    return request.relayport_access
+def show_tenant(request: Any, tenant: Tenant) -> None:
+    """Draw this page under the tenant's name and tabs, and read and show its times in its zone."""
+    request.relayport_tenant = tenant
+    timezone.activate(tenant.zone)
+
+
+def shown_tenant(request: HttpRequest) -> Tenant | None:
+    return getattr(request, "relayport_tenant", None)
 
 
 class SignInForm(AuthenticationForm):
@@ -34,77 +43,90 @@ class SignInForm(AuthenticationForm):
             raise ValidationError(_("This account has no role in Relayport."), code="no_role")
 
 
-class ConsoleSite(UnfoldAdminSite):
-    settings_name = "RELAYPORT_THEME"
+class ConsoleSite(admin.AdminSite):
     login_form = SignInForm
     login_template = logout_template = "console/login.html"
-    password_change_template = "console/password.html"
+
+    # The rest of these are set in `urls.py`. Pages for signed-in staff, beside the models' own:
+    pages: Sequence[URLPattern] = ()
+    open_pages: Sequence[URLPattern] = ()
+    # Asked before each page. One that returns a response stands in for the page.
+    gates: Sequence[Callable[[HttpRequest], HttpResponseBase | None]] = ()
 
     def has_permission(self, request: HttpRequest) -> bool:
         return request_access(request) is not None
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        context = {"site_header": self._get_config("SITE_HEADER", request) or "Relayport"}
-        if access := request_access(request):
-            context |= {
-                "access": access,
-                "can": dict.fromkeys(access.capabilities, True),
-                "sidebar": sidebar(request, access),
-                "account_links": menu("account_links", request, access),
-            }
+        context: dict[str, Any] = {"site_header": theme.site_header(request)}
+        if not (access := request_access(request)):
+            return context
+        tenant = shown_tenant(request)
+        path = admin_url(Tenant) if tenant else request.path
+        context |= {
+            "access": access,
+            "can": dict.fromkeys(access.capabilities, True),
+            "sidebar": menus.sidebar(path, access, self._added_models(request)),
+        }
+        if tenant:
+            context |= {"tenant": tenant, "tenant_tabs": menus.tenant_tabs(request, access, tenant)}
         return context
 
-    def colors(self) -> dict[str, dict[str, str]]:
-        return self._get_colors("COLORS")
-
-    def get_urls(self) -> list[URLPattern]:
-        """A subject's route replaces the site's own route of the same name."""
-        pages = {
-            route.name: route
-            for route in (
-                path("logout/", self.logout, name="logout"),
-                path("password/", self.password_change, name="password_change"),
-                path("password/done/", self.password_change_done, name="password_change_done"),
-                *gathered("pages"),
-            )
-        }
-        open_pages = {
-            route.name: route
-            for route in (
-                path("login/", self.login, name="login"),
-                path("language/", set_language, name="language"),
-                *gathered("open_pages"),
-            )
-        }
+    def _added_models(self, request: HttpRequest) -> list[type[Model]]:
         return [
-            *(_wrapped(r, self.staff_view) for name, r in pages.items() if name not in open_pages),
-            *(_wrapped(route, _open_view) for route in open_pages.values()),
+            model
+            for model, each in self._registry.items()
+            if model not in menus.OWN_MODELS and each.has_module_permission(request)
         ]
 
-    def password_change_done(self, request: HttpRequest) -> HttpResponseBase:
-        return self.notice(request, _("Password changed"), _("Use the new one from now on."))
+    def get_urls(self) -> list[URLPattern | URLResolver]:
+        pages = [
+            path("logout/", self.logout, name="logout"),
+            path("autocomplete/", self.autocomplete_view, name="autocomplete"),
+            *self.pages,
+        ]
+        open_pages = [path("language/", set_language, name="language"), *self.open_pages]
+        return [
+            *(_wrapped(route, self.admin_view) for route in pages),
+            *(_wrapped(route, _open_view) for route in open_pages),
+            *(
+                path(f"{model._meta.app_label}/{model._meta.model_name}/", include(each.urls))
+                for model, each in self._registry.items()
+            ),
+        ]
 
-    def staff_view(self, view: View) -> View:
+    def admin_view(self, view: View, cacheable: bool = False) -> View:  # type: ignore[override]
         @wraps(view)
         def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
             request.current_app = self.name
+            for gate in self.gates:
+                if (response := gate(request)) is not None:
+                    return response
+            return act_once(request, partial(self._respond, view, request, **kwargs), self.notice)
+
+        # We send strangers to our own sign-in page, whatever middleware a host has.
+        return login_not_required(super().admin_view(guarded, cacheable))
+
+    def _respond(self, view: View, request: HttpRequest, /, **kwargs: Any) -> HttpResponseBase:
+        # A view may switch to its tenant's zone, so the page is rendered before that is undone.
+        with timezone.override(timezone.get_current_timezone()):
             try:
-                for gate in gathered("gates"):
-                    if (response := gate(request)) is not None:
-                        return response
-                return view(request, **kwargs)
+                if "%00" in request.get_full_path():
+                    raise BadRequest(_("The address holds a NUL character."))
+                response = view(request, **kwargs)
+                return response.render() if isinstance(response, TemplateResponse) else response
             except PermissionDenied as error:
-                return self.notice(request, _("Not allowed"), error, 403)
+                message = str(error) or _("Your role may not do this.")
+                return self.notice(request, _("Not allowed"), message, 403)
             except Http404 as error:
                 return self.notice(request, _("Not found"), error, 404)
             except BadRequest as error:
                 return self.notice(request, _("Bad request"), error, 400)
+            except DisallowedModelAdminLookup:
+                message = _("The address names a filter that this list does not have.")
+                return self.notice(request, _("Bad request"), message, 400)
             except DataError:
                 message = _("A value is out of range, or holds a NUL character.")
                 return self.notice(request, _("Bad request"), message, 400)
-
-        # We send strangers to our own sign-in page, whatever middleware a host has.
-        return login_not_required(self.admin_view(guarded))
 
     def notice(
         self, request: HttpRequest, title: str, message: object, status: int = 200
@@ -123,3 +145,4 @@ def _wrapped(route: URLPattern, wrap: Callable[[Any], Any]) -> URLPattern:
 
 
 site = ConsoleSite(NAMESPACE)
+site.disable_action("delete_selected")

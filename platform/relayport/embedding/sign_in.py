@@ -3,14 +3,18 @@
 A password form of ours would be a way round the project's second factor and lock-outs.
 """
 
+from typing import Any
+
 from django.contrib.auth import REDIRECT_FIELD_NAME
 from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
+from django.urls import path
 from django.utils.translation import gettext as _
 
-from relayport.console.navigation import page_url
-from relayport.console.site import request_access, site
+from relayport.console.access import request_access
+from relayport.console.links import page_url
+from relayport.console.site import site
 from relayport.embedding.login_page import first_route, login_url
 
 
@@ -29,3 +33,9 @@ def change_password(request: HttpRequest) -> HttpResponseBase:
     if url := first_route("password_change", "account_change_password", "admin:password_change"):
         return redirect(url)
     raise Http404(_("Change your password where you sign in."))
+
+
+open_pages = [path("login/", sign_in, name="login")]
+pages = [path("password/", change_password, name="password_change")]
+library_urls: list[Any] = []
+gates: list[Any] = []

@@ -6,7 +6,6 @@ from relayport.settings.sign_in import SIGN_IN_APPS, SIGN_IN_MIDDLEWARE
 # Listed after Relayport's own apps, whose templates therefore win.
 CONSOLE_APPS = [
     "django.contrib.admin.apps.SimpleAdminConfig",
-    "unfold.apps.BasicAppConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

@@ -10,7 +10,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from relayport.console.subjects.audit import seal_api, seal_pages
+from relayport.console.audit import seal_api, seal_pages
 from relayport_tenants.audit.sealing import open_chain, seal_chain
 from relayport_tools.jobs.models import Job
 from tests.fixtures.calls import MANAGER

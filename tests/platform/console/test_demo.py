@@ -6,7 +6,7 @@ import pytest
 from django.contrib.auth import authenticate
 from django.core.management import CommandError, call_command
 
-from relayport.console.api_keys import find_live_key
+from relayport.console.staff.api_keys import find_live_key
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.models import Tenant
 from relayport_tools.catalogue import registry

@@ -7,8 +7,8 @@ from django.contrib.auth import get_user_model
 from django.core.management import CommandError, call_command
 from django.urls import reverse
 
-from relayport.console import staff
 from relayport.console.models import StaffMember
+from relayport.console.staff import changes as staff
 
 ADDRESS = "sam@example.com"
 GRANT = {"role": "auditor", "all_tenants": True}

@@ -19,10 +19,17 @@ TABLE = [
     for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}.")
     for route in import_module(module.name).ROUTES
 ]
+
+
+def flattened(patterns):
+    for each in patterns:
+        yield from flattened(each.url_patterns) if hasattr(each, "url_patterns") else [each]
+
+
 PATTERNS = {
     (namespace, pattern.name): pattern
     for namespace in ("relayport", "relayport-api")
-    for pattern in get_resolver().namespace_dict[namespace][1].url_patterns
+    for pattern in flattened(get_resolver().namespace_dict[namespace][1].url_patterns)
     if pattern.name
 }
 METHODS = {"get", "post", "put", "patch", "delete"}
@@ -70,6 +77,7 @@ class Trial:
         route = self.route
         args = {"slug": slug, **self.args} if self.has_slug else self.args
         url = reverse(f"{route.namespace}:{route.name}", kwargs=args)
+        url += f"?tenant={slug}" if route.in_tenant else ""
         with transaction.atomic():
             data, entries = self.data, AuditEntry.objects.count()
             if self.is_api:

@@ -16,7 +16,7 @@ from django.core.management import call_command
 from django.test import Client
 from django.urls import get_resolver, reverse
 
-from relayport.console.sign_in.routes import subject
+from relayport.console.sign_in.urls import library_urls
 from relayport_tenants.audit.models import AuditEntry
 from tests.fixtures.console import make_staff
 
@@ -171,7 +171,7 @@ def test_a_required_second_factor_closes_every_page_until_it_is_set_up(lin, sett
 
 
 def test_only_sign_in_itself_is_open_to_strangers(db, client):
-    for route in subject.other_urls:
+    for route in library_urls:
         if not route.pattern.converters and route.name != "account_login":
             assert client.get(reverse(route.name)).url.startswith("/admin/login/")
     for path in ("/accounts/signup/", "/admin/signup/", "/admin/login/oidc/callback/"):

@@ -8,10 +8,10 @@ from django.contrib.auth import authenticate, get_user_model
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from relayport.console import staff
 from relayport.console.access import access_of
-from relayport.console.api_keys import issue_api_key
 from relayport.console.models import ApiKey
+from relayport.console.staff import changes as staff
+from relayport.console.staff.api_keys import issue_api_key
 from relayport_tenants.audit.models import AuditEntry
 from tests.fixtures.calls import TESTER, make_connector
 from tests.fixtures.console import ApiClient, make_staff, signed_in

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from relayport.console.subjects.try_it import pages
+from relayport.console.try_it import views
 from relayport.console.try_it.schema_form import ArgumentsForm
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.tenants import update_tenant
@@ -52,7 +52,7 @@ def test_a_live_write_needs_a_confirmation_and_a_reload_does_not_write_twice(acm
 
 
 def test_a_form_that_may_have_outlived_its_key_is_refused(acme, as_admin, monkeypatch):
-    monkeypatch.setattr(pages, "FORM_LIFE", timedelta(seconds=-1))
+    monkeypatch.setattr(views, "FORM_LIFE", timedelta(seconds=-1))
     assert "too old" in send(as_admin, filled(as_admin, confirm="on")).text
     assert not AuditEntry.objects.filter(kind="call").exists()
 

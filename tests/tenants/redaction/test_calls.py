@@ -13,9 +13,9 @@ from cryptography.fernet import Fernet
 from django.apps import apps
 from django.core.management import call_command
 
-from relayport.console.erasing import erase_person
+from relayport.console.audit.erasing import erase_person
+from relayport.console.links import page_url
 from relayport.console.offboarding.archive import export_tenant_data
-from relayport.console.pages import page_url
 from relayport_tenants.audit.changes import record_change
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.audit.sealing import seal_chain

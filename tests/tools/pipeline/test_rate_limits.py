@@ -9,7 +9,7 @@ from django.db import OperationalError
 from django.test import Client
 
 from relayport.console.api import authentication
-from relayport.console.api_keys import issue_api_key, revoke_api_key
+from relayport.console.staff.api_keys import issue_api_key, revoke_api_key
 from relayport.local.processes import free_port
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.base import rate_limits

@@ -8,8 +8,8 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from relayport.console.api_keys import find_live_key
 from relayport.console.models import ApiKey
+from relayport.console.staff.api_keys import find_live_key
 from relayport_tenants.base.client_address import client_network
 from relayport_tenants.base.conf import Setting
 from relayport_tenants.base.rate_limits import take_permit

@@ -1,5 +1,6 @@
 """The API's description. It holds no tenant's data, so it needs no key."""
 
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -7,17 +8,15 @@ from typing import Any
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
-from django.urls import include, path, reverse
+from django.urls import URLPattern, include, path, reverse
 from django.utils import translation
 from django.views.decorators.http import require_safe
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.settings import patched_settings
 
-from relayport.console.subject import gathered
-
 
 @cache
-def describe_api(prefix: str) -> dict[str, Any]:
+def describe_api(prefix: str, routes: tuple[URLPattern, ...]) -> dict[str, Any]:
     options = {
         "TITLE": "Relayport management API",
         "DESCRIPTION": "Press Authorize and paste an API key to try a route.",
@@ -29,14 +28,17 @@ def describe_api(prefix: str) -> dict[str, Any]:
         "PREPROCESSING_HOOKS": [],
     }
     with patched_settings(options), translation.override("en"):
-        routes = [path(prefix.lstrip("/"), include(gathered("api")))]
-        return SchemaGenerator(patterns=routes).get_schema(public=True)
+        patterns = [path(prefix.lstrip("/"), include(list(routes)))]
+        return SchemaGenerator(patterns=patterns).get_schema(public=True)
 
 
-@require_safe
-@login_not_required
-def openapi_document(request: HttpRequest) -> HttpResponse:
-    return JsonResponse(describe_api(reverse("relayport-api:reference")))
+def openapi_document(routes: list[URLPattern]) -> Callable[[HttpRequest], HttpResponse]:
+    @require_safe
+    @login_not_required
+    def view(request: HttpRequest) -> HttpResponse:
+        return JsonResponse(describe_api(reverse("relayport-api:reference"), tuple(routes)))
+
+    return view
 
 
 @require_safe

@@ -7,9 +7,11 @@ from django.contrib.auth.decorators import login_not_required
 from django.db.models import QuerySet
 from django.http import HttpRequest, JsonResponse
 from django.urls import URLPattern
+from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
+from django_filters.rest_framework import DjangoFilterBackend
 from rest_framework.exceptions import NotAuthenticated, ValidationError
 from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
@@ -24,14 +26,22 @@ from relayport.console.api.errors import error_response
 from relayport.console.api.exact_json import ExactJsonRenderer
 from relayport.console.api.paging import Pages
 from relayport.console.api.schema import Schema, described_filters
-from relayport.console.guarded import Guarded
+from relayport.console.base.guarded import Guarded
+
+
+class ListFilters(DjangoFilterBackend):
+    def filter_queryset(self, request: Request, queryset: Any, view: Any) -> Any:
+        """A time with no offset is in the zone of the route's tenant."""
+        with timezone.override(view.tenant.zone if view.is_of_one_tenant else None):
+            return super().filter_queryset(request, queryset, view)
 
 
 class ApiView(Guarded, GenericAPIView[Any]):
     authentication_classes = [ApiKeyAuthentication]
     permission_classes = ()
     throttle_classes = ()
-    filter_backends = ()
+    # The same one that the list has in admin.
+    filterset_class: Any = None
     parser_classes = [JsonParser]
     renderer_classes = [ExactJsonRenderer]
     content_negotiation_class = JsonFirst
@@ -44,6 +54,10 @@ class ApiView(Guarded, GenericAPIView[Any]):
     max_body_bytes = 2**20
     paged_actions: tuple[str, ...] = ("list",)
 
+    @property
+    def filter_backends(self) -> list[Any]:  # type: ignore[override]
+        return [ListFilters] if self.filterset_class else []
+
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         if request.method in ("GET", "HEAD") and request.query_params and hasattr(self, "get"):
@@ -53,6 +67,7 @@ class ApiView(Guarded, GenericAPIView[Any]):
         """A mistyped filter would otherwise match everything."""
         accepted = described_filters(self)
         if getattr(self, "action", None) in self.paged_actions:
+            accepted |= set(self.filterset_class.base_filters if self.filterset_class else ())
             accepted |= {Pages.cursor_query_param, Pages.page_size_query_param}
         if unknown := sorted(self.request.query_params.keys() - accepted):
             message = (
@@ -66,6 +81,7 @@ class ApiView(Guarded, GenericAPIView[Any]):
         if not (access := access_of(request.auth)):
             raise NotAuthenticated
         self.admit(access, request)
+        request.relayport_access = access  # type: ignore[attr-defined]
 
     def get_exception_handler(self) -> Any:
         return error_response

@@ -14,7 +14,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from relayport.console.access import access_of
-from relayport.console.staff import staff_users
+from relayport.console.staff.changes import staff_users
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.base.conf import Setting
 

@@ -18,9 +18,10 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_POST
 from requests import RequestException
 
-from relayport.console.pages import Page
+from relayport.console.access import request_access
+from relayport.console.base.views import Page
 from relayport.console.sign_in import second_factor, single_sign_on
-from relayport.console.site import request_access, site
+from relayport.console.site import site
 from relayport_tenants.audit.changes import Staff, record_change
 
 # What a provider that is down, or a URL that is no provider's, raises inside allauth.

@@ -3,7 +3,7 @@ from typing import Any
 from django import template
 from django.utils.html import format_html
 
-from relayport.console.moments import filtered_url
+from relayport.console.base.moments import filtered_url
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.base.encoding import encode
 

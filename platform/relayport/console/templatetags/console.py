@@ -1,16 +1,20 @@
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 from django import template
+from django.apps import apps
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import urlencode
 from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
+from heroicons.templatetags.heroicons import heroicon_outline
 
-from relayport.console.navigation import page_url
-from relayport.console.site import site
+from relayport.console import links, theme
+from relayport.console.base.stale import opened_input
+from relayport.console.links import page_url
 from relayport_tenants.base.encoding import decode, encode
 from relayport_tenants.models import DJANGO_LANGUAGES
 from relayport_tools.authoring.definitions import Text, in_language
@@ -27,8 +31,10 @@ TONE_OF = {word: tone for tone, words in TONES.items() for word in words.split()
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> str:
-    return format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+    """One of Heroicons' outline icons."""
+    return heroicon_outline(name, size=18, aria_hidden="true", **{"class": "icon"})
 
 
 @register.simple_tag
@@ -47,7 +53,15 @@ def moment(at: datetime | None) -> str:
     if not at:
         return "—"
     local = timezone.localtime(at)
-    return _time(local, f"{local:%Y-%m-%d %H:%M:%S}")
+    return _time(local, f"{local:%Y-%m-%d %H:%M:%S} {zone_label(local)}")
+
+
+def zone_label(at: datetime) -> str:
+    """Such as UTC+8 or UTC+5:30. An abbreviation would not do: CST names three zones."""
+    sign, hours, minutes = (offset := f"{at:%z}")[0], int(offset[1:3]), offset[3:5]
+    if not hours and minutes == "00":
+        return "UTC"
+    return f"UTC{sign}{hours}" + ("" if minutes == "00" else f":{minutes}")
 
 
 @register.filter
@@ -85,6 +99,18 @@ def pretty_json(value: Any) -> str:
         return str(value)
 
 
+@register.simple_tag
+def admin_url(of: Any, view: str = "", **query: object) -> str:
+    """Takes a record, a model, or a model's label."""
+    return links.admin_url(apps.get_model(of) if isinstance(of, str) else of, view, **query)
+
+
+@register.simple_tag
+def opened(form: Any) -> str:
+    """Every form that edits something needs this, to tell stale values from touched ones."""
+    return opened_input(form)
+
+
 @register.simple_tag(takes_context=True)
 def url_and_back(context: template.Context, name: str, *arguments: object) -> str:
     """The URL of a page that will return to this one, filters and all."""
@@ -106,4 +132,4 @@ def copyable(text: str, label: str = "") -> dict[str, str]:
 
 @register.inclusion_tag("console/theme.html")
 def theme_colors() -> dict[str, Any]:
-    return {"colors": site.colors()}
+    return {"colors": theme.colors()}

@@ -30,6 +30,8 @@ class Route:
     of_acme: bool = False
     # The kind of row that it lists, as `records.one_of_each` names them.
     lists: str = ""
+    # Its address takes `?tenant=acme`, as the add page of a tenant's record does.
+    in_tenant: bool = False
 
     def __str__(self):
         return f"{self.method} {self.namespace}:{self.name}"
@@ -37,6 +39,15 @@ class Route:
 
 def page(method, name, allowed, **options):
     return Route("relayport", method, name, allowed, **options)
+
+
+def model_page(method, model, view, allowed, record=None, **options):
+    """A route of a `ModelAdmin`. `record` makes the row that its address names."""
+    if record:
+        options["args"] = lambda acme: {"object_id": record(acme).pk}
+    return page(
+        method, f"{model._meta.app_label}_{model._meta.model_name}_{view}", allowed, **options
+    )
 
 
 def api(method, name, allowed, **options):

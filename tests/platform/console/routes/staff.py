@@ -1,4 +1,4 @@
-from relayport.console.api_keys import issue_api_key
+from relayport.console.staff.api_keys import issue_api_key
 from tests.fixtures.calls import TESTER
 from tests.fixtures.console import make_staff
 from tests.platform.console.routes import (

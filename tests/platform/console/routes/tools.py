@@ -1,5 +1,6 @@
+from relayport_tools.models import Plan
 from tests.platform.console import records
-from tests.platform.console.routes import EVERYONE, FULL_ADMIN, OPERATORS, api, page
+from tests.platform.console.routes import EVERYONE, FULL_ADMIN, OPERATORS, api, model_page, page
 
 OFF = {"enabled": "off"}
 MANY = {"tools": ["orders.get"], "tenants": ["acme"]}
@@ -31,12 +32,13 @@ ROUTES = [
     api("GET", "tenant-tool-list", EVERYONE),
     api("GET", "tenant-tool-detail", EVERYONE, args=tool),
     api("PATCH", "tenant-tool-detail", OPERATORS, args=tool, data={"allowed_roles": ["owner"]}),
-    page("GET", "plans", EVERYONE),
-    page("GET", "plan-create", FULL_ADMIN),
-    page("POST", "plan-create", FULL_ADMIN, data=PLAN, status=302),
-    page("GET", "plan", EVERYONE, args=plan),
-    page("POST", "plan", FULL_ADMIN, args=plan, data=PLAN, status=302),
-    page("POST", "plan-delete", FULL_ADMIN, args=plan),
+    model_page("GET", Plan, "changelist", EVERYONE),
+    model_page("GET", Plan, "add", FULL_ADMIN),
+    model_page("POST", Plan, "add", FULL_ADMIN, data=PLAN, status=302),
+    model_page("GET", Plan, "change", EVERYONE, records.plan),
+    model_page("POST", Plan, "change", FULL_ADMIN, records.plan, data=PLAN, status=302),
+    model_page("GET", Plan, "delete", FULL_ADMIN, records.plan),
+    model_page("POST", Plan, "delete", FULL_ADMIN, records.plan, data={"post": "yes"}, status=302),
     api("GET", "plan-list", EVERYONE),
     api("POST", "plan-list", FULL_ADMIN, data=PLAN),
     api("GET", "plan-detail", EVERYONE, args=plan),

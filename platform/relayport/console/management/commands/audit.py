@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import InterfaceError, OperationalError
 from django.utils.translation import gettext as _
 
-from relayport.console.erasing import erase_person
+from relayport.console.audit.erasing import erase_person
 from relayport.console.output_files import write_whole
 from relayport_tenants.audit import keys
 from relayport_tenants.audit.chains import chain_by_id, chain_of_slug

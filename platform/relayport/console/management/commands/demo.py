@@ -10,9 +10,9 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from relayport.console.api_keys import find_live_key, issue_api_key
 from relayport.console.models import Role, StaffMember
 from relayport.console.snippets import ConnectionDetails
+from relayport.console.staff.api_keys import find_live_key, issue_api_key
 from relayport.local.data_dir import read_json, write_json
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.credentials.tokens import issue_token

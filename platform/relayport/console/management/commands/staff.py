@@ -5,8 +5,8 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.utils.translation import gettext as _
 
-from relayport.console import staff
 from relayport.console.models import Role
+from relayport.console.staff import changes as staff
 
 
 class Command(BaseCommand):

@@ -1,0 +1,36 @@
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from relayport.console.api import ApiView
+from relayport.console.home.concerns import concerns
+from relayport.console.home.views import HOURS
+from relayport_tenants.audit import usage
+
+
+class HourSerializer(serializers.Serializer[Any]):
+    start = serializers.DateTimeField()
+    calls = serializers.IntegerField(source="totals.calls")
+    failures = serializers.IntegerField(source="totals.failures")
+    refusals = serializers.IntegerField(source="totals.refusals")
+    p95_ms = serializers.IntegerField(source="totals.p95_ms", allow_null=True)
+
+
+class OverviewSerializer(serializers.Serializer[Any]):
+    hours = HourSerializer(many=True)
+    needs_a_person = serializers.DictField(child=serializers.IntegerField())
+
+
+class Overview(ApiView):
+    serializer_class = OverviewSerializer
+
+    def get(self, request: Request) -> Response:
+        """What the home page shows: calls in each of the last 24 hours, and what needs a person."""
+        hours = usage.by_hour(self.access.tenant_ids, HOURS)
+        overview = {
+            "hours": [{"start": start, "totals": totals} for start, totals in hours.items()],
+            "needs_a_person": {c.kind.name: c.number for c in concerns(self.access, min(hours))},
+        }
+        return Response(OverviewSerializer(overview).data)

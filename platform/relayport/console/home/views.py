@@ -1,0 +1,73 @@
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from relayport.console.base.moments import filtered_url
+from relayport.console.base.views import Page
+from relayport.console.home.charts import Chart, Column
+from relayport.console.home.concerns import concerns
+from relayport_tenants.audit import usage
+from relayport_tenants.audit.models import TARGET_MS
+from relayport_tenants.audit.usage import HOUR, Totals
+
+HOURS = 24
+BUSIEST_TOOLS = 8
+
+Parts = list[tuple[str, int]]
+
+
+def _calls(totals: Totals) -> Parts:
+    return [("accent", totals.calls)]
+
+
+def _errors(totals: Totals) -> Parts:
+    return [("refusals", totals.refusals), ("failures", totals.failures)]
+
+
+def _latency(totals: Totals) -> Parts:
+    p95 = totals.p95_ms or 0
+    return [("failures" if p95 > TARGET_MS else "accent", p95)]
+
+
+def _columns(
+    hours: dict[datetime, Totals], parts: Callable[[Totals], Parts], view: Callable[[Totals], str]
+) -> list[Column]:
+    columns = []
+    for start, totals in hours.items():
+        label = f"{timezone.localtime(start):%H:%M}"
+        values = " + ".join(f"{value:,}" for _tone, value in parts(totals))
+        url = filtered_url("audit", kind="call", view=view(totals), since=start, until=start + HOUR)
+        columns.append(Column(label, f"{label}: {values}", url, parts(totals)))
+    return columns
+
+
+def _charts(hours: dict[datetime, Totals]) -> dict[str, Chart]:
+    errors = _columns(hours, _errors, lambda totals: "failed" if totals.failures else "refused")
+    return {
+        "calls": Chart(_columns(hours, _calls, lambda totals: "")),
+        "errors": Chart(errors),
+        "latency": Chart(_columns(hours, _latency, lambda totals: "slow"), TARGET_MS),
+    }
+
+
+class Home(Page):
+    title = _("Home")
+    lead = _("The last 24 hours.")
+    template_name = "console/home/home.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        hours = usage.by_hour(self.access.tenant_ids, HOURS)
+        since = min(hours)
+        return super().get_context_data(
+            since=since,
+            totals=sum(hours.values(), Totals()),
+            target_ms=TARGET_MS,
+            charts=_charts(hours),
+            concerns=[each for each in concerns(self.access, since) if each.number],
+            tools_since=usage.start_of_day(since),
+            tools=usage.busiest_tools(self.access.tenant_ids, since, BUSIEST_TOOLS).items(),
+            has_tenants=self.access.tenants.exists(),
+        )
