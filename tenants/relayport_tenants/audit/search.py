@@ -73,11 +73,14 @@ class Search:
     record_id: str = ""
     tool: str = ""
     outcome: str = ""
+    access: str = ""
+    call_id: UUID | None = None
     since: datetime | None = None
     until: datetime | None = None
 
     def within(self, entries: QuerySet[AuditEntry]) -> list[QuerySet[AuditEntry]]:
         exact = {"kind": self.kind, "approval_id": self.approval_id, "outcome": self.outcome}
+        exact |= {"access": self.access, "call_id": str(self.call_id or "")}
         limits = {"at__gte": self.since, "at__lt": self.until}
         entries = entries.filter(**{key: value for key, value in (exact | limits).items() if value})
         for field in ("actor_id", "record_id", "tool"):
