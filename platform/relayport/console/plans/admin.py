@@ -14,6 +14,9 @@ from relayport.console.links import admin_url
 from relayport.console.plans.filters import PlanFilters
 from relayport.console.site import site
 from relayport.console.tools.forms import ToolsField
+from relayport.console.tools.visibility import (
+    visible_plans,
+)
 from relayport_tenants.models import Tenant
 from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.plans import create_plan, delete_plan, update_plan
@@ -38,19 +41,23 @@ class PlanAdmin(ConsoleAdmin):
     fields = ["name", "description", "tools"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Plan]:
-        ids = staff_access(request).tenant_ids
-        visible = None if ids is None else Q(subscriptions__tenant__in=ids)
-        return (
-            super().get_queryset(request).annotate(tenants=Count("subscriptions", filter=visible))
-        )
+        access = staff_access(request)
+        visible = None if access.all_tenants else Q(subscriptions__tenant__in=access.tenant_ids)
+        return visible_plans(access).annotate(tenants=Count("subscriptions", filter=visible))
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        plan = super().get_object(request, object_id, from_field)
+        # These differ only for people who cannot save a plan.
+        plan.tools = plan.visible_tools
+        return plan
 
     @admin.display(description=_("Plan"), ordering=Lower("name"))
     def plan(self, plan: Plan) -> str:
         return two_lines(plan.name, plan.description)
 
     @admin.display(description=_("Tools"))
-    def tool_count(self, plan: Plan) -> int:
-        return len(plan.tools)
+    def tool_count(self, plan: Any) -> int:
+        return len(plan.visible_tools)
 
     @admin.display(description=_("Tenants"), ordering="tenants")
     def tenant_count(self, plan: Any) -> str:

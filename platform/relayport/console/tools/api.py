@@ -12,7 +12,12 @@ from relayport.console.access import Can
 from relayport.console.api import ApiView, ApiViewSet, extend_schema
 from relayport.console.api.paging import ListPages
 from relayport.console.tools import reach
-from relayport_tools.catalogue import registry
+from relayport.console.tools.visibility import (
+    tool_named,
+    tools_named,
+    visible_states,
+    visible_tools,
+)
 from relayport_tools.catalogue.availability import Reason, tool_states
 from relayport_tools.catalogue.switches import restore_tool, switch_tools, withdraw_tool
 
@@ -90,17 +95,17 @@ class TenantTools(ToolViewSet):
     needs_to_change = Can.SWITCH_TOOLS
 
     def list(self, request: Request, **kwargs: Any) -> Response:
-        page = self.paginate_queryset(list(tool_states(self.tenant).values()))
+        page = self.paginate_queryset(list(visible_states(self.access, self.tenant).values()))
         return self.get_paginated_response(TenantToolSerializer(page, many=True).data)
 
     @extend_schema(parameters=[NAME])
     def retrieve(self, request: Request, name: str, **kwargs: Any) -> Response:
-        state = tool_states(self.tenant)[reach.tool_named(name).name]
+        state = tool_states(self.tenant)[tool_named(self.access, name).name]
         return Response(TenantToolSerializer(state).data)
 
     @extend_schema(parameters=[NAME])
     def partial_update(self, request: Request, name: str, **kwargs: Any) -> Response:
-        switch_tools(self.staff, [self.tenant], [reach.tool_named(name).name], **self.body())
+        switch_tools(self.staff, [self.tenant], [tool_named(self.access, name).name], **self.body())
         return self.retrieve(request, name)
 
 
@@ -113,19 +118,19 @@ class Catalogue(ToolViewSet):
 
     @extend_schema(parameters=[ToolQuery])
     def list(self, request: Request) -> Response:
-        wanted, tools = self.query(ToolQuery).get("deprecated"), registry.all_tools().values()
+        wanted, tools = self.query(ToolQuery).get("deprecated"), visible_tools(self.access).values()
         page = self.paginate_queryset([t for t in tools if wanted in (None, bool(t.deprecated))])
         reached = reach.reach_of(page, self.access)
         return self.get_paginated_response(ToolSerializer(reached, many=True).data)
 
     @extend_schema(parameters=[NAME])
     def retrieve(self, request: Request, name: str) -> Response:
-        [reached] = reach.reach_of([reach.tool_named(name)], self.access)
+        [reached] = reach.reach_of([tool_named(self.access, name)], self.access)
         return Response(ToolSerializer(reached).data)
 
     @extend_schema(parameters=[NAME])
     def partial_update(self, request: Request, name: str) -> Response:
-        reach.tool_named(name)
+        tool_named(self.access, name)
         if (withdrawn := self.body().get("withdrawn")) is not None:
             (withdraw_tool if withdrawn else restore_tool)(self.staff, name)
         return self.retrieve(request, name)
@@ -134,7 +139,7 @@ class Catalogue(ToolViewSet):
     @action(detail=True)
     def callers(self, request: Request, name: str) -> Response:
         """The tenants that have called it in the last 30 days."""
-        recent = reach.recent_callers([reach.tool_named(name).name], self.access)
+        recent = reach.recent_callers([tool_named(self.access, name).name], self.access)
         callers = [
             SimpleNamespace(**caller, name=str(caller["tenant"]))
             for caller in reach.with_tenants(recent, self.access)
@@ -160,5 +165,6 @@ class SwitchTools(ApiView):
         if missing := sorted(slugs - {tenant.slug for tenant in tenants}):
             message = _("There is no tenant %(slug)s.") % {"slug": ", ".join(missing)}
             raise serializers.ValidationError({"tenants": message})
-        switch_tools(self.staff, tenants, changes.pop("tools"), **changes)
+        names = [tool.name for tool in tools_named(self.access, changes.pop("tools"))]
+        switch_tools(self.staff, tenants, names, **changes)
         return Response(status=204)

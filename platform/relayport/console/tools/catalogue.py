@@ -7,45 +7,46 @@ from django.core.exceptions import ValidationError
 from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext, pgettext_lazy
 
 from relayport.console.access import Can
 from relayport.console.base.fields import TenantsField
-from relayport.console.base.form_views import ActionPage, FormPage
-from relayport.console.base.lists import ListPage
+from relayport.console.base.form_views import ActionPage
 from relayport.console.links import page_url
 from relayport.console.tools import reach
-from relayport.console.tools.forms import ToolFilters, by_domain, matches
-from relayport.console.tools.grid import SwitchForm, TickedForm
-from relayport_tools.catalogue import registry
+from relayport.console.tools.forms import SwitchForm, TickedForm, ToolFilters, matches
+from relayport.console.tools.table import TablePage
+from relayport.console.tools.views import SwitchPage
+from relayport.console.tools.visibility import (
+    tool_named,
+    visible_plans,
+    visible_tools,
+)
 from relayport_tools.catalogue.plans import update_plan
-from relayport_tools.catalogue.switches import restore_tool, switch_tools, withdraw_tool
+from relayport_tools.catalogue.switches import restore_tool, withdraw_tool
 from relayport_tools.models import Plan
 
 
-class ToolList(ListPage):
+class ToolList(TablePage):
     title = _("Tools")
     lead = _("One catalogue for all tenants. A tool is off until a plan or a switch turns it on.")
     template_name = "console/tools/list.html"
     filter_form = ToolFilters
-    tenant_field = None
 
     def find(self, filters: dict[str, Any]) -> Any:
         return [tool for tool in self.tools if matches(tool, filters)]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        self.tools = registry.all_tools().values()
+        self.tools = visible_tools(self.access).values()
         deprecated = [tool.name for tool in self.tools if tool.deprecated]
         called = reach.recent_callers(deprecated, self.access).order_by().values_list("tool")
         context = super().get_context_data(still_called=sorted({name for (name,) in called}))
         return context | {"rows": reach.reach_of(context["rows"], self.access)}
 
 
-class ToolPage(ListPage):
+class ToolPage(TablePage):
     """A tool's definition and switches, above the tenants that call it."""
 
     template_name = "console/tools/tool.html"
-    tenant_field = None
     empty_message = _("Nobody has called it in the last 30 days.")
 
     def get_title(self) -> str:
@@ -55,11 +56,11 @@ class ToolPage(ListPage):
         return reach.recent_callers([self.kwargs["name"]], self.access)
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        tool = reach.tool_named(self.kwargs["name"])
+        tool = tool_named(self.access, self.kwargs["name"])
         context = super().get_context_data(
             tool=tool,
             reach=reach.reach_of([tool], self.access)[0],
-            plans=Plan.objects.order_by(Lower("name")),
+            plans=visible_plans(self.access).order_by(Lower("name")),
         )
         return context | {"rows": reach.with_tenants(context["rows"], self.access)}
 
@@ -75,7 +76,7 @@ class ToolAction(ActionPage):
 
 class Withdraw(ToolAction):
     def save(self, form: SwitchForm) -> HttpResponse:
-        name = reach.tool_named(self.kwargs["name"]).name
+        name = tool_named(self.access, self.kwargs["name"]).name
         if form.cleaned_data["enabled"] is False:
             withdraw_tool(self.staff, name)
             return self.done(_("%(name)s is off for everyone.") % {"name": name})
@@ -111,12 +112,10 @@ class TenantsForm(TickedForm):
             raise ValidationError({"tenants": _("Name at least one tenant.")})
 
 
-class ForTenants(FormPage):
-    needs = Can.SWITCH_TOOLS
+class ForTenants(SwitchPage):
     title = _("Switch tools for many tenants")
     template_name = "console/tools/switch.html"
     form_class = TenantsForm
-    submit_label = pgettext_lazy("verb", "Switch")
 
     def get_initial(self) -> dict[str, Any]:
         return {field: self.request.GET.getlist(field) for field in ("tenants", "tools")}
@@ -127,17 +126,8 @@ class ForTenants(FormPage):
             del form.fields["all_tenants"]
         return form
 
-    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(domains=by_domain(), **kwargs)
-
     def get_back_url(self) -> str:
         return page_url("tools")
 
-    def save(self, form: TenantsForm) -> HttpResponse:
-        asked = form.cleaned_data
-        tenants = list(self.access.tenants) if asked.get("all_tenants") else asked["tenants"]
-        switch_tools(self.staff, tenants, asked["tools"], enabled=asked["enabled"])
-        message = ngettext(
-            "Switched for %(count)d tenant.", "Switched for %(count)d tenants.", len(tenants)
-        )
-        return self.done(message % {"count": len(tenants)})
+    def get_tenants(self, asked: dict[str, Any]) -> Any:
+        return list(self.access.tenants) if asked.get("all_tenants") else asked["tenants"]

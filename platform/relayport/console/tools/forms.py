@@ -26,9 +26,12 @@ class SwitchField(forms.TypedChoiceField):
 
 class ToolBoxes(forms.CheckboxSelectMultiple):
     template_name = "console/tools/choices.html"
+    # Set it for someone who may not see the whole catalogue.
+    tools: Mapping[str, Tool] | None = None
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
-        return {"widget": {"name": name, "value": value or (), "domains": by_domain()}}
+        domains = by_domain(registry.all_tools() if self.tools is None else self.tools)
+        return {"widget": {"name": name, "value": value or (), "domains": domains}}
 
 
 class ToolsField(forms.Field):
@@ -41,8 +44,16 @@ class ToolsField(forms.Field):
         return list(value or ())
 
 
-def by_domain() -> list[tuple[str, list[Tool]]]:
-    tools = (tool for tool in registry.all_tools().values() if not tool.follows_jobs)
+class SwitchForm(forms.Form):
+    enabled = SwitchField()
+
+
+class TickedForm(SwitchForm):
+    tools = ToolsField()
+
+
+def by_domain(catalogue: Mapping[str, Tool]) -> list[tuple[str, list[Tool]]]:
+    tools = (tool for tool in catalogue.values() if not tool.follows_jobs)
     return [(name, list(group)) for name, group in groupby(tools, lambda t: t.name.split(".")[0])]
 
 

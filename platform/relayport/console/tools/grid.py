@@ -4,17 +4,21 @@ from collections import Counter
 from typing import Any
 
 from django import forms
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseRedirect
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext
 
 from relayport.console.access import Access, Can
 from relayport.console.base.fields import WordsField
 from relayport.console.base.form_views import ActionPage, FormPage
-from relayport.console.base.lists import ListPage
 from relayport.console.links import page_url
-from relayport.console.tools.forms import SwitchField, ToolFilters, ToolsField, matches
-from relayport.console.tools.reach import tool_named
+from relayport.console.tools.forms import SwitchForm, ToolFilters, matches
+from relayport.console.tools.switching import switch_and_tell
+from relayport.console.tools.table import TablePage
+from relayport.console.tools.views import SwitchPage
+from relayport.console.tools.visibility import (
+    tool_named,
+    visible_states,
+)
 from relayport_tenants.models import Tenant
 from relayport_tools.catalogue.availability import tool_states
 from relayport_tools.catalogue.switches import switch_tools
@@ -23,7 +27,7 @@ DOMAINS_IN_PANEL = 24
 
 
 def panel(access: Access, tenant: Tenant) -> dict[str, Any]:
-    states = tool_states(tenant).values()
+    states = visible_states(access, tenant).values()
     on = [state.tool for state in states if state.enabled]
     domains = Counter(tool.name.split(".")[0] for tool in on)
     return {
@@ -40,7 +44,7 @@ class GridFilters(ToolFilters):
     )
 
 
-class Grid(ListPage):
+class Grid(TablePage):
     title = _("Tools")
     lead = _("A switch holds from the next call. A tool that is off is absent from the manifest.")
     template_name = "console/tools/grid.html"
@@ -56,7 +60,7 @@ class Grid(ListPage):
         ]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        self.states = tool_states(self.tenant).values()
+        self.states = visible_states(self.access, self.tenant).values()
         return super().get_context_data(has_no_tools=not any(s.enabled for s in self.states))
 
 
@@ -67,31 +71,17 @@ class GridForm(FormPage):
         return page_url("tenant-tools", self.tenant.slug)
 
 
-class SwitchForm(forms.Form):
-    enabled = SwitchField()
-
-
-class TickedForm(SwitchForm):
-    tools = ToolsField()
-
-
-class SwitchTicked(ActionPage, GridForm):
-    form_class = TickedForm
-
-    def save(self, form: TickedForm) -> HttpResponse:
-        names = form.cleaned_data["tools"]
-        switch_tools(self.staff, [self.tenant], names, enabled=form.cleaned_data["enabled"])
-        message = ngettext("Switched %(count)d tool.", "Switched %(count)d tools.", len(names))
-        return self.done(message % {"count": len(names)})
+class SwitchTicked(ActionPage, GridForm, SwitchPage):
+    pass
 
 
 class SwitchOne(ActionPage, GridForm):
     form_class = SwitchForm
 
     def save(self, form: SwitchForm) -> HttpResponse:
-        name = tool_named(self.kwargs["name"]).name
-        switch_tools(self.staff, [self.tenant], [name], **form.cleaned_data)
-        return self.done(f"{name}: {tool_states(self.tenant)[name].explanation}")
+        name = tool_named(self.access, self.kwargs["name"]).name
+        switch_and_tell(self.request, [self.tenant], [name], form.cleaned_data["enabled"])
+        return HttpResponseRedirect(self.back_url)
 
 
 class LimitsForm(forms.Form):
@@ -118,9 +108,9 @@ class Limits(GridForm):
         return _("Who may use %(name)s") % {"name": self.kwargs["name"]}
 
     def get_initial(self) -> dict[str, Any]:
-        state = tool_states(self.tenant)[tool_named(self.kwargs["name"]).name]
+        state = tool_states(self.tenant)[tool_named(self.access, self.kwargs["name"]).name]
         return {field: getattr(state, field) for field in LimitsForm.base_fields}
 
     def save(self, form: LimitsForm) -> HttpResponse:
-        switch_tools(self.staff, [self.tenant], [self.kwargs["name"]], **form.cleaned_data)
+        switch_tools(self.staff, [self.tenant], [self.kwargs["name"]], **self.changes)
         return self.done(_("Saved."))

@@ -8,14 +8,14 @@ from typing import Any
 
 from django.db.models import Count, QuerySet
 from django.db.models.functions import Lower
-from django.http import Http404
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from relayport.console.access import Access
+from relayport.console.tools.visibility import (
+    visible_plans,
+)
 from relayport_tenants.audit.usage import callers_of
 from relayport_tools.authoring.definitions import Tool
-from relayport_tools.catalogue import registry
 from relayport_tools.models import Plan, Subscription, ToolSwitch, WithdrawnTool
 
 CALLERS_WITHIN = timedelta(days=30)
@@ -34,17 +34,10 @@ class Reach:
         return self.tool.name
 
 
-def tool_named(name: str) -> Tool:
-    tool = registry.find(name)
-    if tool and tool.name == name:
-        return tool
-    raise Http404(_("There is no tool named %(name)s.") % {"name": name})
-
-
 def reach_of(tools: Collection[Tool], access: Access) -> list[Reach]:
     names = [tool.name for tool in tools]
     withdrawn = set(WithdrawnTool.objects.values_list("tool", flat=True))
-    plans = Plan.objects.filter(tools__overlap=names).order_by(Lower("name")).in_bulk()
+    plans = visible_plans(access).filter(tools__overlap=names).order_by(Lower("name")).in_bulk()
     subscriptions = access.limit(Subscription.objects.filter(plan__in=plans))
     switches = access.limit(ToolSwitch.objects.filter(tool__in=names).exclude(enabled=None))
 

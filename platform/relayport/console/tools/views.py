@@ -1,25 +1,42 @@
+from collections.abc import Sequence
 from typing import Any
 
-from django.http import HttpResponse
+from django import forms
+from django.http import HttpResponse, HttpResponseRedirect
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext, pgettext_lazy
+from django.utils.translation import pgettext_lazy
 
 from relayport.console.access import Can
-from relayport.console.base.form_views import BulkPage
-from relayport.console.tools.grid import TickedForm
-from relayport_tools.catalogue.switches import switch_tools
+from relayport.console.base.form_views import BulkPage, FormPage
+from relayport.console.tools.forms import TickedForm
+from relayport.console.tools.switching import switch_and_tell
+from relayport.console.tools.visibility import visible_tools
+from relayport_tenants.models import Tenant
 
 
-class SwitchTools(BulkPage):
+class SwitchPage(FormPage):
+    """Switches the ticked tools."""
+
     needs = Can.SWITCH_TOOLS
-    title = _("Switch tools")
-    form_class = TickedForm
+    form_class: type[forms.BaseForm] = TickedForm
     submit_label = pgettext_lazy("verb", "Switch")
 
+    def get_tenants(self, asked: dict[str, Any]) -> Sequence[Tenant]:
+        return [self.tenant]
+
+    def get_form(self, **bound: Any) -> forms.BaseForm:
+        form = super().get_form(**bound)
+        form.fields["tools"].widget.tools = visible_tools(self.access)
+        return form
+
     def save(self, form: Any) -> HttpResponse:
-        asked, tenants = form.cleaned_data, list(self.rows)
-        switch_tools(self.staff, tenants, asked["tools"], enabled=asked["enabled"])
-        message = ngettext(
-            "Switched for %(count)d tenant.", "Switched for %(count)d tenants.", len(tenants)
-        )
-        return self.done(message % {"count": len(tenants)})
+        asked = form.cleaned_data
+        switch_and_tell(self.request, self.get_tenants(asked), asked["tools"], asked["enabled"])
+        return HttpResponseRedirect(self.back_url)
+
+
+class SwitchTools(SwitchPage, BulkPage):
+    title = _("Switch tools")
+
+    def get_tenants(self, asked: dict[str, Any]) -> Sequence[Tenant]:
+        return list(self.rows)

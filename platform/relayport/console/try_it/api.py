@@ -8,6 +8,9 @@ from rest_framework.response import Response
 
 from relayport.console.access import Can
 from relayport.console.api import ApiView, extend_schema
+from relayport.console.tools.visibility import (
+    visible_tools,
+)
 from relayport.console.try_it.calling import MAX_KEY_LENGTH, try_tool
 from relayport.console.try_it.self_test import run_self_test
 from relayport_tools.catalogue import registry
@@ -47,7 +50,8 @@ class TryTool(ApiView):
         """Call a tool under this key's name. What the tool refuses is a 200 with its outcome."""
         given = self.body()
         name = given.pop("tool")
-        if not (tool := registry.find(name)):
+        tool = registry.find(name)
+        if not tool or tool.name not in visible_tools(self.access):
             raise Http404(_("There is no tool named %(name)s.") % {"name": name})
         trial = try_tool(self.access, self.tenant, tool, **given)
         return Response(TrialOutcomeSerializer(trial).data)

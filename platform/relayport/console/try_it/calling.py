@@ -12,7 +12,9 @@ from relayport_tenants.models import Tenant
 from relayport_tools.authoring.calls import Actor, CallRequest, Reply
 from relayport_tools.authoring.definitions import Tool
 from relayport_tools.authoring.schemas import without_sensitive
+from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline import call_tool
+from relayport_tools.pipeline.verdict import OutcomeUnknown
 
 # Keeps staff's keys apart from the customer's, so that neither replays the other's write.
 KEY_PREFIX = "try-it:"
@@ -28,6 +30,17 @@ class Trial:
 
 def is_live_write(tenant: Tenant, tool: Tool) -> bool:
     return tool.is_write and not tenant.sandbox
+
+
+def is_unclear(tenant: Tenant, idempotency_key: str, reply: Reply) -> bool:
+    """Whether a write under this key may have happened, though the reply is an error."""
+    if not reply.error:
+        return False
+    # A lost commit is a 5xx too, and leaves no sign of whether it went through.
+    if isinstance(reply.error, OutcomeUnknown) or reply.error.status >= 500:
+        return True
+    keys = IdempotencyKey.objects.filter(tenant=tenant, key=KEY_PREFIX + idempotency_key)
+    return keys.exclude(status=IdempotencyKey.Status.DONE).exists()
 
 
 def try_tool(

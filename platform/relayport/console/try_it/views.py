@@ -13,12 +13,15 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport.console.access import Can
 from relayport.console.base.views import Page
-from relayport.console.try_it.calling import is_live_write, try_tool
+from relayport.console.tools.visibility import (
+    visible_states,
+)
+from relayport.console.try_it.calling import is_live_write, is_unclear, try_tool
 from relayport.console.try_it.schema_form import ArgumentsForm, RawArgumentsForm
 from relayport.console.try_it.self_test import run_self_test
 from relayport_tenants.models import DJANGO_LANGUAGES
 from relayport_tools.authoring.definitions import Tool, in_language
-from relayport_tools.catalogue.availability import ToolState, enabled_tools, tool_states
+from relayport_tools.catalogue.availability import ToolState, enabled_tools
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.selftest.report import Report
 
@@ -84,7 +87,7 @@ class TryTool(Page):
 
     @cached_property
     def state(self) -> ToolState:
-        if state := tool_states(self.tenant).get(self.kwargs["tool"]):
+        if state := visible_states(self.access, self.tenant).get(self.kwargs["tool"]):
             return state
         raise Http404(_("There is no tool named %(name)s.") % {"name": self.kwargs["tool"]})
 
@@ -105,6 +108,7 @@ class TryTool(Page):
         form = self.arguments_form(request.POST)
         call = CallForm(self.state, self.is_live, request.POST)
         if not all([form.is_valid(), call.is_valid()]):
+            _keep_passwords(form)
             return self.show(form, call)
         given, started = call.cleaned_data, time.monotonic()
         trial = try_tool(
@@ -120,7 +124,12 @@ class TryTool(Page):
         milliseconds = round((time.monotonic() - started) * 1000)
         again = CallForm(self.state, self.is_live)
         again.initial.update({name: given[name] for name in given.keys() & {"role", "department"}})
-        return self.show(form, again, trial=trial, milliseconds=milliseconds)
+        unclear = "key" in given and is_unclear(self.tenant, given["key"], trial.reply)
+        if "key" in given and trial.reply.error and (unclear or not trial.reply.error.final):
+            # With a new key, calling again could write a second time.
+            again.initial["key"] = request.POST["key"]
+            _keep_passwords(form)
+        return self.show(form, again, trial=trial, milliseconds=milliseconds, unclear=unclear)
 
     def show(self, form: forms.Form, call: CallForm, **result: Any) -> HttpResponse:
         context = self.get_context_data(
@@ -135,6 +144,12 @@ class TryTool(Page):
             **result,
         )
         return self.render_to_response(context)
+
+
+def _keep_passwords(form: forms.Form) -> None:
+    for field in form.fields.values():
+        if isinstance(field.widget, forms.PasswordInput):
+            field.widget.render_value = True
 
 
 class SelfTest(Page):
