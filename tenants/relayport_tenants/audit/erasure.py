@@ -11,7 +11,7 @@ from uuid import UUID
 
 import orjson
 from django.core.exceptions import ValidationError
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -19,6 +19,7 @@ from relayport_tenants.audit import canonical
 from relayport_tenants.audit.changes import SYSTEM, Staff, change_entry
 from relayport_tenants.audit.inspection import record_fault
 from relayport_tenants.audit.keys import signature_fault, trusted_keys
+from relayport_tenants.audit.mentions import entries_about
 from relayport_tenants.audit.models import SEALED, AuditEntry, Chain, searchable
 from relayport_tenants.audit.sealing import into_chain, seal_chain, sealing_lock
 from relayport_tenants.audit.stored import as_records, checkpoint_of, entries_between
@@ -42,7 +43,7 @@ def erase_details(
     reference: str = "",
     erase_copies: Callable[[list[UUID]], object] = lambda call_ids: None,
 ) -> int:
-    """Blank actor, arguments and result in a person's entries, and return how many there were.
+    """Blank actor, arguments and result in entries by or about a person, and count them.
 
     Each batch commits together with `erase_copies`, so running it again finishes an erasure
     that was interrupted.
@@ -55,9 +56,26 @@ def erase_details(
     if actor_id.casefold() in reference.casefold():
         raise ValidationError({"reference": _("Leave the person's id out of the reference.")})
 
-    theirs = AuditEntry.objects.filter(
-        SEALED, searchable("actor_id"), Q(tenant_id=tenant_id, actor_id=actor_id)
-    ).order_by("at", "id")
+    if not seal_chain(tenant_id):
+        return 0
+    sealed = AuditEntry.objects.filter(SEALED, tenant_id=tenant_id)
+    about = [entry.pk for entry in entries_about(actor_id, sealed)]
+    return sum(
+        _blank(by, tenant_id, entries.order_by("at", "id"), reference, erase_copies)
+        for entries in (
+            sealed.filter(searchable("actor_id"), actor_id=actor_id),
+            sealed.filter(pk__in=about, erased_by=None),
+        )
+    )
+
+
+def _blank(
+    by: Staff,
+    tenant_id: int | None,
+    entries: QuerySet[AuditEntry],
+    reference: str,
+    erase_copies: Callable[[list[UUID]], object],
+) -> int:
     erased = 0
     while True:
         with sealing_lock():
@@ -65,15 +83,18 @@ def erase_details(
             if not chain:
                 return erased
             _refuse_if_halted(chain)
-            batch = list(theirs.values_list("pk", "sequence", "call_id")[:BATCH_SIZE])
+            batch = list(entries.values_list("pk", "sequence", "call_id", "kind")[:BATCH_SIZE])
             if not batch:
                 return erased
-            ids, sequences, call_ids = zip(*batch, strict=True)
+            ids, sequences = [row[0] for row in batch], [row[1] for row in batch]
             after = {"entries": len(ids), "reference": reference}
             note = _log_removal(by, chain, canonical.ERASE, {"entries": sorted(sequences)}, after)
             blanks = dict.fromkeys(canonical.DETAIL_FIELDS, "") | {"salt": None}
             AuditEntry.objects.filter(pk__in=ids).update(erased_by=note.sequence, **blanks)
-            erase_copies(list(set(call_ids)))
+            # A staff change may carry the id of someone else's call, such as one that it settles.
+            erase_copies(
+                list({call for *_row, call, kind in batch if kind != AuditEntry.Kind.STAFF})
+            )
             erased += len(ids)
 
 

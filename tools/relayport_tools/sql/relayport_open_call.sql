@@ -37,7 +37,11 @@ BEGIN
         ),
         EXISTS (
             SELECT FROM relayport_tenants_blockedactor
-            WHERE tenant_id = tenant.id AND actor_id = _actor_id
+            WHERE tenant_id = tenant.id AND actor_id IN (
+                _actor_id,
+                -- An erased person's block, as `erased_id` in members/blocking.py writes it.
+                'erased:' || encode(sha256(convert_to(tenant.id || ':' || _actor_id, 'UTF8')), 'hex')
+            )
         )
     )
     INTO _tenant_id, _external_id, _found

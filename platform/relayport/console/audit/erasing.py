@@ -1,5 +1,6 @@
 """Erases a person from the log, and from every other place that keeps a copy of their calls."""
 
+from collections.abc import Collection
 from uuid import UUID
 
 from django.db.models import Q
@@ -9,9 +10,12 @@ from django.utils.translation import gettext as _
 from relayport_events.erasure import erase_event_data
 from relayport_tenants.audit.changes import Staff
 from relayport_tenants.audit.erasure import erase_details
-from relayport_tenants.audit.models import Chain
+from relayport_tenants.audit.mentions import entries_about
+from relayport_tenants.audit.models import SEALED, UNSEALED, AuditEntry, Chain, searchable
+from relayport_tenants.audit.sealing import seal_chain
 from relayport_tenants.base.encoding import decode, encode
-from relayport_tenants.models import Tenant
+from relayport_tenants.members.blocking import erase_block
+from relayport_tenants.models import BlockedActor, Tenant
 from relayport_tools.jobs.erasure import erase_jobs
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline.sensitive import from_storage, stored_like
@@ -34,7 +38,48 @@ def erase_person(by: Staff, chain: Chain, actor_id: str, reference: str = "") ->
     )
     if tenant:
         _erase_unresolved_writes(tenant, actor_id)
+        erase_block(tenant, actor_id)
     return erased
+
+
+def what_stays() -> list[str]:
+    return [
+        _(
+            "The fixed part of each entry: its time, tool, outcome, approval id, idempotency key, "
+            "record id and token name."
+        ),
+        _(
+            "A block on the person, under a hash of the id. Whoever knows the id can find the "
+            "block. Later calls in their name are logged with the id again."
+        ),
+        _(
+            "Other people's calls that mention the person, and notes that give only their name, "
+            "or an id that is a plain word or number."
+        ),
+        _("A staff member's account, the records that tools keep, backups and earlier exports."),
+    ]
+
+
+def other_chains(chain: Chain, actor_id: str, tenant_ids: Collection[int] | None) -> list[Chain]:
+    """The chains besides this one that hold the id, among those of `tenant_ids` (None is all)."""
+    if not actor_id:
+        return []
+    visible = Q() if tenant_ids is None else Q(tenant_id__in=tenant_ids)
+    entries = AuditEntry.objects.filter(visible)
+    found = set(
+        BlockedActor.objects.filter(visible, actor_id=actor_id).values_list("tenant", flat=True)
+    )
+    # Sealed and unsealed entries have different indexes.
+    for part in (entries.filter(SEALED), entries.filter(UNSEALED)):
+        theirs = part.filter(searchable("actor_id"), actor_id=actor_id)
+        found.update(theirs.values_list("tenant", flat=True).distinct())
+        found.update(entry.tenant_id for entry in entries_about(actor_id, part))
+    found.discard(chain.tenant_id)
+    wanted = Q(tenant_id__in=found) | Q(tenant=None) if None in found else Q(tenant_id__in=found)
+    chains = list(Chain.objects.filter(wanted))
+    # A chain begins when its first entry is sealed.
+    chains += filter(None, map(seal_chain, found - {other.tenant_id for other in chains}))
+    return sorted(chains, key=lambda other: other.tenant_slug)
 
 
 def _erase_stored_answers(tenant: Tenant, call_ids: list[UUID]) -> None:

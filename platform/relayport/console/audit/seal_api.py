@@ -14,7 +14,7 @@ from relayport.console.access import Can
 from relayport.console.api import ApiView, ApiViewSet, extend_schema
 from relayport.console.audit import serializers as shapes
 from relayport.console.audit.api import JSON_LINES
-from relayport.console.audit.erasing import erase_person
+from relayport.console.audit.erasing import erase_person, other_chains, what_stays
 from relayport.console.audit.reading import CHAINS_BY_STATE, ReadsLog
 from relayport_tenants.audit.erasure import expire_older_than
 from relayport_tenants.audit.inspection import check_or_schedule
@@ -73,10 +73,17 @@ class Erase(ChainView):
     needs = Can.ERASE
     serializer_class = shapes.EraseSerializer
 
-    @extend_schema(responses=shapes.RemovedSerializer)
+    @extend_schema(responses=shapes.ErasedSerializer)
     def post(self, request: Request, **route: Any) -> Response:
         """Erase a person's details from the log, stored results, jobs and events, for good."""
-        return self.removed(erase_person(self.staff, self.chain, **self.body()))
+        asked = self.body()
+        erased = {
+            "entries": erase_person(self.staff, self.chain, **asked),
+            "fault": self.chain.fault,
+            "stays": what_stays(),
+            "other_chains": other_chains(self.chain, asked["actor_id"], self.access.tenant_ids),
+        }
+        return Response(shapes.ErasedSerializer(erased).data)
 
 
 class Expire(ChainView):

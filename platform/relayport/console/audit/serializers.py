@@ -118,3 +118,10 @@ class ExpireSerializer(serializers.Serializer[Any]):
 class RemovedSerializer(serializers.Serializer[Any]):
     entries = serializers.IntegerField()
     fault = serializers.CharField(help_text="Empty unless the chain is broken.")
+
+
+class ErasedSerializer(RemovedSerializer):
+    stays = serializers.ListField(
+        child=serializers.CharField(), help_text="What no erasure removes, in sentences."
+    )
+    other_chains = SealSerializer(many=True, help_text="Those in your sight that hold the id too.")

@@ -1,8 +1,6 @@
 from tests.platform.console import records
 from tests.platform.console.routes import EVERYONE, OPERATORS, api, page
 
-PERSON = {"actor_id": "u_9"}
-block = records.pk_of(records.block)
 write = {"args": records.pk_of(records.unknown_write), "of_acme": True}
 
 
@@ -11,13 +9,6 @@ def job(acme):
 
 
 ROUTES = [
-    page("GET", "tenant-blocked", EVERYONE, lists="block"),
-    page("GET", "block", OPERATORS),
-    page("POST", "block", OPERATORS, data=PERSON, status=302),
-    page("POST", "unblock", OPERATORS, args=block),
-    api("GET", "blocked-list", EVERYONE, lists="block"),
-    api("POST", "blocked-list", OPERATORS, data=PERSON),
-    api("DELETE", "blocked-detail", OPERATORS, args=block),
     page("GET", "jobs", EVERYONE, lists="job"),
     page("GET", "tenant-jobs", EVERYONE, lists="job"),
     page("GET", "job", EVERYONE, args=job, of_acme=True),

@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import InterfaceError, OperationalError
 from django.utils.translation import gettext as _
 
-from relayport.console.audit.erasing import erase_person
+from relayport.console.audit.erasing import erase_person, other_chains, what_stays
 from relayport.console.output_files import write_whole
 from relayport_tenants.audit import keys
 from relayport_tenants.audit.chains import chain_by_id, chain_of_slug
@@ -118,6 +118,10 @@ class Command(BaseCommand):
         by, chain = Staff.at_command_line(), _chosen_chain(options)
         count = erase_person(by, chain, options["actor"], options["reference"])
         self.stdout.write(_("Entries erased: %(count)s") % {"count": count})
+        self.stdout.write("\n- ".join([_("This stays:"), *what_stays()]))
+        if others := other_chains(chain, options["actor"], None):
+            lines = [f"{other} (--chain {other.pk})" for other in others]
+            self.stdout.write("\n- ".join([_("These chains hold the id too:"), *lines]))
 
     def _expire(self, options: dict[str, Any]) -> None:
         chain = _chosen_chain(options)
