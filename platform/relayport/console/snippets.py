@@ -7,7 +7,27 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from relayport_tenants.models import Tenant
+from relayport_tools.catalogue.availability import enabled_tools
 from relayport_tools.transports.http import absolute_url
+
+
+def mcp_url(request: HttpRequest, tenant: Tenant) -> str:
+    return absolute_url(request, reverse("relayport-mcp", args=[tenant.slug]))
+
+
+def rest_url(request: HttpRequest, tenant: Tenant) -> str:
+    return mcp_url(request, tenant).removesuffix("/mcp")
+
+
+def _first_tool(tenant: Tenant) -> str:
+    """One that is on, only reads and needs no arguments. Our own come before a source's."""
+    harmless = [
+        tool
+        for tool in enabled_tools(tenant)
+        if not (tool.is_write or tool.job or tool.follows_jobs or tool.input_schema.get("required"))
+    ]
+    harmless.sort(key=lambda tool: (bool(tool.deprecated), bool(tool.source), tool.name))
+    return harmless[0].name if harmless else ""
 
 
 @dataclass(frozen=True)
@@ -15,13 +35,14 @@ class ConnectionDetails:
     slug: str
     rest_url: str
     token: str
+    # What `curl` calls.
+    tool: str = ""
 
     @classmethod
     def of(
         cls, request: HttpRequest, tenant: Tenant, token: str = "<token>"
     ) -> "ConnectionDetails":
-        mcp_url = absolute_url(request, reverse("relayport-mcp", args=[tenant.slug]))
-        return cls(tenant.slug, mcp_url.removesuffix("/mcp"), token)
+        return cls(tenant.slug, rest_url(request, tenant), token, _first_tool(tenant))
 
     @property
     def mcp_url(self) -> str:
@@ -44,8 +65,8 @@ class ConnectionDetails:
         )
 
     def curl(self, tool: str = "") -> str:
-        """Calls a tool that needs no arguments or, given none, reads the manifest."""
-        if not tool:
+        """Calls a tool that needs no arguments or, if there is none, reads the manifest."""
+        if not (tool := tool or self.tool):
             return f"curl {quote(f'{self.rest_url}/manifest')} -H {self._header}"
         return (
             f"curl {quote(f'{self.rest_url}/tools/{tool}')} -H {self._header} "

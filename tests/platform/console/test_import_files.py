@@ -240,3 +240,37 @@ def test_the_api_imports_and_names_errors_by_row(run, api):
 
 def test_the_sample_file_imports(run):
     assert "New: 2." in run(Path(finders.find("console/sample-tenants.csv")).read_bytes())
+
+
+@pytest.mark.parametrize("number", [1.23456789012345e17, 1234567890123450, -1e20])
+def test_a_number_that_excel_rounded_is_refused_in_both_formats(db, number):
+    header = ["slug", "name", "external_id"]
+    files = [workbook([header, ["a", "A", number]]), f"{','.join(header)}\na,A,{number:G}".encode()]
+    for content in files:
+        [row] = import_tenants(TESTER, sheets.read_sheet(io.BytesIO(content))).rows
+        assert row.errors == ["external_id: Excel rounded this number. Format the cell as text."]
+
+
+def test_long_ids_that_excel_kept_whole_are_stored_exactly(run):
+    rows = [["a", "A", 999_999_999_999_999], ["b", "B", "123456789012345678"]]
+    run(workbook([["slug", "name", "external_id"], *rows]))
+    assert dict(Tenant.objects.values_list("slug", "external_id")) == {
+        r[0]: str(r[2]) for r in rows
+    }
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Slug,Name,Plan,Time zone,Language of messages,External id",
+        "标识名,名称,套餐,时区,消息语言,外部 ID",
+        "代稱,名稱,方案,時區,訊息語言,外部 ID",
+        "Slug,Nama,Paket,Zona waktu,Bahasa pesan,ID eksternal",
+        "标识名,租户,套餐,时区,语言,external_id,",
+        "slug,name,plan,timezone,language,external_id,Tenant",
+    ],
+)
+def test_the_consoles_own_labels_are_headings(header):
+    cells = ["a", "A", "Standard", "UTC", "id", "7"]
+    [row] = sheets.read_sheet(io.BytesIO(f"{header}\n{','.join(cells)}".encode())).rows
+    assert row.values == dict(zip(sheets.HEADINGS, cells, strict=True))

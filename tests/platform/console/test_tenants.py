@@ -7,9 +7,12 @@ import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
+from relayport.console.links import admin_url
+from relayport_events.models import Endpoint, Event
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.base.errors import our_fault
-from relayport_tenants.models import Tenant
+from relayport_tenants.models import Tenant, Token
+from relayport_tools.jobs.models import Job
 from tests.fixtures.calls import Connector
 from tests.fixtures.console import signed_in
 from tests.platform.console import records
@@ -24,7 +27,7 @@ def link(page, relation):
 def test_onboarding_gives_a_working_token_once(as_admin, settings):
     settings.RELAYPORT_OUTBOUND_ALLOW = ["127.0.0.1"]
     more = {"plan": records.plan().pk, "event_url": "http://127.0.0.1:9/"}
-    page = as_admin.post("/admin/onboard/", NEW | more)
+    page = as_admin.post(admin_url(Tenant, "add"), NEW | more)
 
     token = re.search(r"Bearer (\w[\w-]+)", page.text)[1]
     assert Connector("initech-ltd", token).tool_names() == ["orders.search"]
@@ -35,7 +38,7 @@ def test_onboarding_gives_a_working_token_once(as_admin, settings):
 
 
 def test_a_refused_event_url_leaves_no_half_made_tenant(as_admin):
-    page = as_admin.post("/admin/onboard/", NEW | {"event_url": "http://10.0.0.1/"})
+    page = as_admin.post(admin_url(Tenant, "add"), NEW | {"event_url": "http://10.0.0.1/"})
     assert "RELAYPORT_OUTBOUND_ALLOW" in page.text
     assert not Tenant.objects.exists()
 
@@ -97,10 +100,11 @@ def many(db):
 
 
 def test_the_second_page_keeps_the_filter_and_search_covers_all_rows(as_admin, many):
-    first = as_admin.get("/admin/tenants/?status=suspended")
-    second = as_admin.get(f"/admin/tenants/{link(first, 'next')}")
-    assert [row.slug for row in second.context["rows"]] == [f"t{n}" for n in range(101, 160, 2)]
-    assert "t158" in as_admin.get("/admin/tenants/?q=sample+158").text
+    first = as_admin.get(admin_url(Tenant, status="suspended"))
+    second = as_admin.get(admin_url(Tenant) + link(first, "next"))
+    shown = second.context["cl"].result_list
+    assert [row.slug for row in shown] == [f"t{n}" for n in range(101, 160, 2)]
+    assert "t158" in as_admin.get(admin_url(Tenant, q="sample 158")).text
 
 
 def test_a_toggle_returns_to_the_filtered_list(as_admin, acme):
@@ -114,16 +118,16 @@ def test_pickers_and_filters_name_no_other_tenant(acme, globex):
     limited = signed_in("admin", [acme.tenant])
     choices = limited.get("/admin/tenant-choices/").json()["results"]
     assert [choice["slug"] for choice in choices] == ["acme"]
-    for page in ("audit", "jobs", "events", "tokens"):
-        hidden, missing = (limited.get(f"/admin/{page}/?tenant={s}") for s in ("globex", "nobody"))
+    for page in (AuditEntry, Job, Event, Token):
+        hidden, missing = (limited.get(admin_url(page, tenant=s)) for s in ("globex", "nobody"))
         assert "There is no tenant globex" in hidden.text
         assert "There is no tenant nobody" in missing.text
 
 
-@pytest.mark.parametrize("page", ["tenants", "audit", "tokens", "events", "endpoints", "jobs"])
+@pytest.mark.parametrize("page", [Tenant, AuditEntry, Token, Event, Endpoint, Job])
 def test_a_list_counts_nothing_and_offers_no_list_of_every_tenant(as_admin, many, page):
     with CaptureQueriesContext(connection) as queries:
-        text = as_admin.get(f"/admin/{page}/").text
+        text = as_admin.get(admin_url(page)).text
     assert not [query for query in queries if "COUNT(" in query["sql"]]
     assert "t159" not in text
 

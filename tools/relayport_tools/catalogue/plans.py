@@ -10,9 +10,12 @@ from django.utils.translation import gettext as _
 from relayport_tenants.audit.changes import (
     Staff,
     apply_change,
+    change_entry,
     record_change,
     snapshot,
 )
+from relayport_tenants.audit.models import AuditEntry
+from relayport_tenants.base.sweeping import BATCH_SIZE
 from relayport_tenants.models import Tenant
 from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.registry import named_tools
@@ -50,17 +53,29 @@ def delete_plan(by: Staff, plan: Plan) -> None:
 
 
 def assign_plan(by: Staff, tenant: Tenant, plan: Plan | None, *, is_new: bool = False) -> None:
-    with within_tool_limit(Tenant.objects.filter(pk=tenant.pk), are_new=is_new):
-        previous = Plan.objects.filter(subscriptions__tenant=tenant).first()
-        if previous == plan:
-            return
-        Subscription.objects.filter(tenant=tenant).delete()
+    move_to_plan(by, [tenant], plan, are_new=is_new)
+
+
+def move_to_plan(
+    by: Staff, tenants: Collection[Tenant], plan: Plan | None, *, are_new: bool = False
+) -> int:
+    """Returns how many were not on that plan already."""
+    ids = [tenant.pk for tenant in tenants]
+    with within_tool_limit(Tenant.objects.filter(pk__in=ids), are_new=are_new):
+        subscribed = Subscription.objects.filter(tenant__in=ids).select_related("plan")
+        previous = {each.tenant_id: each.plan for each in subscribed}
+        moved = [tenant for tenant in tenants if previous.get(tenant.pk) != plan]
+        entries = []
+        for tenant in moved:
+            about: dict[str, Any] = {"tenant": tenant, "record_id": tenant.pk}
+            before, after = ({"plan": p and p.name} for p in (previous.get(tenant.pk), plan))
+            entries.append(change_entry(by, "tenant.plan", before=before, after=after, **about))
+        Subscription.objects.filter(tenant__in=moved).delete()
         if plan:
-            Subscription.objects.create(tenant=tenant, plan=plan)
-        before, after = ({"plan": each and each.name} for each in (previous, plan))
-        record_change(
-            by, "tenant.plan", tenant=tenant, record_id=tenant.pk, before=before, after=after
-        )
+            new = [Subscription(tenant=tenant, plan=plan) for tenant in moved]
+            Subscription.objects.bulk_create(new, BATCH_SIZE)
+        AuditEntry.objects.bulk_create(entries, BATCH_SIZE)
+    return len(moved)
 
 
 def _plan_tools(names: Collection[str], already: Collection[str] = ()) -> list[str]:

@@ -1,6 +1,9 @@
 """Form fields. Tenant pickers suggest as one types, and know only visible tenants."""
 
 import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from django import forms
@@ -15,6 +18,7 @@ from relayport_tenants.models import Tenant
 
 F = TypeVar("F", bound=forms.BaseForm)
 SEPARATORS = re.compile(r"[,;，；、\r\n]")
+SLUGS_NAMED_AT_MOST = 10
 
 
 def split_words(text: str) -> list[str]:
@@ -62,6 +66,55 @@ class MomentField(forms.DateTimeField):
     widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
 
 
+def _parts(text: str) -> tuple[str, ...]:
+    """What is between the commas, whatever its case, spacing and width."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return tuple(" ".join(part.split()) for part in SEPARATORS.split(folded) if part.strip())
+
+
+class _TenantNames:
+    """Names are compared here, since Postgres folds case only as far as its locale knows how."""
+
+    def __init__(self, tenants: Iterable[tuple[str, str]]) -> None:
+        self.slugs: set[str] = set()
+        self.called: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for slug, name in tenants:
+            self.slugs.add(slug)
+            self.called[slug,].add(slug)
+            self.called[_parts(name)].add(slug)
+        self.most_parts = max(map(len, self.called), default=0)
+
+    def slugs_in(self, text: str) -> set[str]:
+        typed = [part.strip() for part in SEPARATORS.split(text) if part.strip()]
+        slugs, missing, start = set(), [], 0
+        while start < len(typed):
+            # A name may hold commas, so the longest run of parts that is a name comes first.
+            for end in range(min(start + self.most_parts, len(typed)), start, -1):
+                if slug := self._one_called(", ".join(typed[start:end])):
+                    slugs.add(slug)
+                    break
+            else:
+                end, words = start + 1, set(typed[start].lower().split())
+                if words <= self.slugs:
+                    slugs |= words
+                else:
+                    missing.append(typed[start])
+            start = end
+        if missing:
+            raise ValidationError(_("There is no tenant %(slug)s.") % {"slug": ", ".join(missing)})
+        return slugs
+
+    def _one_called(self, name: str) -> str | None:
+        if name in self.slugs:
+            return name
+        slugs = sorted(self.called.get(_parts(name), ()))
+        if len(slugs) > 1:
+            shown = slugs[:SLUGS_NAMED_AT_MOST] + ["…"] * (len(slugs) > SLUGS_NAMED_AT_MOST)
+            message = _("Several tenants are called %(name)s. Type one of these slugs: %(slugs)s.")
+            raise ValidationError(message % {"name": name, "slugs": ", ".join(shown)})
+        return slugs[0] if slugs else None
+
+
 class _Picker(forms.CharField):
     tenants = Tenant.objects.none()
 
@@ -69,11 +122,13 @@ class _Picker(forms.CharField):
         return {"data-suggest": reverse_lazy(f"{NAMESPACE}:tenant-choices"), "autocomplete": "off"}
 
     def find(self, text: str) -> list[Tenant]:
-        slugs = [slug for word in split_words(text.lower()) for slug in word.split()]
-        found = list(self.tenants.filter(slug__in=slugs))
-        if missing := sorted(set(slugs) - {tenant.slug for tenant in found}):
-            raise ValidationError(_("There is no tenant %(slug)s.") % {"slug": ", ".join(missing)})
-        return found
+        """By slugs or displayed names."""
+        words = split_words(text)
+        found = list(self.tenants.filter(slug__in=words))
+        if len(found) == len(words):
+            return found
+        names = _TenantNames(self.tenants.values_list("slug", "name"))
+        return list(self.tenants.filter(slug__in=names.slugs_in(text)))
 
 
 class TenantField(_Picker):

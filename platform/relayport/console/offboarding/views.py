@@ -13,7 +13,7 @@ from relayport.console.access import Can
 from relayport.console.api import ApiView, extend_schema
 from relayport.console.base.form_views import ActionPage, FormPage
 from relayport.console.downloads import Download
-from relayport.console.links import page_url
+from relayport.console.links import admin_url, page_url
 from relayport.console.offboarding.archive import (
     archive_name,
     export_tenant_data,
@@ -73,7 +73,7 @@ class Offboard(FormPage):
         chain = delete_tenant(self.staff, self.tenant, **form.cleaned_data)
         message = _("%(slug)s is deleted. Its audit trail is chain %(chain)s.")
         names = {"slug": self.tenant.slug, "chain": chain.pk}
-        return self.done(message % names, page_url("tenants"))
+        return self.done(message % names, admin_url(Tenant))
 
 
 class Step(ActionPage):

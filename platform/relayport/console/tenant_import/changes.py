@@ -22,7 +22,7 @@ from relayport_tenants.tenants import EDITABLE, update_tenant
 from relayport_tools.catalogue.plans import assign_plan
 from relayport_tools.models import Plan, Subscription
 
-ROUNDED_BY_EXCEL = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+ROUNDED_BY_EXCEL = re.compile(r"-?\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 CONTROL_CHARACTER = re.compile("[\0-\x1f\x7f-\x9f\ufffd]")
 PLANS_NAMED_AT_MOST = 10
 

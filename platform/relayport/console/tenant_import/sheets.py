@@ -8,14 +8,19 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
+from decimal import Decimal
+from functools import cache
 from itertools import islice
 from typing import IO, Any
 
 import openpyxl
 from django.core.exceptions import ValidationError
 from django.db import models
+from django.utils import translation
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
+
+from relayport_tenants.models import DJANGO_LANGUAGES
 
 MAX_FILE_BYTES = 5 * 2**20
 MAX_UNPACKED_BYTES = 50 * 2**20
@@ -28,16 +33,19 @@ SEPARATORS = ",;\t|"
 ZIP_START = b"PK\x03\x04"
 OLD_OR_LOCKED_EXCEL_START = b"\xd0\xcf\x11\xe0"
 
-HEADINGS = {
-    "slug": ("slug", "标识", "識別碼"),
-    "name": ("name", "名称", "名稱", "nama"),
-    "plan": ("plan", "套餐", "方案", "paket"),
-    "timezone": ("timezone", "时区", "時區", "zonawaktu"),
-    "language": ("language", "语言", "語言", "bahasa"),
-    "external_id": ("externalid", "外部id", "ideksternal"),
+# Excel keeps 15 digits of a number, and has changed a longer one by the time it is saved.
+ROUNDED_FROM = 10**15
+
+# Each column, and the labels that the console gives it. They are headings in every language.
+HEADINGS: dict[str, tuple[Any, ...]] = {
+    "slug": (_("slug"), "标识", "識別碼"),
+    "name": (_("name"),),
+    "plan": (_("Plan"),),
+    "timezone": (_("time zone"),),
+    "language": (_("language of messages"), "语言", "語言", "bahasa"),
+    "external_id": (_("external id"),),
 }
 REQUIRED = ("slug", "name")
-_COLUMN_BY_HEADING = {heading: column for column, each in HEADINGS.items() for heading in each}
 
 
 class Encoding(models.TextChoices):
@@ -157,6 +165,8 @@ def _xlsx_lines(page: Any) -> Lines:
 
 def _as_shown(cell: Any) -> Any:
     value = cell.value
+    if isinstance(value, int | float) and abs(value) >= ROUNDED_FROM:
+        return f"{Decimal(value):.14E}"
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if type(value) is int and set(cell.number_format) == {"0"}:
@@ -172,7 +182,7 @@ def _table(lines: Lines) -> Sheet | None:
     if any(map(_text, header[MAX_COLUMNS:])):
         message = _("The file has more than %(limit)d columns.")
         raise ValidationError(message, params={"limit": MAX_COLUMNS})
-    columns = [_column(cell) for cell in header]
+    columns = _columns(header)
     for column in HEADINGS:
         if columns.count(column) > 1:
             message = _("The header has the column %(column)s twice.")
@@ -183,7 +193,8 @@ def _table(lines: Lines) -> Sheet | None:
     if len(rows) > MAX_ROWS:
         message = _("The file has more than %(limit)d tenants. Split it.")
         raise ValidationError(message, params={"limit": MAX_ROWS})
-    return Sheet(rows, [_text(cell) for cell in header if _text(cell) and not _column(cell)])
+    others = [_text(cell) for cell, column in zip(header, columns, strict=True) if not column]
+    return Sheet(rows, list(filter(None, others)))
 
 
 def _row(number: int, cells: list[Any], header: list[Any], columns: list[str | None]) -> Row:
@@ -204,12 +215,28 @@ def _row(number: int, cells: list[Any], header: list[Any], columns: list[str | N
 
 
 def _is_header(cells: Iterable[Any]) -> bool:
-    return {_column(cell) for cell in islice(cells, MAX_COLUMNS)}.issuperset(REQUIRED)
+    return set(_columns(islice(cells, MAX_COLUMNS))).issuperset(REQUIRED)
 
 
-def _column(heading: Any) -> str | None:
-    folded = unicodedata.normalize("NFKC", _text(heading)).casefold()
-    return _COLUMN_BY_HEADING.get("".join(filter(str.isalnum, folded)))
+def _columns(header: Iterable[Any]) -> list[str | None]:
+    columns = [_column_by_heading().get(_folded(cell)) for cell in header]
+    # The console's list has names under "Tenant". Beside a name, that is some other column.
+    instead = None if "name" in columns else "name"
+    return [instead if column == "tenant" else column for column in columns]
+
+
+@cache
+def _column_by_heading() -> dict[str, str]:
+    found = {}
+    for language in DJANGO_LANGUAGES.values():
+        with translation.override(language):
+            for column, labels in (HEADINGS | {"tenant": (_("Tenant"),)}).items():
+                found |= dict.fromkeys(map(_folded, (column, *labels)), column)
+    return found
+
+
+def _folded(heading: Any) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", _text(heading)).casefold()))
 
 
 def _text(cell: Any) -> str:

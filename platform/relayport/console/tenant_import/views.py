@@ -16,10 +16,11 @@ from relayport.console.access import Can
 from relayport.console.api import ApiView, extend_schema
 from relayport.console.api.bodies import JsonParser
 from relayport.console.base.form_views import ActionPage, FormPage
-from relayport.console.links import page_url
+from relayport.console.links import admin_url, page_url
 from relayport.console.tenant_import import sheets
 from relayport.console.tenant_import.changes import Action, ImportResult, RowChange, import_tenants
 from relayport.console.tenant_import.sheets import Encoding, Row, Sheet, read_sheet
+from relayport_tenants.models import Tenant
 
 PREVIEW_LIFE = timedelta(hours=1)
 ROWS_SHOWN = 500
@@ -55,7 +56,7 @@ class Upload(FormPage):
     limits = {"megabytes": sheets.MAX_FILE_BYTES // 2**20, "rows": sheets.MAX_ROWS}
 
     def get_back_url(self) -> str:
-        return page_url("tenants")
+        return admin_url(Tenant)
 
     def save(self, form: UploadForm) -> HttpResponse:
         file = form.cleaned_data["file"]
@@ -119,7 +120,7 @@ class Confirm(ActionPage):
                 _("Nothing was imported: plans or tenants have changed. Upload it again.")
             )
         summary = _("New: %(create)d. Changed: %(update)d. Unchanged: %(unchanged)d.")
-        return self.done(summary % outcome.counts, page_url("tenants"))
+        return self.done(summary % outcome.counts, admin_url(Tenant))
 
 
 class TenantImportSerializer(serializers.Serializer[Any]):

@@ -1,8 +1,5 @@
 from typing import Any
 
-from django.db.models import QuerySet
-from django.utils.translation import gettext_lazy as _
-from drf_spectacular.utils import extend_schema_view
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
@@ -10,13 +7,12 @@ from rest_framework.response import Response
 
 from relayport.console.access import Can
 from relayport.console.api import ApiView, ApiViewSet, extend_schema
-from relayport.console.snippets import ConnectionDetails
+from relayport.console.snippets import mcp_url, rest_url
 from relayport.console.tenants.changes import change_tenant
-from relayport.console.tenants.views import matching
+from relayport.console.tenants.filters import TenantFilters, plan_named
 from relayport.onboarding import add_tenant, onboard
 from relayport_tenants.models import Scope, Tenant
 from relayport_tenants.tenants import EDITABLE
-from relayport_tools.models import Plan
 
 
 class PlanName(serializers.CharField):
@@ -24,11 +20,8 @@ class PlanName(serializers.CharField):
         return instance.subscription.plan.name if hasattr(instance, "subscription") else None
 
     def run_validation(self, data: Any = serializers.empty) -> Any:
-        if (name := super().run_validation(data)) is None:
-            return None
-        if plan := Plan.objects.filter(name__iexact=name).first():
-            return plan
-        raise serializers.ValidationError(_("There is no plan %(name)s.") % {"name": name})
+        name = super().run_validation(data)
+        return None if name is None else plan_named(name)
 
 
 class TenantSerializer(serializers.ModelSerializer[Tenant]):
@@ -44,33 +37,22 @@ class TenantSerializer(serializers.ModelSerializer[Tenant]):
         extra_kwargs: Any = {"slug": {"validators": []}, "external_id": {"validators": []}}
 
     def get_mcp_url(self, tenant: Tenant) -> str:
-        return ConnectionDetails.of(self.context["request"], tenant).mcp_url
+        return mcp_url(self.context["request"], tenant)
 
     def get_rest_url(self, tenant: Tenant) -> str:
-        return ConnectionDetails.of(self.context["request"], tenant).rest_url
+        return rest_url(self.context["request"], tenant)
 
 
-class TenantQuery(serializers.Serializer[Any]):
-    q = serializers.CharField(required=False, help_text="Part of a name or slug.")
-    status = serializers.ChoiceField(Tenant.Status.choices, required=False)
-    plan = PlanName(required=False, source="subscription__plan")
-    external_id = serializers.CharField(required=False)
-
-
-@extend_schema_view(list=extend_schema(parameters=[TenantQuery]))
 class Tenants(ListModelMixin, RetrieveModelMixin, ApiViewSet):
     """Each tenant has its own MCP and REST endpoint. Suspend one by setting its `status`."""
 
     queryset = Tenant.objects.select_related("subscription__plan")
     serializer_class = TenantSerializer
+    filterset_class = TenantFilters
     tenant_field = "pk"
     lookup_field = lookup_value_converter = "slug"
     ordering = "slug"
     needs_to_change = Can.EDIT_TENANTS
-
-    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        filters = self.query(TenantQuery)
-        return queryset.filter(matching(filters.pop("q", "")), **filters)
 
     def create(self, request: Request) -> Response:
         self.access.require(Can.ADD_TENANTS)

@@ -1,71 +1,49 @@
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from relayport.console.access import Can
+from relayport.console.access import Access, Can
 from relayport.console.audit import views as audit
-from relayport.console.base.lists import ListPage
+from relayport.console.base.form_views import ActionPage, FormPage
 from relayport.console.base.views import Page
 from relayport.console.credentials import tokens
 from relayport.console.events import event_pages
 from relayport.console.jobs import views as jobs
 from relayport.console.snippets import ConnectionDetails
-from relayport.console.tenants.editing import plan_field
+from relayport.console.tenants.changes import change_tenant
+from relayport.console.tenants.filters import TenantFilters
 from relayport.console.tools import grid
-from relayport_tenants.models import Tenant, Token
+from relayport_tenants.models import Tenant
 from relayport_tools.catalogue.availability import enabled_tools
-from relayport_tools.models import ToolSwitch
 
 SUGGESTIONS = 20
 
 
-def matching(text: str) -> Q:
-    return Q(slug__icontains=text) | Q(name__icontains=text) | Q(external_id=text)
+@dataclass(frozen=True)
+class Panel:
+    """One card of a tenant's overview."""
+
+    template: str
+    context: Callable[[Access, Tenant], dict[str, Any]] = lambda access, tenant: {}
+    needs: Can = Can.VIEW
+    wide: bool = False
 
 
-class TenantFilters(forms.Form):
-    status = forms.ChoiceField(label=_("Status"), choices=[("", _("Any")), *Tenant.Status.choices])
-    plan = plan_field(empty_label=_("Any"))
-
-
-class TenantList(ListPage):
-    title = _("Tenants")
-    template_name = "console/tenants/list.html"
-    queryset = Tenant.objects.select_related("subscription__plan").order_by("slug")
-    tenant_field = "pk"
-    filter_form = TenantFilters
-    search_fields = ("slug__icontains", "name__icontains", "external_id")
-    search_hint = _("Name, slug or external id")
-
-    def narrow(self, rows: QuerySet[Any], filters: dict[str, Any]) -> QuerySet[Any]:
-        if plan := filters.pop("plan", None):
-            rows = rows.filter(subscription__plan=plan)
-        return rows.filter(**filters)
-
-    def get_rows(self, filters: dict[str, Any]) -> dict[str, Any]:
-        page = super().get_rows(filters)
-        tokens = Token.objects.filter(tenant=OuterRef("pk")).values("tenant")
-        facts = Tenant.objects.filter(pk__in=[row.pk for row in page["rows"]]).annotate(
-            last_call=tokens.annotate(at=Max("last_used_at")).values("at"),
-            has_own_tools=Exists(ToolSwitch.objects.filter(tenant=OuterRef("pk"), enabled=True)),
-        )
-        by_tenant = {each["pk"]: each for each in facts.values("pk", "last_call", "has_own_tools")}
-        for row in page["rows"]:
-            row.facts = by_tenant.get(row.pk)
-        return page
-
-
-class TenantChoices(Page):
-    """What a tenant picker suggests."""
-
-    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        found = self.access.tenants.filter(matching(request.GET.get("q", "").strip()))
-        choices = found.order_by("slug").values("slug", "name")[:SUGGESTIONS]
-        return JsonResponse({"results": list(choices)})
+PANELS = [
+    Panel("console/tenants/connect_panel.html"),
+    Panel("console/tenants/details_panel.html"),
+    Panel("console/credentials/panel.html", tokens.panel),
+    Panel("console/tools/panel.html", grid.panel),
+    Panel("console/audit/panel.html", audit.panel, wide=True),
+    Panel("console/events/panel.html", event_pages.panel),
+    Panel("console/jobs/panel.html", jobs.panel),
+    Panel("console/try_it/self_test_panel.html", needs=Can.OPERATE),
+]
 
 
 class Overview(Page):
@@ -77,22 +55,40 @@ class Overview(Page):
             connection=ConnectionDetails.of(self.request, self.tenant),
             has_no_tools=not enabled_tools(self.tenant),
         )
-        panels = [
-            ("tenants/connect_panel", {}),
-            ("tenants/details_panel", {}),
-            ("credentials/panel", tokens.panel(self.access, self.tenant)),
-            ("tools/panel", grid.panel(self.access, self.tenant)),
-            ("audit/panel", audit.panel(self.access, self.tenant)),
-            ("events/panel", event_pages.panel(self.access, self.tenant)),
-            ("jobs/panel", jobs.panel(self.access, self.tenant)),
-            ("try_it/self_test_panel", {} if self.access.can(Can.OPERATE) else None),
-        ]
-        context["panels"] = [
-            (
-                {"wide": name == "audit/panel"},
-                render_to_string(f"console/{name}.html", context | own, self.request),
-            )
-            for name, own in panels
-            if own is not None
-        ]
-        return context
+        shown = [panel for panel in PANELS if self.access.can(panel.needs)]
+        return context | {"panels": [(panel, self.draw(panel, context)) for panel in shown]}
+
+    def draw(self, panel: Panel, context: dict[str, Any]) -> str:
+        own = panel.context(self.access, self.tenant)
+        return render_to_string(panel.template, context | own, self.request)
+
+
+class TenantChoices(Page):
+    """What a tenant picker suggests."""
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        typed = {"q": request.GET.get("q", "")}
+        search = TenantFilters(typed, self.access.tenants, request=request)
+        found = search.qs if search.is_valid() else Tenant.objects.none()
+        choices = found.order_by("slug").values("slug", "name")[:SUGGESTIONS]
+        return JsonResponse({"results": list(choices)})
+
+
+class Suspend(FormPage):
+    needs = Can.EDIT_TENANTS
+    title = _("Suspend or resume")
+    template_name = "console/tenants/suspend.html"
+    submit_label = _("Suspend")
+    dangerous = True
+
+    def save(self, form: forms.Form) -> HttpResponse:
+        change_tenant(self.access, self.tenant, status=Tenant.Status.SUSPENDED)
+        return self.done(_("Suspended."))
+
+
+class Resume(ActionPage):
+    needs = Can.EDIT_TENANTS
+
+    def save(self, form: forms.Form) -> HttpResponse:
+        change_tenant(self.access, self.tenant, status=Tenant.Status.ACTIVE)
+        return self.done(_("Resumed: its tokens work again."))

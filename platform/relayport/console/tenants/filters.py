@@ -1,0 +1,61 @@
+from typing import Any
+
+import django_filters
+from django import forms
+from django.core.exceptions import ValidationError
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Lower
+from django.utils.translation import gettext_lazy as _
+
+from relayport.console.access import staff_access
+from relayport.console.base.filters import ChoiceFilter, Filters, SearchFilter
+from relayport.console.credentials.token_states import live_tokens
+from relayport_tenants.models import OAuthClient, Tenant
+from relayport_tools.models import Plan
+
+
+def plan_named(name: str) -> Plan:
+    if plan := Plan.objects.filter(name__iexact=name).first():
+        return plan
+    raise ValidationError(_("There is no plan %(name)s.") % {"name": name})
+
+
+class PlanNameField(forms.CharField):
+    def clean(self, value: Any) -> Plan | None:
+        return plan_named(name) if (name := super().clean(value)) else None
+
+
+class PlanFilter(django_filters.CharFilter):
+    field_class = PlanNameField
+
+
+class TokenFilter(ChoiceFilter):
+    def filter(self, rows: QuerySet[Any], wanted: str) -> QuerySet[Any]:
+        own = {"tenant": OuterRef("pk")}
+        # An OAuth client gets its own tokens.
+        clients = OAuthClient.objects.filter(revoked_at=None, **own)
+        can_call = Exists(live_tokens().filter(**own)) | Exists(clients)
+        return rows.filter(can_call if wanted == "live" else ~can_call) if wanted else rows
+
+
+class TenantFilters(Filters):
+    q = SearchFilter(
+        ["slug__icontains", "name__icontains", "external_id"], _("Name, slug or external id")
+    )
+    status = ChoiceFilter(label=_("Status"), choices=Tenant.Status.choices)
+    plan = PlanFilter("subscription__plan", label=_("Plan"))
+    token = TokenFilter(
+        label=_("Token"), choices=[("none", _("No token")), ("live", _("Has a token"))]
+    )
+    external_id = django_filters.CharFilter(label=_("External id"), widget=forms.HiddenInput)
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.filters["plan"].extra["widget"] = forms.Select(choices=self._plan_choices)
+
+    def _plan_choices(self) -> list[tuple[str, Any]]:
+        plans = staff_access(self.request).limit(Plan.objects.all(), "subscriptions__tenant")
+        return [
+            ("", _("Any")),
+            *plans.order_by(Lower("name")).values_list("name", "name").distinct(),
+        ]
