@@ -21,7 +21,7 @@ from relayport_tenants.audit.models import AuditEntry
 from tests.fixtures.console import make_staff
 
 PASSWORD = "a sample passphrase"
-INSIDE = "/admin/tenants/"
+INSIDE = "/admin/relayport_tenants/tenant/"
 SET_UP = "/admin/account/second-factor/"
 CODE = "/admin/login/code/"
 

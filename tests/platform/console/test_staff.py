@@ -66,7 +66,7 @@ def test_a_change_takes_effect_at_once_and_is_logged_with_before_and_after(api, 
         "after": {"username": name, "role": "auditor", "all_tenants": False, "tenants": ["acme"]},
     }
     assert api.patch(url, {"active": False}).json()["tenants"] == ["acme"]
-    assert client.get("/admin/tenants/").status_code == 302
+    assert client.get("/admin/relayport_tenants/tenant/").status_code == 302
 
 
 @pytest.fixture(autouse=True)
@@ -92,7 +92,7 @@ def test_nobody_changes_their_own_access(as_admin, action):
 def test_a_reset_password_ends_sessions(api):
     client = signed_in("support")
     password = api.post(f"staff/{client.user.pk}/reset-password/").json()["password"]
-    assert client.get("/admin/tenants/").status_code == 302
+    assert client.get("/admin/relayport_tenants/tenant/").status_code == 302
     assert authenticate(username=client.user.username, password=password)
 
 

@@ -19,7 +19,7 @@ def test_an_admin_onboards_a_tenant_and_an_auditor_proves_its_log(deployment, pa
     page.get_by_role("link", name="Onboard a tenant").click()
     page.get_by_label("Name", exact=True).fill("Umbrella")
     page.get_by_label("Plan").select_option(label="Browser")
-    page.get_by_role("button", name="Create tenant").click()
+    page.get_by_role("button", name="Onboard a tenant").click()
     umbrella = Connector("umbrella", copy_secret(page), url=deployment.url)
     assert umbrella.call("orders.search", approval="apr_browser", actor=MANAGER)["items"] == []
 

@@ -126,12 +126,13 @@ def seven(shop):
     """The client of a tenant that stands for customer 7, onboarded in the console."""
     browser, _ = signed_in(shop, "root@example.com")
     tenant = {"name": "Seven", "timezone": "UTC", "language": "en", "external_id": "7"}
-    token = re.search(
-        r"Bearer (\w[\w-]+)", browser.submit("/relayport/admin/onboard/", **tenant).text
-    )
+    tenants = "/relayport/admin/relayport_tenants/tenant/"
+    token = re.search(r"Bearer (\w[\w-]+)", browser.submit(f"{tenants}add/", **tenant).text)
     tools = ["products.search", "products.update", "finance.invoice_create"]
     tools += ["products.quota_create", "products.careless_create", "products.by_sku"]
-    browser.submit("/relayport/admin/switch-tools/", tenants="seven", tools=tools, enabled="on")
+    listed = browser.get(tenants, params={"q": "seven"}).text
+    ticked = {"_selected_action": re.search(r'"_selected_action" value="(\d+)"', listed)[1]}
+    browser.submit(tenants, action="SwitchTools", tools=tools, enabled="on", **ticked)
     return OfficialClient(f"{shop.url}/relayport/t/seven/mcp", token[1])
 
 

@@ -7,7 +7,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.templatetags.admin_urls import add_preserved_filters
 from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import IntegrityError, models
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
@@ -212,6 +212,9 @@ class ConsoleAdmin(PlainWidgets, admin.ModelAdmin):  # type: ignore[type-arg]
         return [c for c in columns if c not in ("tenant", tenant_link) or not shown_tenant(request)]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        # Django would show the list again, as if nothing had been asked.
+        if (asked := request.POST.get("action")) and asked not in self.get_actions(request):
+            raise PermissionDenied
         if self.is_of_tenants:
             self._show_asked_tenant(request)
         context = {"title": self.plural_title, "lead": self.lead, **(extra_context or {})}

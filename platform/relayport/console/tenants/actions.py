@@ -1,6 +1,7 @@
 """What can be done to the tenants that are ticked in the list."""
 
 import csv
+from typing import Any
 
 from django.http import HttpResponse
 from django.utils import timezone
@@ -12,6 +13,7 @@ from relayport.console.access import Can
 from relayport.console.base.form_views import BulkPage
 from relayport.console.snippets import mcp_url, rest_url
 from relayport.console.tenants.forms import IssueTokensForm, MoveToPlanForm, scopes
+from relayport.console.tools.visibility import visible_plans
 from relayport.onboarding import issue_tokens
 from relayport_tenants.audit.exports import spreadsheet_text
 from relayport_tools.catalogue.plans import move_to_plan
@@ -22,7 +24,9 @@ TOKEN_COLUMNS = ("slug", "name", "external_id", "mcp_url", "rest_url", "token")
 class MoveToPlan(BulkPage):
     needs = Can.EDIT_TENANTS
     title = _("Move to a plan")
-    form_class = MoveToPlanForm
+
+    def get_form(self, **bound: Any) -> MoveToPlanForm:
+        return MoveToPlanForm(visible_plans(self.access), **bound)
 
     def save(self, form: MoveToPlanForm) -> HttpResponse:
         count = move_to_plan(self.staff, list(self.rows), form.cleaned_data["plan"])

@@ -19,6 +19,7 @@ from relayport.console.tenants.changes import PLATFORM_FIELDS, change_tenant
 from relayport.console.tenants.filters import TenantFilters
 from relayport.console.tenants.forms import OnboardingForm, TenantForm, scopes
 from relayport.console.tools.views import SwitchTools
+from relayport.console.tools.visibility import visible_plans
 from relayport.onboarding import onboard
 from relayport_tenants.models import Tenant, Token
 from relayport_tools.catalogue.availability import enabled_tools
@@ -94,7 +95,9 @@ class TenantAdmin(ConsoleAdmin):
     def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         if obj is None:
             kwargs["form"] = OnboardingForm
-        return super().get_form(request, obj, change, **kwargs)
+        form_class = super().get_form(request, obj, change, **kwargs)
+        form_class.plans = visible_plans(staff_access(request))
+        return form_class
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> Any:
         lead = _("It gets its own MCP and REST URLs, and a first token.")

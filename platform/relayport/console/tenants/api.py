@@ -21,7 +21,7 @@ class PlanName(serializers.CharField):
 
     def run_validation(self, data: Any = serializers.empty) -> Any:
         name = super().run_validation(data)
-        return None if name is None else plan_named(name)
+        return None if name is None else plan_named(self.context["view"].access, name)
 
 
 class TenantSerializer(serializers.ModelSerializer[Tenant]):

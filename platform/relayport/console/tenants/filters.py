@@ -7,22 +7,31 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
-from relayport.console.access import staff_access
+from relayport.console.access import Access, staff_access
 from relayport.console.base.filters import ChoiceFilter, Filters, SearchFilter
 from relayport.console.credentials.token_states import live_tokens
+from relayport.console.tools.visibility import visible_plans
 from relayport_tenants.models import OAuthClient, Tenant
 from relayport_tools.models import Plan
 
 
-def plan_named(name: str) -> Plan:
-    if plan := Plan.objects.filter(name__iexact=name).first():
+def plan_named(access: Access, name: str) -> Plan:
+    if plan := visible_plans(access).filter(name__iexact=name).first():
         return plan
     raise ValidationError(_("There is no plan %(name)s.") % {"name": name})
 
 
 class PlanNameField(forms.CharField):
+    def __init__(self, access: Access, **options: Any) -> None:
+        self.access = access
+        super().__init__(widget=forms.Select(choices=self._choices), **options)
+
+    def _choices(self) -> list[tuple[str, Any]]:
+        names = visible_plans(self.access).order_by(Lower("name")).values_list("name", flat=True)
+        return [("", _("Any")), *((name, name) for name in names)]
+
     def clean(self, value: Any) -> Plan | None:
-        return plan_named(name) if (name := super().clean(value)) else None
+        return plan_named(self.access, name) if (name := super().clean(value)) else None
 
 
 class PlanFilter(django_filters.CharFilter):
@@ -51,11 +60,4 @@ class TenantFilters(Filters):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.filters["plan"].extra["widget"] = forms.Select(choices=self._plan_choices)
-
-    def _plan_choices(self) -> list[tuple[str, Any]]:
-        plans = staff_access(self.request).limit(Plan.objects.all(), "subscriptions__tenant")
-        return [
-            ("", _("Any")),
-            *plans.order_by(Lower("name")).values_list("name", "name").distinct(),
-        ]
+        self.filters["plan"].extra["access"] = staff_access(self.request)

@@ -5,6 +5,7 @@ from zoneinfo import available_timezones
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.db.models.functions import Lower
 from django.utils.text import slugify
 from django.utils.translation import gettext_lazy as _
@@ -13,9 +14,6 @@ from relayport.console.base.fields import WordsField, field_of
 from relayport.onboarding import FIRST_TOKEN
 from relayport_tenants.models import Scope, Tenant, Token
 from relayport_tools.models import Plan
-
-PLANS = Plan.objects.order_by(Lower("name"))
-NO_PLAN = "none"
 
 
 @cache
@@ -28,8 +26,11 @@ def scopes(*, read_only: bool) -> list[str]:
 
 
 class TenantForm(forms.ModelForm):  # type: ignore[type-arg]
+    # Those that this member of staff may see.
+    plans: QuerySet[Plan]
+
     plan = forms.ModelChoiceField(
-        PLANS,
+        Plan.objects.none(),
         label=_("Plan"),
         required=False,
         empty_label=_("No plan"),
@@ -44,6 +45,8 @@ class TenantForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
+        field: Any = self.fields["plan"]
+        field.queryset = self.plans.order_by(Lower("name"))
         if hasattr(self.instance, "subscription"):
             self.initial["plan"] = self.instance.subscription.plan_id
 
@@ -75,20 +78,20 @@ class OnboardingForm(TenantForm):
         return slug
 
 
-def _plan_choices() -> list[tuple[Any, Any]]:
-    return [("", _("Choose a plan")), *PLANS.values_list("pk", "name"), (NO_PLAN, _("No plan"))]
-
-
 class MoveToPlanForm(forms.Form):
     plan = forms.ChoiceField(
-        label=_("Plan"),
-        choices=_plan_choices,
-        help_text=_("Tools that were switched for a tenant stay as they are."),
+        label=_("Plan"), help_text=_("Tools that were switched for a tenant stay as they are.")
     )
 
+    def __init__(self, plans: QuerySet[Plan], **options: Any) -> None:
+        super().__init__(**options)
+        self.plans = {str(plan.pk): plan for plan in plans.order_by(Lower("name"))}
+        field: Any = self.fields["plan"]
+        named = [(key, plan.name) for key, plan in self.plans.items()]
+        field.choices = [("", _("Choose a plan")), *named, ("none", _("No plan"))]
+
     def clean_plan(self) -> Plan | None:
-        chosen = self.cleaned_data["plan"]
-        return None if chosen == NO_PLAN else forms.ModelChoiceField(PLANS).clean(chosen)
+        return self.plans.get(self.cleaned_data["plan"])
 
 
 class IssueTokensForm(forms.Form):
