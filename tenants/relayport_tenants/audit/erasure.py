@@ -15,7 +15,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from relayport_tenants.audit import canonical
+from relayport_tenants.audit import canonical, indexing
 from relayport_tenants.audit.changes import SYSTEM, Staff, change_entry
 from relayport_tenants.audit.inspection import record_fault
 from relayport_tenants.audit.keys import signature_fault, trusted_keys
@@ -91,6 +91,7 @@ def _blank(
             note = _log_removal(by, chain, canonical.ERASE, {"entries": sorted(sequences)}, after)
             blanks = dict.fromkeys(canonical.DETAIL_FIELDS, "") | {"salt": None}
             AuditEntry.objects.filter(pk__in=ids).update(erased_by=note.sequence, **blanks)
+            indexing.forget(tenant_id, ids)
             # A staff change may carry the id of someone else's call, such as one that it settles.
             erase_copies(
                 list({call for *_row, call, kind in batch if kind != AuditEntry.Kind.STAFF})
@@ -119,7 +120,10 @@ def expire_batch(by: Staff, chain: Chain, before: datetime) -> int:
             by, chain, canonical.EXPIRE, removed, {"entries": len(due), "older_than": limit}
         )
         chain.save(update_fields=["expired_through", "expired_hash"])
-        entries_between(chain, start, chain.expired_through).delete()
+        expired = entries_between(chain, start, chain.expired_through)
+        ids = list(expired.values_list("pk", flat=True))
+        expired.delete()
+        indexing.forget(chain.tenant_id, ids)
         return len(due)
 
 

@@ -23,6 +23,9 @@ MAX_SEARCHABLE_LENGTH = 500
 SEALED = Q(sequence__isnull=False)
 UNSEALED = Q(sequence__isnull=True)
 UNAPPROVED_WRITE = Q(kind="call", access="write", approval_id="", outcome=OK)
+SETTLE = "write.settle"
+# The entries that say how an earlier call ended.
+ENDING = Q(kind="job") | Q(kind="staff", tool=SETTLE)
 # The contract asks for an answer within this at the 95th percentile.
 TARGET_MS = 2000
 SLOW_CALL = Q(kind="call", duration_ms__gt=TARGET_MS)
@@ -79,6 +82,9 @@ class Chain(models.Model):
     # The last entry that retention has removed.
     expired_through = models.BigIntegerField(_("entries expired"), default=0)
     expired_hash = models.CharField(max_length=64)
+
+    # The last entry that is in the search index.
+    indexed_through = models.BigIntegerField(default=0, db_default=0, editable=False)
 
     # The checkpoint does not verify, so nothing more is signed on top of it.
     halted = models.BooleanField(_("halted"), default=False)
@@ -154,9 +160,9 @@ class AuditEntry(models.Model):
     class Meta:
         verbose_name = _("audit entry")
         verbose_name_plural = _("audit log")
-        # A call writes to at most the first two indexes. The rest cover only sealed entries and are
-        # filled in batches. List entries with `search.newest`, which reads both sealed and unsealed
-        # ones through their indexes.
+        # A call writes to at most the first two indexes. Most others cover only sealed entries and
+        # are filled in batches. List entries with `search.newest`, which reads both sealed and
+        # unsealed ones through their indexes.
         indexes = [
             models.Index(fields=["at", "id"], condition=UNSEALED, name="relayport_audit_unsealed"),
             models.Index(
@@ -167,6 +173,7 @@ class AuditEntry(models.Model):
             models.Index(
                 fields=["chain", "sequence"], condition=SEALED, name="relayport_audit_sequence"
             ),
+            models.Index(fields=["call_id"], condition=ENDING, name="relayport_audit_ending"),
             _search_index("time", only=Q()),
             _search_index("tenant", "tenant", only=Q()),
             _search_index("tool", "tool", only=searchable("tool")),
@@ -202,6 +209,48 @@ class AuditEntry(models.Model):
     def asked_by(self) -> str:
         """The person, as the caller named them; the token when it named nobody."""
         return (self.actor or {}).get("name") or self.actor_id or self.token_name
+
+
+class Term(models.Model):
+    """One id by which an entry is found. See `terms`."""
+
+    pk = models.CompositePrimaryKey("entry_id", "digest")
+    entry = models.ForeignKey(
+        AuditEntry, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="terms"
+    )
+    digest = models.BigIntegerField()
+    # It comes from the entry's arguments.
+    erasable = models.BooleanField()
+    # Copied from the entry, so that the newest matches are read straight from the index.
+    at = models.DateTimeField()
+    tenant_id = models.BigIntegerField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["digest", "at", "entry", "tenant_id"], name="relayport_audit_terms"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.entry_id} {self.digest}"
+
+
+class Person(models.Model):
+    """Somebody in a chain, once for each name that they have had."""
+
+    # A hash of the tenant, the actor id and the name.
+    id = models.BigIntegerField(primary_key=True)
+    tenant_id = models.BigIntegerField(null=True, db_index=True)
+    actor_id = models.TextField()
+    folded_id = models.TextField()
+    folded_name = models.TextField()
+    # Only for choosing how to search. Retention does not lower it.
+    entries = models.BigIntegerField()
+    last_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"{self.tenant_id} {self.actor_id}"
 
 
 class CallCounts(models.Model):

@@ -36,6 +36,7 @@ LOCK_KEY = int.from_bytes(b"rp-audit")
 _lock = AdvisoryLock("sealing", LOCK_KEY)
 
 # A conflict is an attempt at another write under the same key, so it counts as a second use.
+# The earlier write counts by its final outcome, as in `outcomes`.
 _SEAL = """
 UPDATE relayport_audit_auditentry AS entry
 SET chain_id = seal.chain, sequence = seal.sequence, sealed_at = %(now)s,
@@ -46,7 +47,15 @@ SET chain_id = seal.chain, sequence = seal.sequence, sealed_at = %(now)s,
             SELECT FROM relayport_audit_auditentry AS other
             WHERE other.approval_id = entry.approval_id AND other.approval_id <> ''
               AND other.tenant_id = entry.tenant_id AND other.id <> entry.id
-              AND other.kind = 'call' AND other.access = 'write' AND other.outcome = 'ok'
+              AND other.kind = 'call' AND other.access = 'write'
+              AND coalesce((
+                  SELECT CASE WHEN kind = 'job' THEN outcome = 'ok'
+                              ELSE strpos(arguments_json, '"carried_out":true') > 0 END
+                  FROM relayport_audit_auditentry
+                  WHERE call_id = other.call_id
+                    AND (kind = 'job' OR kind = 'staff' AND tool = 'write.settle')
+                  ORDER BY id DESC LIMIT 1
+              ), other.outcome = 'ok')
               AND (other.id < entry.id OR other.sequence IS NOT NULL)
         )
 FROM json_to_recordset(%(seals)s::json)

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from relayport_tenants.audit import erasure, inspection, sealing
+from relayport_tenants.audit import erasure, indexing, inspection, sealing
 from relayport_tenants.audit.models import DailyToolCalls, HourlyCalls
 from relayport_tenants.audit.rollups import ROLLUP_DAYS
 from relayport_tenants.base.sweeping import delete_batch, sweep
@@ -12,6 +12,11 @@ from relayport_tenants.base.sweeping import delete_batch, sweep
 @sweep(every=timedelta(seconds=3))
 def seal_entries() -> bool:
     return sealing.seal_batch()
+
+
+@sweep(every=timedelta(seconds=3))
+def index_entries() -> bool:
+    return indexing.index_batch()
 
 
 @sweep(every=timedelta(minutes=1))

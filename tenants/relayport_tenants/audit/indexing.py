@@ -1,0 +1,147 @@
+"""Fills the search index from sealed entries, and removes from it what the log has lost.
+
+Each chain notes how far it has been indexed, so new entries and a log that has never been indexed
+are one case. `finding` reads the entries beyond that point from the log itself.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+import orjson
+from django.db import connection
+from django.db.models import Exists, F, OuterRef
+
+from relayport_tenants.audit import terms
+from relayport_tenants.audit.canonical import Record
+from relayport_tenants.audit.models import (
+    ENDING,
+    MAX_SEARCHABLE_LENGTH,
+    OK,
+    SEALED,
+    SETTLE,
+    AuditEntry,
+    Chain,
+    Person,
+    Term,
+    searchable,
+)
+from relayport_tenants.audit.outcomes import WRITE
+from relayport_tenants.audit.sealing import sealing_lock
+from relayport_tenants.audit.stored import fitting
+
+BATCH_SIZE = 2000
+FIELDS = (*terms.FIELDS, "at", "tenant_id", "tool", "outcome", "actor_id", "actor_json")
+
+# The chains that are least behind come first, so that a long back-fill holds up no other.
+_NEXT = """
+SELECT entry.id, chain.id, entry.sequence, octet_length(entry.arguments_json)
+FROM (
+    SELECT id, indexed_through FROM relayport_audit_chain WHERE length > indexed_through
+    ORDER BY length - indexed_through
+) AS chain, LATERAL (
+    SELECT id, sequence, arguments_json FROM relayport_audit_auditentry
+    WHERE chain_id = chain.id AND sequence > chain.indexed_through
+    ORDER BY sequence LIMIT %(most)s
+) AS entry
+LIMIT %(most)s
+"""
+_ADD_TERMS = """
+INSERT INTO relayport_audit_term (entry_id, digest, erasable, at, tenant_id)
+SELECT entry.id, term.digest, term.erasable, entry.at, entry.tenant_id
+FROM unnest(%s::bigint[], %s::bigint[], %s::boolean[]) AS term (entry_id, digest, erasable),
+    LATERAL (
+        SELECT id, at, tenant_id FROM relayport_audit_auditentry WHERE id = term.entry_id LIMIT 1
+    ) AS entry
+ON CONFLICT DO NOTHING
+"""
+_ADD_PEOPLE = """
+INSERT INTO relayport_audit_person AS kept
+    (id, tenant_id, actor_id, folded_id, folded_name, entries, last_at)
+SELECT * FROM json_to_recordset(%s::json) AS person (id bigint, tenant_id bigint, actor_id text,
+    folded_id text, folded_name text, entries bigint, last_at timestamptz)
+ON CONFLICT (id) DO UPDATE
+SET entries = kept.entries + excluded.entries, last_at = greatest(kept.last_at, excluded.last_at)
+"""
+_ADVANCE = """
+UPDATE relayport_audit_chain AS chain SET indexed_through = reached.sequence
+FROM unnest(%s::uuid[], %s::bigint[]) AS reached (id, sequence) WHERE chain.id = reached.id
+"""
+
+
+def index_batch() -> bool:
+    """Index some sealed entries; True when more may be waiting."""
+    if not Chain.objects.filter(length__gt=F("indexed_through")).exists():
+        return False
+    # The lock keeps an erasure from passing between our reading an entry and indexing it.
+    with sealing_lock(), connection.cursor() as cursor:
+        cursor.execute(_NEXT, {"most": BATCH_SIZE})
+        waiting = cursor.fetchall()
+        batch = fitting([(row, row[-1]) for row in waiting])
+        if not batch:
+            return False
+        entries = list(AuditEntry.objects.filter(pk__in=[row[0] for row in batch]).values(*FIELDS))
+        _add_terms([(e["id"], *term) for e in entries for term in terms.terms_of(e).items()])
+        _add_terms([(pk, terms.OVERRULED, False) for pk in _overruled_by(entries)])
+        cursor.execute(_ADD_PEOPLE, [orjson.dumps(_people_in(entries)).decode()])
+        reached = {chain: sequence for _pk, chain, sequence, _size in batch}
+        cursor.execute(_ADVANCE, [list(reached), list(reached.values())])
+    return len(waiting) == BATCH_SIZE or len(batch) < len(waiting)
+
+
+def forget(tenant_id: int | None, entry_ids: Collection[int]) -> None:
+    """Call it under the sealing lock, once these entries have been erased or deleted."""
+    indexed = Term.objects.filter(entry_id__in=entry_ids)
+    indexed.filter(erasable=True).delete()
+    indexed.exclude(Exists(AuditEntry.objects.filter(pk=OuterRef("entry_id")))).delete()
+    theirs = AuditEntry.objects.filter(
+        SEALED,
+        searchable("actor_id"),
+        tenant_id=tenant_id,
+        actor_id=OuterRef("actor_id"),
+        at__lte=OuterRef("last_at"),
+    ).exclude(actor_id="")
+    Person.objects.filter(tenant_id=tenant_id).exclude(Exists(theirs)).delete()
+
+
+def _overrules(entry: Record) -> bool:
+    return bool(entry["outcome"] != OK if entry["kind"] == "job" else entry["tool"] == SETTLE)
+
+
+def _overruled_by(entries: list[Record]) -> list[int]:
+    """A job's end may be sealed before its call, so new writes are checked as well."""
+    calls = {entry["call_id"] for entry in entries if _overrules(entry)}
+    new = [entry["call_id"] for entry in entries if entry["kind"] == "call"]
+    endings = AuditEntry.objects.filter(ENDING, call_id__in=new).exclude(kind="job", outcome=OK)
+    calls.update(endings.values_list("call_id", flat=True))
+    digests = [terms.digest("call", call_id) for call_id in calls]
+    writes = AuditEntry.objects.filter(WRITE, terms__digest__in=digests)
+    return list(writes.values_list("pk", flat=True))
+
+
+def _add_terms(rows: list[tuple[int, int, bool]]) -> None:
+    if rows:
+        # Array literals, because adapting long Python lists takes longer than the query.
+        columns = ["{" + ",".join(map(str, column)) + "}" for column in zip(*rows, strict=True)]
+        with connection.cursor() as cursor:
+            cursor.execute(_ADD_TERMS, columns)
+
+
+def _people_in(entries: list[Record]) -> list[dict[str, Any]]:
+    times = defaultdict(list)
+    for entry in entries:
+        if 0 < len(entry["actor_id"]) <= MAX_SEARCHABLE_LENGTH:
+            name = terms.name_in(entry["actor_json"])
+            times[entry["tenant_id"], entry["actor_id"], name].append(entry["at"])
+    return [
+        {
+            "id": terms.hash_of(orjson.dumps([tenant_id, actor_id, name])),
+            "tenant_id": tenant_id,
+            "actor_id": actor_id,
+            "folded_id": terms.fold(actor_id),
+            "folded_name": name,
+            "entries": len(seen),
+            "last_at": max(seen),
+        }
+        for (tenant_id, actor_id, name), seen in times.items()
+    ]
