@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 import orjson
 from django.core.exceptions import ValidationError
@@ -26,6 +27,7 @@ EDITABLE = ("url", "description", "event_types")
 MAX_ENDPOINTS = 100
 MAX_HEADER_BYTES = 8 * 1024
 SECRET_BYTES = 32
+DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 OUR_HEADERS = {
     "connection",
     "content-length",
@@ -123,10 +125,16 @@ def create_endpoint(
 
 @transaction.atomic
 def update_endpoint(by: Staff, endpoint: Endpoint, **changes: Any) -> Endpoint:
-    """Takes the fields in `EDITABLE`, `enabled`, and `headers`, which replace the old ones."""
+    """Takes the fields in `EDITABLE`, `enabled`, and `headers`, which replace the old ones.
+
+    Stored headers are secrets for one host, so a URL on another needs `headers` too.
+    """
     lock(endpoint)
+    has_headers = changes.get("headers") is not None
     changes = {name: value for name, value in changes.items() if getattr(endpoint, name) != value}
     check_endpoint(endpoint.tenant, changes)
+    if "url" in changes and not has_headers:
+        _check_headers_stay(endpoint, changes["url"])
     enabled, headers = changes.pop("enabled", None), changes.pop("headers", None)
     apply_change(by, "endpoint.update", endpoint, changes, tenant=endpoint.tenant)
     if headers is not None:
@@ -139,6 +147,20 @@ def update_endpoint(by: Staff, endpoint: Endpoint, **changes: Any) -> Endpoint:
     if enabled is not None:
         (switch_on if enabled else switch_off)(by, endpoint)
     return endpoint
+
+
+def _check_headers_stay(endpoint: Endpoint, url: str) -> None:
+    if endpoint.headers_ciphertext and _origin(url) != _origin(endpoint.url):
+        message = _(
+            "The URL has another host, scheme or port, and the stored headers (%(names)s) are not "
+            "sent there. Give them again, or remove them."
+        )
+        raise ValidationError({"headers": message % {"names": ", ".join(endpoint.header_names)}})
+
+
+def _origin(url: str) -> tuple[str, str]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.netloc.lower().removesuffix(DEFAULT_PORTS.get(parts.scheme, ""))
 
 
 def _set_headers(by: Staff, endpoint: Endpoint, headers: Mapping[str, str]) -> None:

@@ -9,6 +9,7 @@ from functools import partial
 import orjson
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
+from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
@@ -91,11 +92,13 @@ def replay(
     """Queue events again, and return how many.
 
     With `since`: every stored event from then on that the endpoint wants, even those from before
-    it was added. Without: its held and failed deliveries.
+    it was added. Without: its deliveries that are held, have failed or wait for a retry.
     """
     _prepare(endpoint)
     if since is None:
-        count = endpoint.deliveries.filter(status__in=Delivery.UNDECIDED).update(**RESET_FOR_RESEND)
+        waiting = Q(status=Delivery.Status.PENDING, lease=None)
+        unsent = endpoint.deliveries.filter(Q(status__in=Delivery.UNDECIDED) | waiting)
+        count = unsent.update(**RESET_FOR_RESEND)
     else:
         with connection.cursor() as cursor:
             cursor.execute(

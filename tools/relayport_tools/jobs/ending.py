@@ -127,7 +127,7 @@ def cancel(job: Job) -> None:
     job.refresh_from_db(from_queryset=Job.objects.select_for_update(no_key=True))
     if job.status not in Job.UNFINISHED:
         raise Conflict(_("Job %(id)s has already ended.") % {"id": job.job_id})
-    if job.is_external_write and job.status == Job.Status.RUNNING:
+    if not job.can_be_cancelled:
         raise Conflict(
             _("Job %(id)s is changing another system and cannot be stopped.") % {"id": job.job_id}
         )

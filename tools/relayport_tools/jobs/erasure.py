@@ -10,7 +10,7 @@ from relayport_tools.jobs.models import Job, ResultPage
 def erase_jobs(call_ids: Iterable[UUID]) -> None:
     """Blank who asked, for what, and what came of it. Unfinished jobs are cancelled."""
     jobs = Job.objects.filter(call_id__in=call_ids)
-    jobs.update(actor=None, arguments="", error_message="", progress_message="")
+    jobs.update(actor=None, arguments="", error_message="", progress_message="", retry_reason="")
     for job in jobs.filter(status__in=Job.UNFINISHED):
         with suppress(Conflict):
             cancel(job)

@@ -48,6 +48,8 @@ class Job(models.Model):
     error_message = SometimesEncryptedField(_("error"), blank=True)
 
     attempt = models.PositiveSmallIntegerField(_("attempt"), default=0)
+    # Why the last attempt that was tried again ended. It holds no secret.
+    retry_reason = models.TextField(blank=True, db_default="", default="")
     next_attempt_at = models.DateTimeField(db_default=Now())
     lease_until = models.DateTimeField(null=True)
     # The attempt's transaction in Postgres, which a takeover ends to free its locks.
@@ -73,6 +75,11 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return self.job_id
+
+    @property
+    def can_be_cancelled(self) -> bool:
+        is_sending = self.is_external_write and self.status == self.Status.RUNNING
+        return self.status in self.UNFINISHED and not is_sending
 
     @property
     def error(self) -> dict[str, str] | None:

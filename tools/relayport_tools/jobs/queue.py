@@ -87,12 +87,16 @@ def end_transaction(job: Job) -> None:
         )
 
 
-def try_again(job: Job, after: timedelta = timedelta()) -> bool:
+def try_again(job: Job, reason: str, after: timedelta = timedelta()) -> bool:
     """Put a running job back in the queue. False if it has had all its attempts."""
     if job.attempt >= MAX_ATTEMPTS.value:
         return False
     job.this_attempt().update(
-        status=Job.Status.QUEUED, next_attempt_at=Now() + after, progress=0, progress_message=""
+        status=Job.Status.QUEUED,
+        next_attempt_at=Now() + after,
+        progress=0,
+        progress_message="",
+        retry_reason=reason,
     )
     return True
 
@@ -124,7 +128,7 @@ def take_over_abandoned() -> None:
         with translation.override(job.tenant.django_language):
             if job.is_external_write:
                 fail(job, OutcomeUnknown())
-            elif not try_again(job):
+            elif not try_again(job, _("The job's worker stopped.")):
                 message = _("The job's worker stopped on each of %(count)d attempts.")
                 fail(job, InternalError(message % {"count": job.attempt}))
 

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.base import tracing
 from relayport_tenants.base.database import on_live_connection
-from relayport_tenants.base.encoding import decode
+from relayport_tenants.base.encoding import UNSTORABLE, decode
 from relayport_tenants.base.errors import Conflict, NotCarriedOut, RateLimited, ToolError
 from relayport_tenants.secrets import decrypt
 from relayport_tools.authoring.calls import CallRequest, CallTimedOut, Reply
@@ -26,6 +26,7 @@ from relayport_tools.jobs.queue import requeue_unstarted, try_again
 from relayport_tools.pipeline import attempt
 from relayport_tools.pipeline.failures import DatabaseUnreachable, as_tool_error
 from relayport_tools.pipeline.permissions import Suspended
+from relayport_tools.pipeline.sensitive import secrets_of
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.transaction import CallTransaction
 from relayport_tools.pipeline.verdict import OutcomeUnknown
@@ -162,10 +163,16 @@ def _after_fault(job: Job, state: CallState, fault: Exception) -> None:
     is_transient = isinstance(error, RateLimited | NotCarriedOut | DatabaseUnreachable)
 
     def settle() -> None:
-        if not (is_transient and try_again(job, _pause(job, error))):
+        if not (is_transient and try_again(job, _reason(state, error), _pause(job, error))):
             fail(job, error, state if state.is_authenticated else None)
 
     on_live_connection(settle)
+
+
+def _reason(state: CallState, error: ToolError) -> str:
+    secrets = secrets_of(state.tool, state.envelope.arguments)
+    secrets.find_in_error(error)
+    return UNSTORABLE.sub("", secrets.hide(error.message))
 
 
 def _pause(job: Job, error: ToolError) -> timedelta:

@@ -56,12 +56,12 @@ def entry_for(
         "outcome": reply.outcome,
         "actor_id": actor.id if actor else "",
         "actor_json": encode(actor._asdict()).decode() if actor else "",
-        "arguments_json": _arguments_for_log(tool, arguments),
+        "arguments_json": arguments_for_log(tool, arguments),
         "result_json": result_json,
     }
 
 
-def _arguments_for_log(tool: Tool | None, arguments: dict[str, Any]) -> str:
+def arguments_for_log(tool: Tool | None, arguments: dict[str, Any]) -> str:
     # With no definition, there is no telling which values are marked.
     if tool is None:
         return ""

@@ -1,16 +1,52 @@
 """External writes whose outcome we do not know, and the people who settle them."""
 
+from datetime import datetime, timedelta
+from typing import Any
+
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.utils import translation
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, change_entry
-from relayport_tenants.base.encoding import encode
+from relayport_tenants.base.encoding import decode, encode
+from relayport_tools.catalogue import registry
 from relayport_tools.jobs.ending import settle_as_done, settle_as_not_done
 from relayport_tools.jobs.models import Job
+from relayport_tools.jobs.staff_copy import staff_copy
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline.keys import keep
+from relayport_tools.pipeline.state import key_for_call
+
+MAX_NOTE_LENGTH = 500
+
+
+def request_of(write: IdempotencyKey) -> dict[str, Any]:
+    """Who asked for what, as the audit log has it: without sensitive arguments."""
+    entry = write.pending_entry or {}
+    arguments = decode(entry.get("arguments_json") or "null")
+    # The entry of a job whose worker died has none.
+    if arguments is None and (job := _job_of(write)):
+        arguments = staff_copy(job).arguments.value
+    return {
+        "actor": decode(entry.get("actor_json") or "null"),
+        "arguments": arguments,
+        "approval_id": entry.get("approval_id", ""),
+        "token_name": entry.get("token_name", ""),
+    }
+
+
+def resend_until(write: IdempotencyKey) -> datetime | None:
+    """Until when a retry with the same key is sent again, as `keys.may_resend` decides it."""
+    if not write.may_resend or write.key == key_for_call(write.call_id):
+        return None
+    tool = registry.find(write.tool)
+    until = write.created_at + timedelta(seconds=tool.resend_seconds if tool else 0)
+    return until if tool and tool.resend_seconds and until > timezone.now() else None
+
+
+def _job_of(write: IdempotencyKey) -> Job | None:
+    return Job.objects.filter(tenant=write.tenant_id, call_id=write.call_id).first()
 
 
 @transaction.atomic
@@ -22,7 +58,7 @@ def settle_write(
     if not unsettled.select_for_update():
         raise ValidationError(_("This write has already been settled."))
     with translation.override(key.tenant.django_language):
-        job = Job.objects.filter(tenant=key.tenant, call_id=key.call_id).first()
+        job = _job_of(key)
         if carried_out:
             message = note or _("Carried out, as confirmed by an administrator.")
             result = {"ok": True, "id": record_id, "message": message, "truncated": True}

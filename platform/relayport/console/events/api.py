@@ -2,7 +2,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema_view, inline_serializer
+from drf_spectacular.utils import inline_serializer
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.credentials.rotation import OverlapSerializer, overlap
-from relayport.console.events import rows
+from relayport.console.events import filters, rows
 from relayport.console.events import serializers as shapes
 from relayport_events import endpoints, resending
 
@@ -21,15 +21,12 @@ def with_secret(made: endpoints.EndpointWithSecret) -> Response:
     return Response(shapes.EndpointSerializer(made.endpoint).data | {"secret": made.secret}, 201)
 
 
-@extend_schema_view(list=extend_schema(parameters=[shapes.HealthQuery]))
 class AllEndpoints(ListModelMixin, ApiViewSet):
     """The event endpoints of all visible tenants."""
 
     queryset = rows.ENDPOINTS
+    filterset_class = filters.EndpointFilters
     serializer_class = shapes.EndpointSerializer
-
-    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return rows.with_health(queryset, self.query(shapes.HealthQuery).get("health"))
 
 
 class Endpoints(RetrieveModelMixin, AllEndpoints):
@@ -70,7 +67,7 @@ class Endpoints(RetrieveModelMixin, AllEndpoints):
     )
     @action(["post"], detail=True, needs_to_change=Can.OPERATE)
     def replay(self, request: Request, **route: Any) -> Response:
-        """Send every event from `since` on or, without it, the held and failed ones."""
+        """Send every event from `since` on or, without it, those held, failed or waiting."""
         terms = self.body(shapes.ReplaySerializer)
         return Response({"queued": resending.replay(self.staff, self.get_object(), **terms)}, 202)
 
@@ -84,18 +81,18 @@ class Endpoints(RetrieveModelMixin, AllEndpoints):
         return Response({"discarded": resending.discard_all(self.staff, self.get_object())})
 
 
-@extend_schema_view(list=extend_schema(parameters=[shapes.StatusQuery]))
 class Deliveries(ListModelMixin, RetrieveModelMixin, ApiViewSet):
     """What was sent to one endpoint, newest first, with every attempt."""
 
     queryset = rows.DELIVERIES.defer("event__data_json")
     serializer_class = shapes.DeliverySerializer
+    filterset_class = filters.DeliveryFilters
     tenant_field = "endpoint__tenant"
     needs_to_change = Can.OPERATE
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
         endpoint = get_object_or_404(self.tenant.endpoints, pk=self.kwargs["endpoint_id"])
-        return queryset.filter(endpoint=endpoint, **self.query(shapes.StatusQuery))
+        return super().filter_queryset(queryset.filter(endpoint=endpoint))
 
     @extend_schema(request=None, responses={202: shapes.DeliverySerializer})
     @action(["post"], detail=True)
@@ -112,13 +109,10 @@ class Deliveries(ListModelMixin, RetrieveModelMixin, ApiViewSet):
         return Response(shapes.DeliverySerializer(delivery).data)
 
 
-@extend_schema_view(list=extend_schema(parameters=[shapes.EventQuery]))
 class Events(ListModelMixin, RetrieveModelMixin, ApiViewSet):
     """A tenant's stored events, newest first."""
 
     queryset = rows.EVENTS
+    filterset_class = filters.EventFilters
     serializer_class = shapes.EventSerializer
     lookup_field, lookup_url_kwarg, lookup_value_converter = "public_id", "id", "path"
-
-    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return rows.events_within(queryset, **self.query(shapes.EventQuery))

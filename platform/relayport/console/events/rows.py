@@ -5,9 +5,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from relayport_events.delivery.backlog import undelivered
 from relayport_events.models import Delivery, Endpoint, Event
 
-_UNDECIDED = Exists(Delivery.objects.filter(endpoint=OuterRef("pk"), status__in=Delivery.UNDECIDED))
+HAS_UNDECIDED = Exists(
+    Delivery.objects.filter(endpoint=OuterRef("pk"), status__in=Delivery.UNDECIDED)
+)
 
-ENDPOINTS = Endpoint.objects.select_related("tenant").annotate(undelivered_exist=_UNDECIDED)
+ENDPOINTS = Endpoint.objects.select_related("tenant").annotate(undelivered_exist=HAS_UNDECIDED)
 EVENTS = Event.objects.select_related("tenant").prefetch_related("deliveries")
 DELIVERIES = Delivery.objects.select_related("event", "endpoint").prefetch_related("attempts")
 
@@ -18,8 +20,8 @@ BY_HEALTH: dict[str, Q] = {
     Endpoint.Health.FAILING: _ON & Q(failing_since__isnull=False),
     # With those that are also failing or off, whose health says only that.
     Endpoint.Health.UNDELIVERED: Q(Exists(undelivered().filter(endpoint=OuterRef("pk")))),
-    Endpoint.Health.HEALTHY: _CALM & Q(~_UNDECIDED, last_success_at__isnull=False),
-    Endpoint.Health.UNTRIED: _CALM & Q(~_UNDECIDED, last_success_at=None),
+    Endpoint.Health.HEALTHY: _CALM & Q(~HAS_UNDECIDED, last_success_at__isnull=False),
+    Endpoint.Health.UNTRIED: _CALM & Q(~HAS_UNDECIDED, last_success_at=None),
     # Off, and not by anyone's choice.
     "dead": ~_ON & ~Q(off_reason=Endpoint.OffReason.BY_STAFF),
 }
@@ -27,8 +29,3 @@ BY_HEALTH: dict[str, Q] = {
 
 def with_health(endpoints: QuerySet[Endpoint], health: str | None) -> QuerySet[Endpoint]:
     return endpoints.filter(BY_HEALTH[health]) if health else endpoints
-
-
-def events_within(events: QuerySet[Event], **filters: object) -> QuerySet[Event]:
-    lookups = {"since": "created_at__gte", "until": "created_at__lt"}
-    return events.filter(**{lookups.get(name, name): value for name, value in filters.items()})

@@ -2,8 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from relayport.console.base.moments import SpanEnd, SpanQuery
-from relayport.console.events.rows import BY_HEALTH
+from relayport.console.base.moments import SpanEnd
 from relayport_events.endpoints import EDITABLE
 from relayport_events.models import Attempt, Delivery, Endpoint, Event
 
@@ -73,16 +72,3 @@ class EventSerializer(EventSummarySerializer):
 class ReplaySerializer(serializers.Serializer[Any]):
     since = SpanEnd()
     only_undelivered = serializers.BooleanField(default=False)
-
-
-class HealthQuery(serializers.Serializer[Any]):
-    health = serializers.ChoiceField(list(map(str, BY_HEALTH)), required=False)
-
-
-class StatusQuery(serializers.Serializer[Any]):
-    status = serializers.ChoiceField(Delivery.Status.choices, required=False)
-
-
-class EventQuery(SpanQuery):
-    type = serializers.CharField(required=False)
-    call_id = serializers.UUIDField(required=False)

@@ -1,8 +1,6 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -12,7 +10,7 @@ from rest_framework.response import Response
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.api.errors import Conflict
-from relayport.console.jobs.views import JOBS, STATES, in_state
+from relayport.console.jobs.filters import JobFilters
 from relayport_tools.jobs.ending import cancel_job
 from relayport_tools.jobs.models import Job
 
@@ -25,27 +23,17 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         model = Job
         fields = (
             *("job_id", "tenant", "tool", "access", "status", "progress", "progress_message"),
-            *("error", "attempt", "actor", "approval_id", "call_id", "token_name"),
+            *("error", "attempt", "retry_reason", "actor", "approval_id", "call_id", "token_name"),
             *("created_at", "started_at", "finished_at"),
         )
 
 
-class JobQuery(serializers.Serializer[Any]):
-    state = serializers.ChoiceField(STATES, required=False)
-    tool = serializers.CharField(required=False)
-    approval_id = serializers.CharField(required=False)
-
-
-@extend_schema_view(list=extend_schema(parameters=[JobQuery]))
 class AllJobs(ListModelMixin, ApiViewSet):
     """The jobs of all visible tenants, newest first."""
 
-    queryset = JOBS
+    queryset = Job.objects.select_related("tenant").defer("arguments")
+    filterset_class = JobFilters
     serializer_class = JobSerializer
-
-    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        filters = self.query(JobQuery)
-        return in_state(queryset, filters.pop("state", None)).filter(**filters)
 
 
 class Jobs(RetrieveModelMixin, AllJobs):

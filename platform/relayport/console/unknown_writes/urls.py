@@ -1,11 +1,7 @@
-from django.urls import path
+from django.urls import URLPattern
 
 from relayport.console.api import resource
-from relayport.console.unknown_writes.views import Settle, UnknownWrites, WriteList
+from relayport.console.unknown_writes.api import UnknownWrites
 
-pages = [
-    path("unknown-writes/", WriteList.as_view(), name="unknown-writes"),
-    path("unknown-writes/<int:pk>/", Settle.as_view(), name="unknown-write"),
-]
-
+pages: list[URLPattern] = []
 api_routes = resource("unknown-writes", UnknownWrites, "unknown-write")
