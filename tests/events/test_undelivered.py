@@ -50,7 +50,7 @@ def test_it_is_shown_and_kept_until_it_is_sent_again(refused, api, as_admin, rec
     assert (standing(api, endpoint), kept()) == (("undelivered", 1), ["odd"])
     assert not api.get("endpoints/", {"health": "healthy"}).json()["results"]
     assert "Endpoints with undelivered events" in as_admin.get("/admin/").text
-    page = as_admin.get(f"/admin/tenants/shop/endpoints/{endpoint.pk}/").text
+    page = as_admin.get(f"/admin/relayport_events/endpoint/{endpoint.pk}/change/").text
     assert "Needs a person" in page and "Healthy" not in page
 
     receiver.default = answer()
@@ -77,7 +77,7 @@ def test_events_that_were_held_and_never_replayed_need_a_person(shop, hook, api,
     waiting = emit(shop, "parcels.sent", {})
     assert (standing(api, hook.endpoint), undelivered().count()) == (("undelivered", 1), 1)
 
-    as_support.post(f"/admin/tenants/shop/endpoints/{hook.endpoint.pk}/discard/")
+    as_support.post(f"/admin/relayport_events/endpoint/{hook.endpoint.pk}/discard/")
     Event.objects.update(created_at=Now() - timedelta(days=31))
     assert (standing(api, hook.endpoint), kept()) == (("untried", 0), [waiting])
     assert AuditEntry.objects.filter(tool="endpoint.discard_all").count() == 1

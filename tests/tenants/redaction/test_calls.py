@@ -14,7 +14,7 @@ from django.apps import apps
 from django.core.management import call_command
 
 from relayport.console.audit.erasing import erase_person
-from relayport.console.links import page_url
+from relayport.console.links import admin_url, page_url
 from relayport.console.offboarding.archive import export_tenant_data
 from relayport_tenants.audit.changes import record_change
 from relayport_tenants.audit.models import AuditEntry
@@ -157,12 +157,20 @@ def test_staff_are_not_shown_a_jobs_error_that_holds_a_secret(acme, api, as_admi
     entry = AuditEntry.objects.get(kind="job")
     for response in (
         api.get(f"tenants/acme/jobs/{job_id}/"),
-        as_admin.get(page_url("jobs")),
-        as_admin.get(page_url("job", job_id)),
+        as_admin.get(admin_url(Job)),
+        as_admin.get(admin_url(Job.objects.get(job_id=job_id))),
         as_admin.get(page_url("audit-entry", entry.pk)),
     ):
         shown = response.content.decode()
         assert ("This message holds a secret" in shown, CORE in shown) == (True, False)
+
+
+def test_a_jobs_page_hides_the_secrets_in_its_arguments_and_result(acme, as_admin):
+    for tool, arguments in (("vault.keep_later", {"phrase": PHRASE}), ("vault.report", {})):
+        job = Job.objects.get(job_id=finished(acme, tool, arguments))
+        shown = as_admin.get(admin_url(job)).text
+        assert job.status == "succeeded" and CORE not in shown and ISSUED not in shown
+        assert (HIDDEN if arguments else "only the caller can read it") in shown
 
 
 def test_a_jobs_result_that_is_cut_into_text(acme, leaks):

@@ -1,5 +1,6 @@
 """External writes whose outcome we do not know, and the people who settle them."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, change_entry
 from relayport_tenants.base.encoding import decode, encode
-from relayport_tools.catalogue import registry
+from relayport_tools.authoring.definitions import Tool
 from relayport_tools.jobs.ending import settle_as_done, settle_as_not_done
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.staff_copy import staff_copy
@@ -36,11 +37,11 @@ def request_of(write: IdempotencyKey) -> dict[str, Any]:
     }
 
 
-def resend_until(write: IdempotencyKey) -> datetime | None:
+def resend_until(write: IdempotencyKey, tools: Mapping[str, Tool]) -> datetime | None:
     """Until when a retry with the same key is sent again, as `keys.may_resend` decides it."""
     if not write.may_resend or write.key == key_for_call(write.call_id):
         return None
-    tool = registry.find(write.tool)
+    tool = tools.get(write.tool)
     until = write.created_at + timedelta(seconds=tool.resend_seconds if tool else 0)
     return until if tool and tool.resend_seconds and until > timezone.now() else None
 

@@ -17,6 +17,7 @@ from relayport.console.site import site
 from relayport.console.templatetags.console import moment, pretty_json
 from relayport.console.unknown_writes.filters import WriteFilters
 from relayport_tenants.base.encoding import decode
+from relayport_tools.catalogue import registry
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.recovery.unknown_writes import (
@@ -86,6 +87,13 @@ class UnknownWriteAdmin(ConsoleAdmin):
             message = _("This write has been settled, or a retry is sending it at this moment.")
             raise Http404(message) from None
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist = super().get_changelist_instance(request)
+        tools = registry.all_tools()  # Once for the page, since it asks the database.
+        for write in changelist.result_list:
+            write.tools = tools
+        return changelist
+
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         facts = (None, {"fields": self.readonly_fields})
         answer = (None, {"fields": list(SettleForm.declared_fields)})
@@ -100,7 +108,7 @@ class UnknownWriteAdmin(ConsoleAdmin):
 
     @admin.display(description=_("A retry"))
     def retry(self, write: IdempotencyKey) -> str:
-        if until := resend_until(write):
+        if until := resend_until(write, getattr(write, "tools", None) or registry.all_tools()):
             return format_html(str(_("Is sent again until {time}")), time=moment(until))
         return str(_("Is not sent until this is settled"))
 

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.unknown_writes.filters import WriteFilters
+from relayport_tools.catalogue import registry
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.recovery.unknown_writes import (
@@ -35,7 +36,9 @@ class UnknownWriteSerializer(serializers.ModelSerializer[IdempotencyKey]):
         return request_of(write)
 
     def get_resend_until(self, write: IdempotencyKey) -> datetime | None:
-        return resend_until(write)
+        if "tools" not in self.context:
+            self.context["tools"] = registry.all_tools()  # Once for a whole list.
+        return resend_until(write, self.context["tools"])
 
 
 class SettlementSerializer(serializers.Serializer[Any]):

@@ -8,7 +8,6 @@ PERSON, OLD = {"actor_id": "u_9"}, {"older_than_days": 400}
 entry = {"args": records.pk_of(records.entry)}
 chain = {"args": lambda acme: {"pk": open_chain(acme.tenant).pk}, "of_acme": True}
 endpoint = records.pk_of(records.endpoint)
-delivery = records.pk_of(records.delivery)
 
 
 def approval(acme):
@@ -32,10 +31,6 @@ def failed_delivery_of_endpoint(acme):
     made = delivery_of_endpoint(acme)
     Delivery.objects.filter(pk=made["pk"]).update(status=Delivery.Status.FAILED)
     return made
-
-
-def failed_delivery(acme):
-    return {"pk": failed_delivery_of_endpoint(acme)["pk"]}
 
 
 ROUTES = [
@@ -75,26 +70,6 @@ ROUTES = [
     api("POST", "tenant-audit-erase", ADMINS, data=PERSON),
     api("POST", "tenant-audit-expire", ADMINS, data=OLD),
     # Events.
-    page("GET", "endpoints", EVERYONE, lists="endpoint"),
-    page("GET", "tenant-endpoints", EVERYONE, lists="endpoint"),
-    page("GET", "endpoint-create", ADMINS),
-    page("POST", "endpoint-create", ADMINS, data=URL),
-    page("GET", "endpoint", EVERYONE, args=endpoint),
-    page("GET", "endpoint-edit", ADMINS, args=endpoint),
-    page("POST", "endpoint-edit", ADMINS, args=endpoint, data=URL, status=302),
-    page("POST", "endpoint-switch", ADMINS, args=endpoint),
-    page("GET", "endpoint-rotate", ADMINS, args=endpoint),
-    page("POST", "endpoint-rotate", ADMINS, args=endpoint, data={"overlap": 1}),
-    page("POST", "endpoint-test", OPERATORS, args=endpoint),
-    page("GET", "endpoint-replay", OPERATORS, args=endpoint),
-    page("POST", "endpoint-replay", OPERATORS, args=endpoint, status=302),
-    page("POST", "endpoint-discard", OPERATORS, args=endpoint),
-    page("POST", "delivery-discard", OPERATORS, args=failed_delivery),
-    page("POST", "endpoint-delete", ADMINS, args=endpoint),
-    page("GET", "events", EVERYONE, lists="event"),
-    page("GET", "tenant-events", EVERYONE, lists="event"),
-    page("GET", "event", EVERYONE, args=lambda acme: {"pk": records.delivery(acme).event_id}),
-    page("POST", "delivery-resend", OPERATORS, args=delivery),
     api("GET", "all-endpoint-list", EVERYONE, lists="endpoint"),
     api("GET", "endpoint-list", EVERYONE, lists="endpoint"),
     api("POST", "endpoint-list", ADMINS, data=URL),
