@@ -129,5 +129,5 @@ class UnknownWriteAdmin(ConsoleAdmin):
                 )
             )
         settle_write(staff_access(request).staff, record, **changes)
-        messages.success(request, _("Settled."))
+        messages.success(request, str(_("Settled.")))
         return HttpResponseRedirect(self.back_url(request))
