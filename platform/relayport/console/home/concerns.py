@@ -12,9 +12,11 @@ from relayport.console.access import Access
 from relayport.console.base.moments import filtered_url
 from relayport.console.credentials.token_states import expiring_tokens
 from relayport.console.events.rows import with_health
+from relayport.console.links import admin_url
 from relayport_events.models import Endpoint
 from relayport_tenants.audit import usage
 from relayport_tenants.audit.models import Chain
+from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import stuck_jobs
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.sources.models import Connection
@@ -73,7 +75,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Another system gave no clear answer."),
             "bad",
             IdempotencyKey.objects.unknown(),
-            partial(filtered_url, "unknown-writes"),
+            partial(admin_url, IdempotencyKey),
         ),
         Kind(
             "refused_connections",
@@ -97,7 +99,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Their events are held for replay."),
             "bad",
             with_health(Endpoint.objects.all(), "dead"),
-            partial(filtered_url, "endpoints", health="dead"),
+            partial(admin_url, Endpoint, health="dead"),
         ),
         Kind(
             "undelivered_events",
@@ -105,7 +107,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Send them again, or discard them."),
             "bad",
             with_health(Endpoint.objects.all(), Endpoint.Health.UNDELIVERED),
-            partial(filtered_url, "endpoints", health=Endpoint.Health.UNDELIVERED.value),
+            partial(admin_url, Endpoint, health=Endpoint.Health.UNDELIVERED.value),
         ),
         Kind(
             "failing_endpoints",
@@ -113,7 +115,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Their events are being retried."),
             "warn",
             with_health(Endpoint.objects.all(), Endpoint.Health.FAILING),
-            partial(filtered_url, "endpoints", health=Endpoint.Health.FAILING.value),
+            partial(admin_url, Endpoint, health=Endpoint.Health.FAILING.value),
         ),
         Kind(
             "stuck_jobs",
@@ -121,7 +123,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Check that a worker and the sweeper are running."),
             "warn",
             stuck_jobs(),
-            partial(filtered_url, "jobs", state="stuck"),
+            partial(admin_url, Job, state="stuck"),
         ),
         Kind(
             "expiring_tokens",
