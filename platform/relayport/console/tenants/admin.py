@@ -103,6 +103,12 @@ class TenantAdmin(ConsoleAdmin):
         lead = _("It gets its own MCP and REST URLs, and a first token.")
         return super().add_view(request, form_url, {"lead": lead})
 
+    def render_change_form(self, request: Any, context: Any, *args: Any, **options: Any) -> Any:
+        response: Any = super().render_change_form(request, context, *args, **options)
+        if context["original"]:  # Its name is above the tabs already.
+            response.context_data["title"] = _("Details")
+        return response
+
     def record_title(self, record: Tenant) -> str:
         return record.name
 

@@ -95,5 +95,5 @@ class MoveToPlanForm(forms.Form):
 
 
 class IssueTokensForm(forms.Form):
-    name = field_of(Token, "name", initial=FIRST_TOKEN)
+    name = field_of(Token, "name", label=_("Name of the tokens"), initial=FIRST_TOKEN)
     read_only = forms.BooleanField(label=_("The tokens may only read"), required=False)
