@@ -9,8 +9,11 @@ from relayport_tenants.audit.changes import SYSTEM, Staff, record_change
 from relayport_tenants.audit.inspection import check_chain
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.audit.sealing import seal_chain
-from relayport_tenants.members.blocking import block_actor, unblock_actor
+from relayport_tenants.members.blocking import block_actor, erase_block, unblock_actor
 from relayport_tenants.models import BlockedActor
+from relayport_tools.jobs.models import Job
+from relayport_tools.jobs.queue import claim_next
+from relayport_tools.jobs.working import work_on
 from tests.fixtures.calls import MANAGER, TESTER
 from tests.fixtures.console import api_client
 from tests.fixtures.forms import OpenForm
@@ -61,6 +64,14 @@ def test_an_erased_persons_block_refuses_a_replay(acme):
     block_actor(TESTER, acme.tenant, actor_id=ID)
     erase(acme.tenant)
     assert acme.call(*write, key="k", actor=LIN).code == "forbidden"
+
+
+def test_a_hashed_block_stops_a_queued_job(acme):
+    acme.call("probes.slow_change", actor=LIN)
+    block_actor(TESTER, acme.tenant, actor_id=ID)
+    erase_block(acme.tenant, ID)
+    work_on(claim_next())
+    assert Job.objects.get().error_code == "forbidden"
 
 
 def test_an_erased_block_is_found_by_its_id_and_lifted(acme, as_support, api):
