@@ -3,6 +3,7 @@
 import pytest
 from django.db import connection
 
+from relayport.console.links import admin_url
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tools.sources.models import Connection
 from tests.fixtures.receivers import Receiver
@@ -26,7 +27,7 @@ def fields(acme, source, receiver):
 def test_secrets_are_never_shown_stored_in_clear_or_logged(api, as_admin, fields):
     made = api.post(PATH, fields)
     assert made.status_code == 201
-    pages = [as_admin.get(f"/admin/{PATH}{rest}") for rest in ("", f"{made.json()['id']}/")]
+    pages = [as_admin.get(admin_url(each)) for each in (Connection, Connection.objects.get())]
     assert [page.status_code for page in pages] == [200, 200]
     seen = [made.text, api.get(PATH).text, *(page.text for page in pages)]
     stored = [*Connection.objects.values(), *AuditEntry.objects.values()]
@@ -73,9 +74,9 @@ def test_calls_keep_the_status_and_a_new_credential_clears_it(acme, api, as_admi
     assert list(map(status_after, replies)) == [ok, ok, broken, broken, ok, broken]
 
     assert api.get("overview/").json()["needs_a_person"]["refused_connections"] == 1
-    link = "/admin/connections/?status=needs_reconnect"
+    link = admin_url(Connection, status=broken)
     assert link in as_admin.get("/admin/").text and upstream.url in as_admin.get(link).text
-    assert upstream.url not in as_admin.get("/admin/connections/?status=ok").text
+    assert upstream.url not in as_admin.get(admin_url(Connection, status=ok)).text
     assert api.patch(own, {"pass_actor": True}).json()["status"] == broken
     assert api.patch(own, {"secret": "another"}).json()["status"] == "untested"
 

@@ -6,6 +6,7 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
+from relayport.console.links import admin_url
 from relayport_tools.sources.calling.exchanges import unused_fixed
 from relayport_tools.sources.connections.changes import enable_tools_of
 from tests.fixtures.calls import TESTER
@@ -22,7 +23,7 @@ def test_a_name_must_match_all_the_way_down():
 
 def test_admin_and_the_command_refuse_a_name_that_matches_nothing(as_admin, upstream):
     form = {"base_url": upstream.url, "auth": "bearer", "fixed_arguments": "acount: 1"}
-    page = as_admin.post(f"/admin/tenants/acme/connections/{upstream.connection.pk}/", form)
+    page = as_admin.post(admin_url(upstream.connection), form)
     assert "No tool has the fixed argument acount" in page.text
     with pytest.raises(CommandError, match="acount"):
         arguments = ("connect", "shop", "--tenant=acme", "--fix=acount=1")
@@ -52,7 +53,7 @@ def test_a_reimport_that_renames_it_blocks_the_tool(acme, api, as_admin, receive
     assert acme.call(new, {"org": "another"}).code == "conflict" and not receiver.requests
     assert acme.call(old).outcome == "ok"
     assert api.get("overview/").json()["needs_a_person"]["blocked_connections"] == 1
-    assert new in as_admin.get("/admin/connections/?status=blocked").text
+    assert new in as_admin.get(admin_url(type(made), status="blocked")).text
     assert api.post(f"{own}test/").json()["test_passed"] is False
 
     assert fix(account="acct-77") == [new]

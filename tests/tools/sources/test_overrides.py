@@ -5,6 +5,7 @@ import json
 import yaml
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from relayport.console.links import admin_url
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tools.sources.models import Source, SourceTool
 from tests.tools.sources.formats.samples import openapi
@@ -101,7 +102,7 @@ def test_admin_imports_with_a_prefix_and_sets_overrides(as_admin):
     tool = SourceTool.objects.get(name="widgets.shop_list", source__prefix="shop")
 
     typed = OVERRIDES | {"paging": "style: offset, start: offset, first: 1", "access": "read"}
-    for page in (f"/admin/sources/{tool.source_id}/edit/", f"/admin/sources/tools/{tool.pk}/"):
+    for page in (admin_url(tool.source), admin_url(tool)):
         assert "JMESPath expression:" in as_admin.post(page, typed | {"record_id": "{"}).text
         assert as_admin.post(page, typed).status_code == 302
         assert "first: 1" in as_admin.get(page).text

@@ -11,6 +11,7 @@ from django.core.management import call_command
 from django.db import connection, connections, transaction
 from django.utils import timezone
 
+from relayport.console.links import admin_url
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tools.sources.calling import oauth
 from relayport_tools.sources.connections.changes import update_connection
@@ -127,7 +128,7 @@ def test_token_parameters_and_the_tokens_header(acme, api, as_admin, source, rec
     assert forms(issuer) == [{"grant_type": "client_credentials", "audience": "s3cr3t-api"}]
     headers = receiver.requests[0].headers
     assert headers["x-shop-token"] == "access-1" and "authorization" not in headers
-    seen = [api.get(own).text, as_admin.get(f"/admin/{own}").text]
+    seen = [api.get(own).text, as_admin.get(admin_url(Connection.objects.get())).text]
     assert "s3cr3t" not in str([*seen, *Connection.objects.values(), *AuditEntry.objects.values()])
 
     issuer.script, issuer.default = [], data({"access_token": "access-2"})
@@ -138,7 +139,7 @@ def test_token_parameters_and_the_tokens_header(acme, api, as_admin, source, rec
 
     form = {"base_url": receiver.url, "auth": "client_credentials", "client_id": "relay"}
     form |= {"token_url": issuer.url, "token_parameters": "audience: https://api.example"}
-    assert as_admin.post(f"/admin/{own}", form).status_code == 302
+    assert as_admin.post(admin_url(Connection.objects.get()), form).status_code == 302
     assert forms(issuer)[-1]["audience"] == "https://api.example"
 
 

@@ -151,6 +151,8 @@ class Draft(HoldsDocument):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     name = models.CharField(max_length=63)
+    # The fingerprint of the source's document when this one was fetched. Empty for a new source.
+    replaces = models.CharField(max_length=64, blank=True, default="", db_default="")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -1,17 +1,8 @@
-from django.contrib import admin
-
-from relayport.console.base.model_admin import ConsoleAdmin
 from relayport.console.site import site
-from relayport_tools.sources.models import Connection, Source
+from relayport.console.sources.connection_admin import ConnectionAdmin
+from relayport.console.sources.source_admin import SourceAdmin, SourceToolAdmin
+from relayport_tools.sources.models import Connection, Source, SourceTool
 
-
-@admin.register(Source, site=site)
-class SourceAdmin(ConsoleAdmin):
-    tenant_field = None
-    fields = ["id"]
-
-
-@admin.register(Connection, site=site)
-class ConnectionAdmin(ConsoleAdmin):
-    tenant_field = "tenant"
-    fields = ["id"]
+site.register(Source, SourceAdmin)
+site.register(SourceTool, SourceToolAdmin)
+site.register(Connection, ConnectionAdmin)

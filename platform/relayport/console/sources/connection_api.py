@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -8,6 +9,8 @@ from rest_framework.response import Response
 
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema
+from relayport.console.sources.filters import ConnectionFilters
+from relayport.console.sources.visibility import visible_sources
 from relayport_tools.sources.connections.changes import (
     SECRETS,
     SHOWN,
@@ -58,8 +61,13 @@ class ConnectionSerializer(serializers.ModelSerializer[Connection]):
         extra_kwargs = {"base_url": {"required": False}}
 
 
+class _VisibleSource(serializers.SlugRelatedField[Source]):
+    def get_queryset(self) -> QuerySet[Source]:
+        return visible_sources(self.context["view"].access)
+
+
 class NewConnectionSerializer(ConnectionSerializer):
-    source: Any = serializers.SlugRelatedField(slug_field="name", queryset=Source.objects.all())
+    source: Any = _VisibleSource(slug_field="name", queryset=Source.objects.all())
     enable_tools = serializers.BooleanField(
         help_text="Also switch on the source's tools for this tenant.", **_SECRET
     )
@@ -71,6 +79,7 @@ class NewConnectionSerializer(ConnectionSerializer):
 class Connections(ListModelMixin, RetrieveModelMixin, ApiViewSet):
     queryset = Connection.objects.prefetch_related("source")
     serializer_class = ConnectionSerializer
+    filterset_class = ConnectionFilters
     needs_to_change = Can.MANAGE_SECRETS
 
     @extend_schema(request=NewConnectionSerializer)

@@ -40,42 +40,40 @@ def prefix_field(help_text: Any = "") -> forms.CharField:
     )
 
 
-def override_fields() -> dict[str, forms.Field]:
-    return {
-        "prefix": prefix_field(),
-        "paging": PagingField(
-            label=_("Paging"),
-            required=False,
-            max_length=MAX_EXPRESSION,
-            widget=_CODE,
-            help_text=_("Either none, or such as {style: page, start: page, size: per_page}."),
-        ),
-        "fails_when": forms.CharField(
-            label=_("Fails when"),
-            required=False,
-            widget=_CODE,
-            help_text=_("A JMESPath expression that is true for a reply that reports a failure."),
-        ),
-        "record_id": forms.CharField(
-            label=_("Record id"),
-            required=False,
-            widget=_CODE,
-            help_text=_("The field of a write's reply that holds the id, such as data.number."),
-        ),
-        "sensitive": WordsField(
-            label=_("Sensitive fields"),
-            required=False,
-            help_text=_("Names to keep out of logs, with commas between them."),
-        ),
-        "not_sensitive": WordsField(
-            label=_("Fields that are not sensitive"),
-            required=False,
-            help_text=_("Names that only sound like secrets."),
-        ),
-        "resend_seconds": forms.IntegerField(
-            label=_("Seconds to resend in"),
-            required=False,
-            widget=forms.NumberInput({"placeholder": DEFAULT_RESEND_SECONDS}),
-            help_text=_("How long the upstream remembers an idempotency key. 0 never resends."),
-        ),
-    }
+class OverridesForm(forms.ModelForm):  # type: ignore[type-arg]
+    prefix = prefix_field()  # type: ignore[assignment]
+    paging = PagingField(
+        label=_("Paging"),
+        required=False,
+        max_length=MAX_EXPRESSION,
+        widget=_CODE,
+        help_text=_("Either none, or such as {style: page, start: page, size: per_page}."),
+    )
+    fails_when = forms.CharField(
+        label=_("Fails when"),
+        required=False,
+        widget=_CODE,
+        help_text=_("A JMESPath expression that is true for a reply that reports a failure."),
+    )
+    record_id = forms.CharField(
+        label=_("Record id"),
+        required=False,
+        widget=_CODE,
+        help_text=_("The field of a write's reply that holds the id, such as data.number."),
+    )
+    sensitive = WordsField(
+        label=_("Sensitive fields"),
+        required=False,
+        help_text=_("Names to keep out of logs, with commas between them."),
+    )
+    not_sensitive = WordsField(
+        label=_("Fields that are not sensitive"),
+        required=False,
+        help_text=_("Names that only sound like secrets."),
+    )
+    resend_seconds = forms.IntegerField(
+        label=_("Seconds to resend in"),
+        required=False,
+        widget=forms.NumberInput({"placeholder": DEFAULT_RESEND_SECONDS}),
+        help_text=_("How long the upstream remembers an idempotency key. 0 never resends."),
+    )

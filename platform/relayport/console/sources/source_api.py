@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 
 import pydantic
@@ -14,6 +15,7 @@ from rest_framework.response import Response
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.api.errors import Conflict
+from relayport.console.sources.filters import SourceFilters, SourceToolFilters
 from relayport_tenants.base.encoding import encode
 from relayport_tools.catalogue.manifest import manifest_entry
 from relayport_tools.sources.calling.tools import build_tool
@@ -33,6 +35,7 @@ from relayport_tools.sources.importing.choices import (
 )
 from relayport_tools.sources.importing.documents import MAX_DOCUMENT_BYTES
 from relayport_tools.sources.importing.imports import (
+    OutdatedImport,
     VersioningRefusal,
     import_source,
     preview_source,
@@ -124,6 +127,9 @@ class ImportReportSerializer(serializers.Serializer[Any]):
     )
     skipped = serializers.ListField(child=serializers.DictField())
     changes = serializers.ListField(child=serializers.DictField(), required=False)
+    new_operations = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Not in the earlier document."
+    )
     changed_settings = serializers.ListField(child=serializers.CharField(), required=False)
 
 
@@ -137,6 +143,7 @@ class _CatalogueApi(ListModelMixin, RetrieveModelMixin, ApiViewSet):
 class Sources(_CatalogueApi):
     queryset = Source.objects.all()
     serializer_class = SourceSerializer
+    filterset_class = SourceFilters
     lookup_value_converter = "slug"
 
     @property
@@ -183,7 +190,8 @@ class Sources(_CatalogueApi):
         complete, new_versions = given.get("complete", False), given.get("new_versions", False)
         try:
             choices = Choices(**{key: given[key] for key in Choices.model_fields if key in given})
-            fetched = self._fetch(given, source)
+            replaces = fetching.fingerprint(source)
+            fetched = replace(self._fetch(given, source), replaces=replaces)
             if given["dry_run"]:
                 preview = preview_source(name, fetched, choices, complete=complete)
             else:
@@ -194,6 +202,8 @@ class Sources(_CatalogueApi):
             raise explained(error) from None
         except DocumentError as error:
             raise ValidationError(error.message) from None
+        except OutdatedImport as refusal:
+            raise Conflict(refusal.messages) from None
         except VersioningRefusal as refusal:
             advice = _("Nothing was changed. To accept this, send new_versions: true.")
             raise Conflict([*refusal.messages, advice]) from None
@@ -239,6 +249,7 @@ class SourceToolSerializer(_OverridesSerializer, serializers.ModelSerializer[Sou
 class SourceTools(_CatalogueApi):
     queryset = SourceTool.objects.all()
     serializer_class = SourceToolSerializer
+    filterset_class = SourceToolFilters
     lookup_value_converter = "str"
 
     def get_queryset(self) -> QuerySet[SourceTool]:

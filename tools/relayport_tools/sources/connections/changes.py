@@ -125,16 +125,16 @@ def _refuse_redirected_secrets(connection: Connection, changes: Mapping[str, Any
     """
     kept = {
         secret
-        for secret in ("secret", "refresh_token", "token_parameters", "headers")
+        for secret in SECRETS
         if getattr(connection, f"encrypted_{secret}") and secret not in changes
     }
     if changes.get("auth", connection.auth) != connection.auth:
-        kept &= {"headers"}  # `_assign` drops the others.
-    for field in ("base_url", "token_url"):
+        kept &= {"headers", "fixed_arguments"}  # `_assign` drops the others.
+    for field, at_risk in (("base_url", kept), ("token_url", kept - {"fixed_arguments"})):
         old, new = getattr(connection, field), changes.get(field)
-        if kept and old and new and origin_of(old) != origin_of(new):
+        if at_risk and old and new and origin_of(old) != origin_of(new):
             fault = _("For another host, give these again: %(secrets)s.")
-            raise ValidationError({field: fault % {"secrets": ", ".join(sorted(kept))}})
+            raise ValidationError({field: fault % {"secrets": ", ".join(sorted(at_risk))}})
 
 
 def _assign(connection: Connection, fields: Mapping[str, Any]) -> None:

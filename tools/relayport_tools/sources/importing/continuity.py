@@ -131,6 +131,11 @@ class LastImport:
         earlier = (self._operations or {}).get(_route(operation.identity))
         return earlier is not None and _call_signature(earlier) == _call_signature(operation)
 
+    def is_new(self, operation: Operation) -> bool:
+        if self._source.pk is None or self._is_same or self._operations is None:
+            return False
+        return _route(operation.identity) not in self._operations
+
     def is_only_unsupported(self, identity: str) -> bool:
         """Whether a tool's operation is still in the document, though it makes no tool today."""
         if self._is_same:

@@ -1,5 +1,6 @@
 """Gets an API document from a file or a URL. Failures raise `DocumentError`."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -29,6 +30,17 @@ class Fetched:
     content: bytes
     url: str = ""  # empty for a file
     kind: str = ""  # The kind that the admin gave, if any.
+    # The source's `fingerprint` before this was fetched. With None, it replaces any document.
+    replaces: str | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.url.encode() + b"\n" + self.content).hexdigest()
+
+
+def fingerprint(source: Source | None) -> str:
+    """It changes when a re-import changes the document or its URL. Empty if there is no source."""
+    return Fetched(source.document, source.url).fingerprint if source else ""
 
 
 def is_url(location: str) -> bool:
@@ -77,7 +89,7 @@ def from_url(
 
 
 def as_stored(source: Source) -> Fetched:
-    return Fetched(source.document, source.url)
+    return Fetched(source.document, source.url, replaces=fingerprint(source))
 
 
 def fetch_again(

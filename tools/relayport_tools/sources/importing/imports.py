@@ -17,7 +17,7 @@ from relayport_tools.sources.connections.fixed_arguments import guarding_fixed_a
 from relayport_tools.sources.importing.changes import check_base_url, discard_tools
 from relayport_tools.sources.importing.choices import SETTINGS, Choices
 from relayport_tools.sources.importing.edit_checks import access_fault
-from relayport_tools.sources.importing.fetching import Fetched
+from relayport_tools.sources.importing.fetching import Fetched, fingerprint
 from relayport_tools.sources.importing.previews import Impact, Preview, Step, preview_import
 from relayport_tools.sources.models import Source, SourceTool
 from relayport_tools.sources.operations import McpBinding, Operation
@@ -32,6 +32,10 @@ class VersioningRefusal(ValidationError):
     def __init__(self, preview: Preview) -> None:
         super().__init__(list(map(_refusal, preview.forbidden)))
         self.preview = preview
+
+
+class OutdatedImport(ValidationError):
+    """The import would undo what was done to the source after its document was fetched."""
 
 
 def _refusal(step: Step) -> str:
@@ -54,7 +58,9 @@ def preview_source(
     name: str, fetched: Fetched, choices: Choices, *, complete: bool = False
 ) -> Preview:
     unsaved = new_source(name)
-    source = Source.objects.filter(name=name).first() or unsaved
+    existing = Source.objects.filter(name=name).first()
+    _refuse_outdated(name, existing, fetched)
+    source = existing or unsaved
     others = SourceTool.objects.exclude(source__name=name).values_list("name", flat=True)
     preview = preview_import(
         source,
@@ -67,6 +73,17 @@ def preview_source(
     if source.pk:
         preview.settings += list(_changed_settings(preview, choices, complete=complete))
     return preview
+
+
+def _refuse_outdated(name: str, source: Source | None, fetched: Fetched) -> None:
+    if fetched.replaces is None or fingerprint(source) in (fetched.replaces, fetched.fingerprint):
+        return
+    fault = (
+        _("%(name)s was imported from another document meanwhile. Nothing was saved. Start again.")
+        if source
+        else _("%(name)s was deleted meanwhile. Nothing was saved.")
+    )
+    raise OutdatedImport(fault % {"name": name})
 
 
 @transaction.atomic

@@ -88,6 +88,8 @@ class Preview:
     steps: list[Step]
     # The names of the source's own settings that a re-import changes.
     settings: list[str] = field(default_factory=list)
+    # In a re-import, the identities of operations that the stored document does not have.
+    new_operations: frozenset[str] = frozenset()
 
     def having(self, *impacts: Impact) -> list[Step]:
         return [step for step in self.steps if step.impact in impacts]
@@ -116,6 +118,8 @@ class Preview:
                 for step in self.steps
                 if step.impact not in (Impact.UNCHANGED, Impact.LEFT_OUT)
             ]
+        if self.new_operations:
+            report["new_operations"] = sorted(self.new_operations)
         if self.settings:
             report["changed_settings"] = self.settings
         return report
@@ -174,7 +178,11 @@ def preview_import(
     ]
     steps.sort(key=lambda step: step.name)
     changed = [name for name in Source.OVERRIDES if getattr(source, name) != getattr(before, name)]
-    return Preview(source, document, steps, changed if source.pk else [])
+    not_yet_tools = {step.tool.identity for step in steps if step.old is None}
+    new = {
+        op.identity for op in operations if op.identity in not_yet_tools and last_import.is_new(op)
+    }
+    return Preview(source, document, steps, changed if source.pk else [], frozenset(new))
 
 
 def _read(source: Source, fetched: Fetched) -> Document:

@@ -19,10 +19,13 @@ _SIGNS = {
 
 def report_lines(preview: Preview, *, every_operation: bool) -> Iterator[str]:
     hidden = (Impact.UNCHANGED,) if every_operation else (Impact.UNCHANGED, Impact.LEFT_OUT)
-    steps = [step for step in preview.steps if step.impact not in hidden]
+    new = preview.new_operations
+    steps = [s for s in preview.steps if s.impact not in hidden or s.tool.identity in new]
     width = max((len(step.name) for step in steps), default=0)
     for step in steps:
         note = "" if step.impact == Impact.NEW else f"  ({step.impact.label})"
+        if step.impact == Impact.LEFT_OUT and step.tool.identity in new:
+            note = f"  ({Impact.NEW.label}, {step.impact.label})"
         access = step.tool.operation.access
         yield f"{_SIGNS[step.impact]} {step.name:{width}}  {access:5}  {step.tool.identity}{note}"
         yield from (f"    {detail}" for detail in step.details)

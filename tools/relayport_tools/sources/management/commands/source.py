@@ -2,6 +2,7 @@ import getpass
 import json
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -175,21 +176,22 @@ class Command(BaseCommand):
 
     def handle_refresh(self, name: str, location: str | None, **options: Any) -> None:
         source = _source(name)
+        replaces = fetching.fingerprint(source)
         if location:
             fetched = self.fetch(name, location, source.kind)
         elif source.url or options["tenant"]:
             fetched = fetching.fetch_again(source, **self.signing_in(name))
         else:
             raise CommandError(_("This source came from a file. Give its new document."))
-        self.apply(name, fetched, Choices())
+        self.apply(name, replace(fetched, replaces=replaces), Choices())
 
     def handle_apply(self, file: Path, **options: Any) -> None:
         chosen = read_choices(file)
         is_url = fetching.is_url(chosen.document)
         location = chosen.document if is_url else str(file.parent / chosen.document)
-        self.apply(
-            chosen.name, self.fetch(chosen.name, location, chosen.kind), chosen, complete=True
-        )
+        replaces = fetching.fingerprint(Source.objects.filter(name=chosen.name).first())
+        fetched = self.fetch(chosen.name, location, chosen.kind)
+        self.apply(chosen.name, replace(fetched, replaces=replaces), chosen, complete=True)
 
     def handle_export(self, name: str, **options: Any) -> None:
         self.stdout.write(choices_text(_source(name)))

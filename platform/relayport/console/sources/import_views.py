@@ -1,19 +1,20 @@
 """From a URL or a file to tools: fetch, preview with tick boxes or a diff, and import."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.http import HttpResponseBase, HttpResponseRedirect
+from django.http import Http404, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
 from relayport.console.access import Can
 from relayport.console.base.fields import PairsField, TenantField
-from relayport.console.base.form_views import ActionPage, FormPage
-from relayport.console.links import page_url
+from relayport.console.base.form_views import ActionPage, FormPage, RecordPage
+from relayport.console.links import admin_url, page_url
 from relayport.console.sources.override_fields import prefix_field
 from relayport_tenants.models import validate_slug
 from relayport_tools.sources.importing import fetching
@@ -103,54 +104,55 @@ def _choices(prefix: str, tools: dict[str, ToolChoices] | None = None) -> Choice
 def _review(name: str, fetched: fetching.Fetched, prefix: str = "") -> HttpResponseBase:
     # So that a bad document or prefix is refused on its form.
     preview_source(name, fetched, _choices(prefix))
-    draft = Draft(name=name, url=fetched.url)
+    draft = Draft(name=name, url=fetched.url, replaces=fetched.replaces or "")
     draft.document = fetched.content
     draft.save()
     query = f"?{urlencode({'prefix': prefix})}" if prefix else ""
     return HttpResponseRedirect(page_url("source-review", draft.pk) + query)
 
 
-class Import(FormPage):
+class _DocumentPage(FormPage):
+    needs = Can.MANAGE_CATALOGUE
+
+    def show_form(self, form: forms.BaseForm) -> HttpResponse:
+        if "file" in self.request.FILES:  # No page can fill in a file input.
+            form.add_error("file", _("Choose the file again."))
+        return super().show_form(form)
+
+
+class Import(_DocumentPage):
     title = _("Import a source")
     lead = _("You see the operations, and choose among them, before anything is saved.")
-    needs = Can.MANAGE_CATALOGUE
     form_class = ImportForm
     submit_label = _("Preview")
 
     def get_back_url(self) -> str:
-        return page_url("sources")
+        return admin_url(Source)
 
     def save(self, form: ImportForm) -> HttpResponseBase:
         return _review(form.cleaned_data["name"], form.fetched, form.cleaned_data["prefix"])
 
 
-class Reimport(FormPage):
+class Reimport(RecordPage, _DocumentPage):
     lead = _("You see what would change before anything is saved. Your edits are kept.")
-    needs = Can.MANAGE_CATALOGUE
-    queryset = Source.objects.all()
-    tenant_field = None
     submit_label = _("Show the differences")
 
     def get_title(self) -> str:
         return _("Re-import %(source)s") % {"source": self.record}
 
-    def get_back_url(self) -> str:
-        return page_url("source", self.record.pk)
-
     def get_form(self, **bound: Any) -> ReimportForm:
         initial = {"url": self.record.url, "tenant": self.request.GET.get("tenant", "")}
         form = ReimportForm(initial=initial, **bound)
         form.source = self.record
+        self.replaces = fetching.fingerprint(self.record)
         return form
 
     def save(self, form: ReimportForm) -> HttpResponseBase:
-        return _review(self.record.name, form.fetched)
+        return _review(self.record.name, replace(form.fetched, replaces=self.replaces))
 
 
-class AddTools(ActionPage):
+class AddTools(RecordPage, ActionPage):
     needs = Can.MANAGE_CATALOGUE
-    queryset = Source.objects.all()
-    tenant_field = None
 
     def save(self, form: forms.Form) -> HttpResponseBase:
         return _review(self.record.name, fetching.as_stored(self.record))
@@ -176,12 +178,19 @@ class Review(FormPage):
     template_name = "console/sources/review.html"
     needs = Can.MANAGE_CATALOGUE
     queryset = Draft.objects.all()
-    tenant_field = None
     form_class = ReviewForm
 
     @cached_property
+    def record(self) -> Draft:
+        if draft := self.queryset.filter(pk=self.kwargs["pk"]).first():
+            return draft
+        raise Http404(_("This preview has already been imported, or has expired."))
+
+    @cached_property
     def fetched(self) -> fetching.Fetched:
-        return fetching.Fetched(self.record.document, self.record.url)
+        return fetching.Fetched(
+            self.record.document, self.record.url, replaces=self.record.replaces
+        )
 
     @property
     def new_prefix(self) -> str:
@@ -192,7 +201,7 @@ class Review(FormPage):
 
     def get_back_url(self) -> str:
         source = Source.objects.filter(name=self.record.name).first()
-        return page_url("source", source.pk) if source else page_url("sources")
+        return admin_url(source or Source)
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         try:
@@ -232,7 +241,7 @@ class Review(FormPage):
             "Tools added: %(added)d. Changed: %(changed)d. A new version is on where the old one "
             "is; other new tools are on for no tenant yet."
         )
-        return self.done(message % counts, page_url("source", preview.source.pk))
+        return self.done(message % counts, admin_url(preview.source))
 
 
 def _offered(preview: Preview, ticked: set[str], reads: set[str]) -> list[dict[str, Any]]:
@@ -243,10 +252,11 @@ def _offered(preview: Preview, ticked: set[str], reads: set[str]) -> list[dict[s
             {
                 "line": line,
                 "operation": operation,
+                "is_new": step.tool.identity in preview.new_operations,
                 "ticked": line in ticked,
                 "may_be_read": step.inferred["proposed_as_read"],
                 "facts": step.facts,
                 "read": line in reads,
             }
         )
-    return rows
+    return sorted(rows, key=lambda row: not row["is_new"])
