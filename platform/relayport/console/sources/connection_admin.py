@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
@@ -81,8 +81,8 @@ class ConnectionAdmin(UpstreamAdmin):
         if row.status == Status.NEEDS_RECONNECT and row.refresh_fault not in row.test_message:
             notes.append(row.refresh_fault)
         if row.tested_at:
-            verdict = f"{_('Last test')}: {_VERDICTS[row.test_passed]} ·"
-            notes += [joined([verdict, ago(row.tested_at)]), row.test_message]
+            facts = (_("Last test"), _VERDICTS[row.test_passed], ago(row.tested_at))
+            notes += [format_html("{}: <strong>{}</strong> · {}", *facts), row.test_message]
         lines = format_html_join("", "<small>{}</small>", ((note,) for note in notes))
         return joined([*badges, lines])
 

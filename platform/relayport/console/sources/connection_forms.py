@@ -30,7 +30,9 @@ class PairForm(forms.Form):
     """Asked first, since the source's document suggests the rest."""
 
     tenant = TenantField(label=_("Tenant"))
-    source = forms.ModelChoiceField(Source.objects.none(), label=_("Source"), to_field_name="name")
+    source = forms.ModelChoiceField(
+        Source.objects.none(), label=_("Source"), to_field_name="name", empty_label="—"
+    )
 
 
 def suggested_by(source: Source) -> dict[str, Any]:
@@ -50,7 +52,7 @@ def _password(label: Any, help_text: Any = "") -> forms.CharField:
     return forms.CharField(label=label, help_text=help_text, required=False, widget=widget)
 
 
-class ConnectionForm(forms.ModelForm):  # type: ignore[type-arg]
+class ConnectionForm(forms.ModelForm):
     secret = _password(_("Secret"), _("The token, key, password or client secret."))
     refresh_token = _password(_("Refresh token"))
     token_parameters = PairsField(

@@ -40,7 +40,7 @@ def prefix_field(help_text: Any = "") -> forms.CharField:
     )
 
 
-class OverridesForm(forms.ModelForm):  # type: ignore[type-arg]
+class OverridesForm(forms.ModelForm):
     prefix = prefix_field()  # type: ignore[assignment]
     paging = PagingField(
         label=_("Paging"),
