@@ -18,9 +18,11 @@ from tests.fixtures.calls import TESTER
 from tests.fixtures.console import make_staff
 
 REPEATS, LIMITED_TO = 5, 50
-LISTS = "tenants tokens endpoints jobs tools plans seals sources unknown-writes"
-TENANT_LISTS = "tokens clients endpoints events jobs tools blocked connections"
+LISTS = "tenants tokens endpoints jobs tools plans seals unknown-writes"
+TENANT_LISTS = "tokens clients endpoints events jobs tools blocked"
 FILTERED_PAGES = [
+    "relayport_sources/source/",
+    f"relayport_sources/connection/?tenant={BIG_TENANT}",
     "relayport_tenants/tenant/?q=ple+49",
     "relayport_tenants/tenant/?p=90",
     "relayport_tenants/tenant/?token=none",

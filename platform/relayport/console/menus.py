@@ -18,7 +18,7 @@ from relayport_tenants.audit.models import AuditEntry, Chain
 from relayport_tenants.models import BlockedActor, OAuthClient, Tenant, Token
 from relayport_tools.jobs.models import Job
 from relayport_tools.models import IdempotencyKey, Plan
-from relayport_tools.sources.models import Connection, Source
+from relayport_tools.sources.models import Connection, Source, SourceTool
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,7 @@ TENANT_TABS = [
     Link(_("Blocked people"), BlockedActor),
 ]
 OWN_MODELS = {link.to for links in (*SIDEBAR.values(), TENANT_TABS) for link in links}
+OWN_MODELS.add(SourceTool)  # A source's page leads to its tools.
 
 
 @dataclass

@@ -83,7 +83,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("The upstream refuses their credential."),
             "bad",
             Connection.objects.filter(status=Connection.Status.NEEDS_RECONNECT),
-            partial(filtered_url, "connections", status=Connection.Status.NEEDS_RECONNECT.value),
+            partial(admin_url, Connection, status=Connection.Status.NEEDS_RECONNECT.value),
         ),
         Kind(
             "blocked_connections",
@@ -91,7 +91,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("A re-import may have renamed an argument that they fix."),
             "bad",
             Connection.objects.exclude(blocked_tools=[]),
-            partial(filtered_url, "connections", status="blocked"),
+            partial(admin_url, Connection, status="blocked"),
         ),
         Kind(
             "dead_endpoints",
