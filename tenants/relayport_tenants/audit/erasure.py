@@ -11,7 +11,7 @@ from uuid import UUID
 
 import orjson
 from django.core.exceptions import ValidationError
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -58,7 +58,7 @@ def erase_details(
 
     if not seal_chain(tenant_id):
         return 0
-    sealed = AuditEntry.objects.filter(SEALED, tenant_id=tenant_id)
+    sealed = AuditEntry.objects.filter(SEALED, Q(tenant_id=tenant_id))
     about = [entry.pk for entry in entries_about(actor_id, sealed)]
     return sum(
         _blank(by, tenant_id, entries.order_by("at", "id"), reference, erase_copies)

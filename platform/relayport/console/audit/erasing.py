@@ -66,7 +66,7 @@ def other_chains(chain: Chain, actor_id: str, tenant_ids: Collection[int] | None
         return []
     visible = Q() if tenant_ids is None else Q(tenant_id__in=tenant_ids)
     entries = AuditEntry.objects.filter(visible)
-    found = set(
+    found: set[int | None] = set(
         BlockedActor.objects.filter(visible, actor_id=actor_id).values_list("tenant", flat=True)
     )
     # Sealed and unsealed entries have different indexes.

@@ -23,7 +23,7 @@ def name_of(block: BlockedActor) -> Any:
     return _("An erased person") if is_erased(block) else block.actor_id
 
 
-class BlockForm(forms.ModelForm):  # type: ignore[type-arg]
+class BlockForm(forms.ModelForm):
     class Meta:
         help_texts = {"actor_id": _("The person's id, exactly as the audit log has it.")}
 

@@ -23,7 +23,7 @@ from relayport_tools.catalogue.plans import create_plan, delete_plan, update_pla
 from relayport_tools.models import Plan
 
 
-class PlanForm(forms.ModelForm):  # type: ignore[type-arg]
+class PlanForm(forms.ModelForm):
     tools = ToolsField(label=_("Tools"), required=False)
 
 
