@@ -40,15 +40,16 @@ class CustomerNote(TenantOwnedModel):
 
 
 class Product(TenantOwnedModel):
-    sku = models.CharField(max_length=64)
-    name = models.CharField(max_length=200)
+    sku = models.CharField(_("SKU"), max_length=64)
+    name = models.CharField(_("name"), max_length=200)
     folded_name = models.TextField()
-    price = models.DecimalField(max_digits=14, decimal_places=2)
-    currency = models.CharField(max_length=3)
-    on_hand = models.PositiveIntegerField(default=0)
-    low_stock_threshold = models.PositiveIntegerField(default=20)
+    price = models.DecimalField(_("price"), max_digits=14, decimal_places=2)
+    currency = models.CharField(_("currency"), max_length=3)
+    on_hand = models.PositiveIntegerField(_("on hand"), default=0)
+    low_stock_threshold = models.PositiveIntegerField(_("low stock threshold"), default=20)
 
     class Meta:
+        verbose_name = _("product")
         verbose_name_plural = _("products")
         constraints = [models.UniqueConstraint(fields=["tenant", "sku"], name="erp_product_sku")]
 
@@ -70,17 +71,18 @@ class OrderCounter(TenantOwnedModel):
 
 
 class Order(TenantOwnedModel):
-    order_no = models.CharField(max_length=32)
-    status = models.CharField(max_length=16, default="pending")
+    order_no = models.CharField(_("order number"), max_length=32)
+    status = models.CharField(_("status"), max_length=16, default="pending")
     customer = models.ForeignKey(Customer, models.CASCADE, related_name="orders")
     # As it was when the order was placed.
-    customer_name = models.CharField(max_length=200)
-    total = models.DecimalField(max_digits=20, decimal_places=2, default=Decimal(0))
-    currency = models.CharField(max_length=3)
-    channel = models.CharField(max_length=32)
-    created_at = models.DateTimeField(default=timezone.now)
+    customer_name = models.CharField(_("customer name"), max_length=200)
+    total = models.DecimalField(_("total"), max_digits=20, decimal_places=2, default=Decimal(0))
+    currency = models.CharField(_("currency"), max_length=3)
+    channel = models.CharField(_("sales channel"), max_length=32)
+    created_at = models.DateTimeField(_("placed at"), default=timezone.now)
 
     class Meta:
+        verbose_name = _("order")
         verbose_name_plural = _("orders")
         constraints = [models.UniqueConstraint(fields=["tenant", "order_no"], name="erp_order_no")]
         indexes = [
@@ -94,11 +96,14 @@ class Order(TenantOwnedModel):
 
 class OrderLine(TenantOwnedModel):
     order = models.ForeignKey(Order, models.CASCADE, related_name="lines")
-    product = models.ForeignKey(Product, models.CASCADE, related_name="+")
-    quantity = models.PositiveIntegerField()
-    unit_price = models.DecimalField(max_digits=14, decimal_places=2)
+    product = models.ForeignKey(
+        Product, models.CASCADE, related_name="+", verbose_name=_("product")
+    )
+    quantity = models.PositiveIntegerField(_("quantity"))
+    unit_price = models.DecimalField(_("unit price"), max_digits=14, decimal_places=2)
 
     class Meta:
+        verbose_name = _("order line")
         verbose_name_plural = _("order lines")
 
     def __str__(self) -> str:

@@ -7,3 +7,6 @@ class ConsoleConfig(AppConfig):
     label = "relayport_console"
     verbose_name = _("Console")
     default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from relayport.console import checks  # noqa: F401

@@ -5,9 +5,14 @@ from functools import partial, wraps
 from typing import Any
 
 from django.contrib import admin
-from django.contrib.admin.exceptions import DisallowedModelAdminLookup
+from django.contrib.admin.exceptions import (
+    DisallowedModelAdminLookup,
+    DisallowedModelAdminToField,
+    NotRegistered,
+)
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm
+from django.core import checks
 from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
 from django.db import DataError
 from django.db.models import Model
@@ -19,7 +24,7 @@ from django.utils.translation import gettext as _
 from django.views.i18n import set_language
 
 from relayport.console import menus, theme
-from relayport.console.access import access_of, request_access
+from relayport.console.access import access_of, request_access, staff_access
 from relayport.console.links import NAMESPACE, admin_url
 from relayport.console.submissions import act_once
 from relayport_tenants.models import Tenant
@@ -53,6 +58,33 @@ class ConsoleSite(admin.AdminSite):
     # Asked before each page. One that returns a response stands in for the page.
     gates: Sequence[Callable[[HttpRequest], HttpResponseBase | None]] = ()
 
+    @property
+    def model_admins(self) -> dict[type[Model], Any]:
+        """Those that keep to tenant limits. No other gets a page, even where checks never run."""
+        return {m: each for m, each in self._registry.items() if hasattr(each, "is_of_tenants")}
+
+    def get_model_admin(self, model: type[Model]) -> Any:
+        if model not in self.model_admins:
+            raise NotRegistered(model.__name__)
+        return self.model_admins[model]
+
+    def check(self, app_configs: Any) -> list[checks.CheckMessage]:
+        """Django may ask before the URLs are loaded, so `checks.py` calls `check_admins`."""
+        return []
+
+    def check_admins(self, app_configs: Any) -> list[checks.CheckMessage]:
+        text = _("A model in the console needs a subclass of relayport.admin.TenantModelAdmin.")
+        return super().check(app_configs) + [
+            checks.Error(text, obj=model, id="relayport.E030")
+            for model in self._registry
+            if model not in self.model_admins
+        ]
+
+    def autocomplete_view(self, request: HttpRequest) -> Any:
+        if slug := request.GET.get("tenant"):
+            show_tenant(request, staff_access(request).tenant(slug))
+        return super().autocomplete_view(request)
+
     def has_permission(self, request: HttpRequest) -> bool:
         return request_access(request) is not None
 
@@ -74,7 +106,7 @@ class ConsoleSite(admin.AdminSite):
     def _added_models(self, request: HttpRequest) -> list[type[Model]]:
         return [
             model
-            for model, each in self._registry.items()
+            for model, each in self.model_admins.items()
             if model not in menus.OWN_MODELS and each.has_module_permission(request)
         ]
 
@@ -90,7 +122,7 @@ class ConsoleSite(admin.AdminSite):
             *(_wrapped(route, _open_view) for route in open_pages),
             *(
                 path(f"{model._meta.app_label}/{model._meta.model_name}/", include(each.urls))
-                for model, each in self._registry.items()
+                for model, each in self.model_admins.items()
             ),
         ]
 
@@ -121,7 +153,7 @@ class ConsoleSite(admin.AdminSite):
                 return self.notice(request, _("Not found"), error, 404)
             except BadRequest as error:
                 return self.notice(request, _("Bad request"), error, 400)
-            except DisallowedModelAdminLookup:
+            except (DisallowedModelAdminLookup, DisallowedModelAdminToField):
                 message = _("The address names a filter that this list does not have.")
                 return self.notice(request, _("Bad request"), message, 400)
             except DataError:

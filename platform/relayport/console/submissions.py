@@ -36,7 +36,7 @@ Notice = Callable[[HttpRequest, str, object, int], HttpResponseBase]
 def act_once(
     request: HttpRequest, respond: Callable[[], HttpResponseBase], notice: Notice
 ) -> HttpResponseBase:
-    if request.method != "POST" or "csrfmiddlewaretoken" not in request.POST:
+    if request.method != "POST" or not request.POST.get("csrfmiddlewaretoken"):
         return respond()
     identity = _identity(request)
     key, cipher = _derive("id", identity).hex(), Fernet(urlsafe_b64encode(_derive("key", identity)))
@@ -55,10 +55,12 @@ def act_once(
 
 
 def _identity(request: HttpRequest) -> bytes:
-    files = {}
-    for name, upload in request.FILES.items():
-        files[name] = hashlib.file_digest(upload.file, "sha256").hexdigest()  # type: ignore[union-attr,arg-type]
-        upload.seek(0)  # type: ignore[union-attr]
+    files = []
+    uploads: Any
+    for name, uploads in request.FILES.lists():
+        for upload in uploads:
+            files.append([name, hashlib.file_digest(upload.file, "sha256").hexdigest()])
+            upload.seek(0)
     values = sorted(request.POST.lists())
     return orjson.dumps([str(request.user.pk), request.get_full_path(), values, files])
 

@@ -1,7 +1,6 @@
 """Admin and the management API. A host project includes this module, under any prefix."""
 
 from django.urls import include, path, re_path
-from django.utils.module_loading import autodiscover_modules
 
 import relayport.console.admin  # noqa: F401
 from relayport.console.api.reference import openapi_document, reference_page
@@ -23,7 +22,7 @@ from relayport.console.tenants import urls as tenants
 from relayport.console.tools import urls as tools
 from relayport.console.try_it import urls as try_it
 from relayport.console.unknown_writes import urls as unknown_writes
-from relayport.embedding.apps import is_hosted
+from relayport.console.vendor_models.discovery import import_admin_modules
 
 # allauth's models can be imported only where its apps are installed.
 if keeps_accounts():
@@ -50,9 +49,8 @@ SUBJECTS = [
 ]
 API = [route for subject in SUBJECTS for route in subject.api_routes]
 
-if not is_hosted():
-    # A host's own admin finds each app's `admin.py`. Here, only web processes need to.
-    autodiscover_modules("admin")
+# Here and not at start-up, since only web processes need them.
+import_admin_modules()
 site.pages = [route for subject in (*SUBJECTS, sign_in) for route in subject.pages]
 site.open_pages, site.gates = sign_in.open_pages, sign_in.gates
 

@@ -72,12 +72,15 @@ class Trial:
     def data(self):
         return self.route.data(self.acme) if callable(self.route.data) else self.route.data
 
-    def send(self, client, slug="acme"):
-        """Returns the response, and whether a change was logged. Nothing is kept."""
+    def url(self, slug="acme"):
         route = self.route
         args = {"slug": slug, **self.args} if self.has_slug else self.args
         url = reverse(f"{route.namespace}:{route.name}", kwargs=args)
-        url += f"?tenant={slug}" if route.in_tenant else ""
+        return url + (f"?tenant={slug}" if route.in_tenant else "")
+
+    def send(self, client, slug="acme"):
+        """Returns the response, and whether a change was logged. Nothing is kept."""
+        route, url = self.route, self.url(slug)
         with transaction.atomic():
             data, entries = self.data, AuditEntry.objects.count()
             if self.is_api:

@@ -226,3 +226,11 @@ def test_the_hosts_admin_stays_its_own_and_its_staff_get_no_role(shop):
 def test_the_project_passes_its_checks_with_a_themed_admin_too(shop):
     shop.shell("SHOP_THEMED=1 python manage.py check --fail-level WARNING")
     assert "No changes" in shop.shell("python manage.py makemigrations --check")
+
+
+def test_the_hosts_model_is_in_the_console_and_still_in_its_own_admin(shop):
+    browser, _ = signed_in(shop, "root@example.com")
+    assert 'name="form-0-price"' in browser.get("/relayport/admin/shop/product/").text
+    own = browser.get("/admin/shop/product/")
+    assert own.status_code == 200
+    assert "/relayport/" not in own.text

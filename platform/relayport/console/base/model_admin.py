@@ -65,6 +65,10 @@ class PlainWidgets(admin.options.BaseModelAdmin):  # type: ignore[type-arg]
         models.URLField: {"widget": forms.URLInput},
     }
 
+    def __init__(self, *arguments: Any) -> None:
+        self.formfield_overrides = PlainWidgets.formfield_overrides | self.formfield_overrides
+        super().__init__(*arguments)
+
     def formfield_for_dbfield(self, db_field: Any, request: Any, **options: Any) -> Any:
         field = super().formfield_for_dbfield(db_field, request, **options)
         if field and isinstance(field.widget, RelatedFieldWidgetWrapper):

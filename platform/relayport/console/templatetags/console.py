@@ -130,6 +130,6 @@ def copyable(text: str, label: str = "") -> dict[str, str]:
     return {"text": text, "label": label}
 
 
-@register.inclusion_tag("console/theme.html")
-def theme_colors() -> dict[str, Any]:
-    return {"colors": theme.colors()}
+@register.inclusion_tag("console/theme.html", takes_context=True)
+def theme_colors(context: template.Context) -> dict[str, Any]:
+    return {"colors": theme.colors(context.get("request"))}

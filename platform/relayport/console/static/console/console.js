@@ -46,7 +46,41 @@
     if (input.value === typed) input.list.replaceChildren(...results.map((t) => new Option(t.name, earlier + t.slug)));
   });
 
+  // The server acts once whatever is sent; this spares the wait. A download leaves the page in
+  // place and sends no event, so the form is freed after a moment. Buttons are never disabled,
+  // since a disabled button's value is not sent.
+  const BUSY_MILLISECONDS = 2000;
+  const free = () => document.querySelectorAll("[aria-busy]").forEach((each) => each.removeAttribute("aria-busy"));
+  addEventListener("submit", (event) => {
+    if (event.defaultPrevented || event.target.method !== "post") return;
+    const sender = event.submitter ?? event.target;
+    if (sender.hasAttribute("aria-busy")) return event.preventDefault();
+    sender.setAttribute("aria-busy", "true");
+    setTimeout(() => sender.removeAttribute("aria-busy"), BUSY_MILLISECONDS);
+  });
+  addEventListener("pageshow", free);
+
+  const addSearch = (select) => {
+    const box = Object.assign(document.createElement("input"), { type: "search", placeholder: "⌕" });
+    box.ariaLabel = select.labels[0]?.textContent ?? select.name;
+    select.before(box);
+    const search = async () => {
+      const { appLabel, modelName, fieldName, tenant } = select.dataset;
+      const term = box.value;
+      const query = new URLSearchParams({ app_label: appLabel, model_name: modelName, field_name: fieldName, tenant, term });
+      const { results } = await (await fetch(`${select.getAttribute("data-ajax--url")}?${query}`)).json();
+      if (box.value !== term) return;
+      const kept = [...select.options].filter((option) => option.selected || !option.value);
+      if (!select.multiple && !kept.length) kept.push(new Option("", "", true, true));
+      const found = results.filter(({ id }) => !kept.some((option) => option.value === id));
+      select.replaceChildren(...kept, ...found.map(({ id, text }) => new Option(text, id)));
+    };
+    box.addEventListener("input", search);
+    for (const type of ["pointerenter", "focus"]) select.addEventListener(type, search, { once: true });
+  };
+
   addEventListener("DOMContentLoaded", () => {
+    document.querySelectorAll("select[data-ajax--url]:enabled").forEach(addSearch);
     // Otherwise a reload would post the form again and make a second secret.
     const secret = document.querySelector("[data-shown-once]");
     if (secret) history.replaceState(null, "", secret.dataset.shownOnce);
