@@ -4,6 +4,7 @@ import json
 import time
 from datetime import timedelta
 from statistics import median
+from urllib.parse import urlencode
 
 from django.db import connection
 from django.test import Client
@@ -49,6 +50,11 @@ def searches():
     yield from ("outcome=conflict", "outcome=ok", "q=apr_10000", "q=u_elsewhere", "q=nothing")
     yield from ("actor_id=u_rare", "actor_id=u_elsewhere", "tool=sample.rare")
     yield from ("tool=sample.elsewhere", "tool=inventory.adjust&outcome=conflict")
+    names = ("王", "欧阳", "sample", "ELSEWHERE", "王12", "王1号", " U_RARE ")
+    records = ("sku-7", "adj-10000", "counted again")
+    yield from (urlencode({"q": text}) for text in (*names, *records))
+    yield from ("record_id=sku-7&access=write", "access=write", "q=sample&view=unapproved")
+    yield "call_id=00000000-0000-4000-8000-000000000000"
     yield from (f"view={view}" for view in VIEWS)
 
 

@@ -10,13 +10,14 @@ from datetime import datetime, timedelta
 from django.db import connection
 from django.utils import timezone
 
-from relayport_tenants.audit import canonical, keys, rollups
+from relayport_tenants.audit import canonical, indexing, keys, rollups
 from relayport_tenants.audit.models import AuditEntry, Chain, FailureRun
 from relayport_tenants.audit.stored import checkpoint_of
 from relayport_tenants.secrets import encrypt
 
 BIG_TENANT, MIDDLING_TENANT, SMALL_TENANT = "sample-1", "sample-2", "sample-3"
 DAYS = 30
+SURNAMES = "王李张刘陈杨黄"
 COUNTED_AT_ONCE = 200_000
 
 TENANTS = """
@@ -88,10 +89,11 @@ def sample_entry(n: int, tenant: int, at: datetime) -> canonical.Record:
     writes = n % 5 == 0
     tool = "inventory.adjust" if writes else f"sample.read_{n % 23}"
     actor = f"u_{tenant}_{n % 7}"
+    name = f"Sample person {SURNAMES[n % 7]}{tenant}号"
     if n % 100_003 == 7:
-        tool, actor = "sample.rare", "u_rare"
+        tool, actor, name = "sample.rare", "u_rare", "Sample 欧阳 Rare"
     elif n % 5 == 1 and tenant != 1:
-        tool, actor = "sample.elsewhere", "u_elsewhere"
+        tool, actor, name = "sample.elsewhere", "u_elsewhere", "Sample Elsewhere"
     return {
         "at": canonical.time_text(at),
         "tenant_id": tenant,
@@ -112,7 +114,7 @@ def sample_entry(n: int, tenant: int, at: datetime) -> canonical.Record:
         "removed_json": "",
         "salt": f"00000000-0000-4000-8000-{n:012x}",
         "actor_id": actor,
-        "actor_json": f'{{"id":"{actor}","name":"Sample person","role":"member"}}',
+        "actor_json": f'{{"id":"{actor}","name":"{name}","role":"member"}}',
         "arguments_json": f'{{"sku":"SKU-{n % 1000}","delta":-2,"reason":"Counted again"}}',
         "result_json": f'{{"ok":true,"id":"ADJ-{n}","message":"Adjusted."}}' if writes else "",
         "reuses_approval": writes and n % 4001 == 0,
@@ -185,5 +187,8 @@ def seed(*, tenants: int, entries: int) -> None:
         cursor.execute(TENANTS, values)
         seed_log(tenants, entries)
         cursor.execute(EVENTS_AND_JOBS, values)
+        cursor.execute("ANALYZE")
+        while indexing.index_batch():
+            pass
         # As autovacuum would have, had these calls come over days.
         cursor.execute("VACUUM ANALYZE")

@@ -41,13 +41,16 @@ SELECT {columns} FROM relayport_audit_auditentry WHERE sequence IS NULL AND ({co
 UNION
 SELECT entry.* FROM relayport_audit_chain AS chain, LATERAL (
     SELECT {columns} FROM relayport_audit_auditentry
-    WHERE chain_id = chain.id AND sequence > chain.indexed_through AND ({condition}) OFFSET 0
+    WHERE chain_id = chain.id AND sequence > chain.indexed_through AND sequence <= chain.length
+      AND ({condition})
+    OFFSET 0
 ) AS entry
 WHERE chain.length > chain.indexed_through
 """
 # A rough test, which spares Python most entries. An escape in JSON may stand for any character.
 _MAY_HOLD = r"""
-strpos(lower(normalize({text}, NFKC) COLLATE "C"), %(part)s) > 0 OR strpos({text}, E'\\u') > 0
+strpos(lower({text} COLLATE "C"), %(part)s) > 0 OR strpos({text}, E'\\u') > 0
+OR {text} IS NOT NFKC NORMALIZED
 """
 _IDS = "concat_ws(' ', call_id, approval_id, record_id, arguments_json)"
 
@@ -66,16 +69,19 @@ class _Tested(Func):
     output_field = BooleanField()
 
 
-def with_term(kind: TermKind, text: object) -> list[Q]:
+def with_term(text: object, *kinds: TermKind) -> list[Q]:
     """Conditions with `terms__` join the index; `search` then reads in that index's order."""
-    digest = terms.digest(kind, text)
+    digests = {terms.digest(kind, text) for kind in kinds}
     recent = _unindexed(terms.FIELDS, _MAY_HOLD.format(text=_IDS), part=_plain_part(str(text)))
-    indexed = Q(terms__digest=digest)
+    ids = [entry["id"] for entry in recent if digests & terms.terms_of(entry).keys()]
+    return [*_with_ids(ids), *(way for digest in digests for way in _with_digest(digest))]
+
+
+def _with_digest(digest: int) -> list[Q]:
+    # Repeating the tenant lets the index skip other tenants' rows.
     return [
-        # Repeating the tenant lets the index skip other tenants' rows.
-        indexed & Q(terms__tenant_id=F("tenant_id")),
-        indexed & Q(terms__tenant_id=None, tenant=None),
-        *_with_ids([entry["id"] for entry in recent if digest in terms.terms_of(entry)]),
+        Q(terms__digest=digest, terms__tenant_id=F("tenant_id")),
+        Q(terms__digest=digest, terms__tenant_id=None, tenant=None),
     ]
 
 
@@ -96,7 +102,7 @@ def by_people(entries: QuerySet[AuditEntry], text: str, *, or_name: bool) -> lis
     if not folded:
         return []
     columns = ("id", "actor_id", "actor_json")
-    condition = _MAY_HOLD.format(text="actor_id || ' ' || actor_json")
+    condition = _MAY_HOLD.format(text="concat_ws(' ', actor_id, actor_json)")
     recent = [
         entry["id"]
         for entry in _unindexed(columns, condition, part=_plain_part(text))
@@ -105,7 +111,18 @@ def by_people(entries: QuerySet[AuditEntry], text: str, *, or_name: bool) -> lis
     ]
     named = Q(folded_name__contains=folded) if or_name else Q()
     people = Person.objects.filter(Q(folded_id=folded) | named)
-    return [*_with_ids(recent), *_by_indexed_people(entries, people)]
+    return [
+        *_with_ids(recent),
+        *_by_indexed_people(entries, people.exclude(actor_id="")),
+        *(_by_people_with_no_id(people.filter(actor_id="")) if or_name else ()),
+    ]
+
+
+def _by_people_with_no_id(people: QuerySet[Person]) -> list[Q]:
+    few = people.values_list("pk", flat=True)[: FEW_PEOPLE + 1]
+    if len(few) <= FEW_PEOPLE:
+        return [Q(terms__digest=key) for key in few]
+    return [Q(pk__in=Term.objects.filter(digest__in=people.values("pk")).values("entry_id"))]
 
 
 def _by_indexed_people(entries: QuerySet[AuditEntry], people: QuerySet[Person]) -> list[Q]:

@@ -4,7 +4,6 @@ Each chain notes how far it has been indexed, so new entries and a log that has 
 are one case. `finding` reads the entries beyond that point from the log itself.
 """
 
-from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
@@ -12,7 +11,7 @@ import orjson
 from django.db import connection
 from django.db.models import Exists, F, OuterRef
 
-from relayport_tenants.audit import terms
+from relayport_tenants.audit import rollups, terms
 from relayport_tenants.audit.canonical import Record
 from relayport_tenants.audit.models import (
     ENDING,
@@ -26,7 +25,7 @@ from relayport_tenants.audit.models import (
     Term,
     searchable,
 )
-from relayport_tenants.audit.outcomes import WRITE
+from relayport_tenants.audit.outcomes import WRITE, with_final_outcome
 from relayport_tenants.audit.sealing import sealing_lock
 from relayport_tenants.audit.stored import fitting
 
@@ -82,8 +81,8 @@ def index_batch() -> bool:
             return False
         entries = list(AuditEntry.objects.filter(pk__in=[row[0] for row in batch]).values(*FIELDS))
         _add_terms([(e["id"], *term) for e in entries for term in terms.terms_of(e).items()])
-        _add_terms([(pk, terms.OVERRULED, False) for pk in _overruled_by(entries)])
-        cursor.execute(_ADD_PEOPLE, [orjson.dumps(_people_in(entries)).decode()])
+        _mark_overruled(_overruled_by(entries))
+        _add_people(entries)
         reached = {chain: sequence for _pk, chain, sequence, _size in batch}
         cursor.execute(_ADVANCE, [list(reached), list(reached.values())])
     return len(waiting) == BATCH_SIZE or len(batch) < len(waiting)
@@ -101,7 +100,9 @@ def forget(tenant_id: int | None, entry_ids: Collection[int]) -> None:
         actor_id=OuterRef("actor_id"),
         at__lte=OuterRef("last_at"),
     ).exclude(actor_id="")
-    Person.objects.filter(tenant_id=tenant_id).exclude(Exists(theirs)).delete()
+    people = Person.objects.filter(tenant_id=tenant_id)
+    people.exclude(actor_id="").exclude(Exists(theirs)).delete()
+    people.filter(actor_id="").exclude(Exists(Term.objects.filter(digest=OuterRef("pk")))).delete()
 
 
 def _overrules(entry: Record) -> bool:
@@ -119,6 +120,18 @@ def _overruled_by(entries: list[Record]) -> list[int]:
     return list(writes.values_list("pk", flat=True))
 
 
+def _mark_overruled(entry_ids: list[int]) -> None:
+    _add_terms([(pk, terms.OVERRULED, False) for pk in entry_ids])
+    marks = Term.objects.filter(digest=terms.OVERRULED, entry_id__in=entry_ids)
+    counted = dict(marks.values_list("entry_id", "counted_as"))
+    calls = AuditEntry.objects.filter(pk__in=entry_ids, kind="call")
+    call: Any
+    for call in with_final_outcome(calls.only("at", "tenant", "tool", "outcome", "occurrences")):
+        if (counted_as := counted[call.pk] or call.outcome) != call.final_outcome:
+            rollups.recount(call, counted_as, call.final_outcome)
+            marks.filter(entry_id=call.pk).update(counted_as=call.final_outcome)
+
+
 def _add_terms(rows: list[tuple[int, int, bool]]) -> None:
     if rows:
         # Array literals, because adapting long Python lists takes longer than the query.
@@ -127,21 +140,28 @@ def _add_terms(rows: list[tuple[int, int, bool]]) -> None:
             cursor.execute(_ADD_TERMS, columns)
 
 
-def _people_in(entries: list[Record]) -> list[dict[str, Any]]:
-    times = defaultdict(list)
+def _add_people(entries: list[Record]) -> None:
+    """Someone who was named with no id is linked to their entries by a term."""
+    people: dict[int, Record] = {}
+    links = []
     for entry in entries:
-        if 0 < len(entry["actor_id"]) <= MAX_SEARCHABLE_LENGTH:
-            name = terms.name_in(entry["actor_json"])
-            times[entry["tenant_id"], entry["actor_id"], name].append(entry["at"])
-    return [
-        {
-            "id": terms.hash_of(orjson.dumps([tenant_id, actor_id, name])),
-            "tenant_id": tenant_id,
+        actor_id = entry["actor_id"] if len(entry["actor_id"]) <= MAX_SEARCHABLE_LENGTH else ""
+        name = terms.name_in(entry["actor_json"])
+        if not (actor_id or name):
+            continue
+        key = terms.hash_of(orjson.dumps([entry["tenant_id"], actor_id, name]))
+        earlier = people.get(key, {"entries": 0, "last_at": entry["at"]})
+        people[key] = {
+            "id": key,
+            "tenant_id": entry["tenant_id"],
             "actor_id": actor_id,
             "folded_id": terms.fold(actor_id),
             "folded_name": name,
-            "entries": len(seen),
-            "last_at": max(seen),
+            "entries": earlier["entries"] + 1,
+            "last_at": max(earlier["last_at"], entry["at"]),
         }
-        for (tenant_id, actor_id, name), seen in times.items()
-    ]
+        if not actor_id:
+            links.append((entry["id"], key, True))
+    _add_terms(links)
+    with connection.cursor() as cursor:
+        cursor.execute(_ADD_PEOPLE, [orjson.dumps(list(people.values())).decode()])

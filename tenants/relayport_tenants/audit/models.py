@@ -221,6 +221,8 @@ class Term(models.Model):
     digest = models.BigIntegerField()
     # It comes from the entry's arguments.
     erasable = models.BooleanField()
+    # For `terms.OVERRULED`: the outcome under which the call counts have it.
+    counted_as = models.CharField(max_length=32, db_default="")
     # Copied from the entry, so that the newest matches are read straight from the index.
     at = models.DateTimeField()
     tenant_id = models.BigIntegerField(null=True)

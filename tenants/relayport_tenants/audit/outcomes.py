@@ -36,7 +36,8 @@ def with_final_outcome(entries: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:
 
 
 def ending_as(*outcomes: str) -> Q:
-    return Q(In(FINAL_OUTCOME, outcomes))
+    # Postgres takes a bare comparison to match very few rows, and then sorts all that do.
+    return Q(Case(When(In(FINAL_OUTCOME, outcomes), then=True), default=False))
 
 
 # One entry for each write that took effect.

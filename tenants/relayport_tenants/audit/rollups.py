@@ -1,12 +1,21 @@
 """Counts calls in the transaction that seals them, so each is counted exactly once."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 
 from django.db import connection
+from django.db.models import F, Q
 
 from relayport_tenants.audit.canonical import Record
-from relayport_tenants.audit.models import FAILURES, REFUSALS, AuditEntry, CallCounts, FailureRun
+from relayport_tenants.audit.models import (
+    FAILURES,
+    REFUSALS,
+    AuditEntry,
+    CallCounts,
+    DailyToolCalls,
+    FailureRun,
+    HourlyCalls,
+)
 from relayport_tenants.base.conf import Setting
 
 # Days for which call counts are kept.
@@ -60,6 +69,19 @@ def count_calls(entry_ids: list[int]) -> None:
     ids = "{" + ",".join(map(str, entry_ids)) + "}"
     with connection.cursor() as cursor:
         cursor.execute(_COUNT, {"ids": ids, "failures": FAILURES, "refusals": REFUSALS})
+
+
+def recount(call: AuditEntry, counted_as: str, outcome: str) -> None:
+    """Move a call from one outcome to another, in the hour and the day in which it was made."""
+    changes = {
+        name: F(name) + ((outcome in codes) - (counted_as in codes)) * call.occurrences
+        for name, codes in (("failures", FAILURES), ("refusals", REFUSALS))
+    }
+    hour = call.at.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
+    whose = Q(tenant_id__in=[call.tenant_id, CallCounts.ALL_TENANTS])
+    HourlyCalls.objects.filter(whose, start=hour).update(**changes)
+    day = DailyToolCalls.objects.filter(whose, start=hour.replace(hour=0), tool=call.tool[:200])
+    day.update(**changes)
 
 
 def count_consecutive_failures(by_tenant: Mapping[int | None, list[Record]]) -> None:

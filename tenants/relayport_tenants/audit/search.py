@@ -96,9 +96,9 @@ class Search:
         if self.actor_id:
             conditions.append(finding.by_people(entries, self.actor_id, or_name=False))
         if self.record_id:
-            conditions.append(finding.with_term("record", self.record_id))
+            conditions.append(finding.with_term(self.record_id, "record"))
         if self.call_id:
-            conditions.append(finding.with_term("call", self.call_id))
+            conditions.append(finding.with_term(self.call_id, "call"))
 
         exact = {"kind": self.kind, "approval_id": self.approval_id, "access": self.access}
         entries = entries.filter(**{key: value for key, value in exact.items() if value})
@@ -114,11 +114,10 @@ class Search:
         guesses = [
             *(searchable("tool") & Q(tool=tool) for tool in {self.q.strip(), fold(self.q)}),
             *finding.by_people(entries, self.q, or_name=True),
-            *finding.with_term("record", self.q),
-            *finding.with_term("approval", self.q),
+            *finding.with_term(self.q, "record", "approval"),
         ]
         with suppress(ValueError):
-            guesses += finding.with_term("call", UUID(fold(self.q)))
+            guesses += finding.with_term(UUID(fold(self.q)), "call")
         return guesses
 
     def _by_outcome(self) -> list[Q]:

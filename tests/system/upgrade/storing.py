@@ -132,6 +132,17 @@ def audit(site, world):
     return files
 
 
+def people(site, world):
+    actor = {"id": "U_Sample", "name": "Sample 欧阳明"}
+    response = site.http.post(
+        "/t/acme/tools/ledger.post",
+        json={"arguments": {"amount": -1, "extra": {"order": "SO-77"}}, "actor": actor},
+        headers={"Authorization": f"Bearer {site.tenant()['token']}"},
+    )
+    assert not response.is_success
+    return actor
+
+
 def queued_jobs(site, world):
     """Stored last, once the job worker is frozen."""
     writes = {
@@ -151,5 +162,6 @@ KINDS = [
     held_writes,
     finished_jobs,
     sources,
+    people,
     audit,
 ]

@@ -211,6 +211,12 @@ def test_events_are_kept_and_signed_with_the_stored_secret(site, kept, world):
     assert request.headers["x-sample"] == "sample-header"
 
 
+@pytest.mark.parametrize("text", ["欧阳", " u_sample ", "so-77"])
+def test_search_finds_the_releases_entries(site, kept, text):
+    [entry] = site.manage("GET", f"tenants/acme/audit/?q={text}")["results"]
+    assert entry["actor_id"] == kept.people["id"]
+
+
 def test_the_log_continues_the_releases_export(site, kept, tmp_path, capsys):
     site.write("ledger.post", "{}", "after-the-upgrade")
     (tmp_path / "log.jsonl").write_bytes(site.api("GET", "tenants/acme/audit/export/").content)

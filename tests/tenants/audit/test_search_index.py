@@ -5,7 +5,15 @@ import pytest
 from relayport_tenants.audit import finding, indexing
 from relayport_tenants.audit.changes import change_entry
 from relayport_tenants.audit.erasure import erase_details, expire_older_than
-from relayport_tenants.audit.models import SETTLE, AuditEntry, Chain, Person, Term
+from relayport_tenants.audit.models import (
+    SETTLE,
+    AuditEntry,
+    Chain,
+    DailyToolCalls,
+    HourlyCalls,
+    Person,
+    Term,
+)
 from relayport_tenants.audit.outcomes import CARRIED_OUT, with_final_outcome
 from relayport_tenants.audit.search import Search, newest_positions
 from relayport_tenants.audit.terms import digest
@@ -31,7 +39,9 @@ def test_a_person_is_found_by_any_part_of_their_name_or_by_their_id(catch_up):
     lin = log_call(acme)
     other = log_call(acme, {"id": "Ü-7", "name": "Ольга Straße 100%"})
     log_call(new_tenant("globex"), {"id": "u_lin", "name": "Another"}, approval_id="x")
+    no_id = log_call(acme, {"id": "", "name": "Dewi"})
     catch_up()
+    assert found(q="dew") == [no_id.pk]
     for text in ("林", "林伟", "N WE", " ｌｉｎ　wei "):
         assert found(q=text) == [lin.pk], text
     for text in ("ОЛЬ", "STRASSE", "%", " ü-7 "):
@@ -77,9 +87,10 @@ def test_pages_are_whole_while_the_index_is_being_filled(monkeypatch, few_entrie
 def test_erasure_and_retention_reach_the_index():
     acme = new_tenant()
     write, kept = log_write(acme), log_call(acme, SARI)
+    log_call(acme, {"id": "", "name": "Dewi"})
     index()
     erase_details(AUDITOR, acme.pk, "u_lin")
-    assert list(Person.objects.values_list("actor_id", flat=True)) == ["u_sari"]
+    assert set(Person.objects.values_list("folded_name", flat=True)) == {"sari", "dewi"}
     assert not Term.objects.filter(digest=digest("record", "A-1"))
     assert (found(q="adj-1"), found(q="sari")) == ([write.pk], [kept.pk])
     expire_older_than(AUDITOR, Chain.objects.get(tenant=acme), 0)
@@ -105,6 +116,23 @@ def test_a_writes_outcome_is_its_final_one(catch_up):
     assert list(calls.filter(CARRIED_OUT)) == [done, settled]
     assert found(view="unapproved") == found(outcome="ok", kind="call") == [settled.pk, done.pk]
     assert (found(view="refused"), found(view="failed")) == ([failed.pk], [undone.pk])
+
+
+def test_call_counts_follow_a_job_that_fails_and_is_then_settled():
+    def failures():
+        index()
+        rows = [*HourlyCalls.objects.all(), *DailyToolCalls.objects.all()]
+        return {(row.calls, row.failures) for row in rows}
+
+    acme = new_tenant()
+    call = log_write(acme)
+    assert failures() == {(1, 0)}
+    log_write(acme, kind="job", call_id=call.call_id, outcome="upstream_error")
+    assert failures() == {(1, 1)}
+    entry = change_entry(AUDITOR, SETTLE, tenant=acme, after={"carried_out": True})
+    entry.call_id = call.call_id
+    entry.save()
+    assert failures() == {(1, 0)}
 
 
 def test_an_approval_whose_job_failed_is_not_used_up():

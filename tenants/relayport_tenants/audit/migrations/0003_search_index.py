@@ -58,6 +58,7 @@ class Migration(migrations.Migration):
                 ),
                 ("digest", models.BigIntegerField()),
                 ("erasable", models.BooleanField()),
+                ("counted_as", models.CharField(db_default="", max_length=32)),
                 ("at", models.DateTimeField()),
                 ("tenant_id", models.BigIntegerField(null=True)),
             ],
