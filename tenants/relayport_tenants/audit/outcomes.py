@@ -15,8 +15,9 @@ WRITE = Q(kind__in=["call", "job"], access="write")
 
 _VERDICT = Case(
     When(kind="job", then=F("outcome")),
+    When(access="write", then=Value(OK)),
+    # An older settlement has its verdict only in its details or, once they are erased, its record.
     When(arguments_json__contains='"carried_out":true', then=Value(OK)),
-    # Only a write that was carried out has a record, and erasure leaves that.
     When(~Q(record_id="") & Q(arguments_json=""), then=Value(OK)),
     default=Value(NotCarriedOut.code),
     output_field=TextField(),

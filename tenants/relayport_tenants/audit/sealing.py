@@ -50,7 +50,8 @@ SET chain_id = seal.chain, sequence = seal.sequence, sealed_at = %(now)s,
               AND other.kind = 'call' AND other.access = 'write'
               AND coalesce((
                   SELECT CASE WHEN kind = 'job' THEN outcome = 'ok'
-                              ELSE strpos(arguments_json, '"carried_out":true') > 0 END
+                              ELSE access = 'write'
+                                OR strpos(arguments_json, '"carried_out":true') > 0 END
                   FROM relayport_audit_auditentry
                   WHERE call_id = other.call_id
                     AND (kind = 'job' OR kind = 'staff' AND tool = 'write.settle')

@@ -5,6 +5,7 @@ To add a kind, write a function here, list it in `KINDS`, and test what it retur
 """
 
 import json
+from base64 import urlsafe_b64encode
 
 from tests.fixtures.waiting import wait_until
 from tests.system.upgrade.release import PATIENCE
@@ -136,8 +137,11 @@ def people(site, world):
     actor = {"id": "U_Sample", "name": "Sample 欧阳明"}
     response = site.http.post(
         "/t/acme/tools/ledger.post",
-        json={"arguments": {"amount": -1, "extra": {"order": "SO-77"}}, "actor": actor},
-        headers={"Authorization": f"Bearer {site.tenant()['token']}"},
+        json={"arguments": {"amount": -1, "extra": {"order": "SO-77"}}},
+        headers={
+            "Authorization": f"Bearer {site.tenant()['token']}",
+            "X-OrgRelay-Actor": urlsafe_b64encode(json.dumps(actor).encode()).decode().rstrip("="),
+        },
     )
     assert not response.is_success
     return actor

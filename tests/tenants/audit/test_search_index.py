@@ -3,7 +3,7 @@ import json
 import pytest
 
 from relayport_tenants.audit import finding, indexing
-from relayport_tenants.audit.changes import change_entry
+from relayport_tenants.audit.changes import Staff, change_entry
 from relayport_tenants.audit.erasure import erase_details, expire_older_than
 from relayport_tenants.audit.models import (
     SETTLE,
@@ -17,6 +17,8 @@ from relayport_tenants.audit.models import (
 from relayport_tenants.audit.outcomes import CARRIED_OUT, with_final_outcome
 from relayport_tenants.audit.search import Search, newest_positions
 from relayport_tenants.audit.terms import digest
+from relayport_tools.models import IdempotencyKey
+from relayport_tools.recovery.unknown_writes import settle_write
 from tests.tenants.audit.logbook import AUDITOR, SARI, log_call, log_write, new_tenant, seal
 from tests.tenants.audit.test_search import found
 
@@ -133,6 +135,18 @@ def test_call_counts_follow_a_job_that_fails_and_is_then_settled():
     entry.call_id = call.call_id
     entry.save()
     assert failures() == {(1, 0)}
+
+
+def test_a_settlement_stands_when_whoever_made_it_is_erased():
+    acme = new_tenant()
+    call = log_write(acme, outcome="upstream_error")
+    key = IdempotencyKey.objects.create(
+        tenant=acme, call_id=call.call_id, key="k", status="unknown"
+    )
+    settler = Staff("sample-settler", "admin")
+    settle_write(settler, key, carried_out=True)
+    erase_details(AUDITOR, acme.pk, settler.actor_id)
+    assert list(AuditEntry.objects.filter(CARRIED_OUT)) == [call]
 
 
 def test_an_approval_whose_job_failed_is_not_used_up():

@@ -80,4 +80,6 @@ def settle_write(
     # So that it shows in the story of the call that it settles.
     entry.call_id, entry.idempotency_key = key.call_id, key.key
     entry.approval_id = (key.pending_entry or {}).get("approval_id", "")
+    # The verdict must outlast an erasure of this entry's details.
+    entry.access = "write" if carried_out else ""
     entry.save()
