@@ -12,30 +12,39 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from benchmarks.console.seed import BIG_TENANT, SMALL_TENANT
+from relayport.console.links import admin_url
 from relayport.console.staff.api_keys import issue_api_key
+from relayport_events.models import Endpoint, Event
+from relayport_tenants.audit.models import AuditEntry, Chain
 from relayport_tenants.audit.search import VIEWS
-from relayport_tenants.models import Tenant
+from relayport_tenants.models import BlockedActor, OAuthClient, Tenant, Token
+from relayport_tools.jobs.models import Job
+from relayport_tools.models import IdempotencyKey, Plan
 from tests.fixtures.calls import TESTER
 from tests.fixtures.console import make_staff
 
 REPEATS, LIMITED_TO = 5, 50
 LISTS = "tenants tokens endpoints jobs tools plans seals unknown-writes"
 TENANT_LISTS = "tokens clients endpoints events jobs tools blocked"
+ADMIN_LISTS = [Tenant, Token, Endpoint, Job, Plan, Chain, IdempotencyKey]
+ADMIN_TABS = [Token, OAuthClient, Endpoint, Event, Job, BlockedActor]
 FILTERED_PAGES = [
+    "tools/",
+    f"tenants/{BIG_TENANT}/tools/",
     "relayport_sources/source/",
     f"relayport_sources/connection/?tenant={BIG_TENANT}",
     "relayport_tenants/tenant/?q=ple+49",
     "relayport_tenants/tenant/?p=90",
     "relayport_tenants/tenant/?token=none",
     "tenant-choices/?q=ple+49",
-    "tokens/?state=expiring",
+    "relayport_tenants/token/?state=expiring",
     "relayport_events/endpoint/?health=off",
     "relayport_events/event/",
     "relayport_events/event/?type=orders.created",
     "relayport_events/event/?q=apr_10000",
     "relayport_jobs/job/?state=failed",
     "relayport_jobs/job/?q=apr_10000",
-    "seals/?state=faulty",
+    "relayport_audit/chain/?state=faulty",
     "tools/inventory.adjust/",
     "audit/approval/1/?id=apr_10000",
     f"tenants/{BIG_TENANT}/",
@@ -61,11 +70,15 @@ def searches():
 def addresses():
     yield from (("Home", path) for path in ("/admin/", "/api/v1/overview/"))
     yield from (("Admin lists and pages", f"/admin/{path}") for path in FILTERED_PAGES)
-    for surface, root in (("Admin", "/admin/"), ("API", "/api/v1/")):
-        lists = [*LISTS.split(), *(f"tenants/{BIG_TENANT}/{n}" for n in TENANT_LISTS.split())]
-        yield from ((f"{surface} lists and pages", f"{root}{name}/") for name in lists)
-        for log in ("", f"tenants/{BIG_TENANT}/", f"tenants/{SMALL_TENANT}/"):
-            yield from ((f"{surface} log searches", f"{root}{log}audit/?{q}") for q in searches())
+    tabs = (admin_url(model, tenant=BIG_TENANT) for model in ADMIN_TABS)
+    yield from (("Admin lists and pages", url) for url in (*map(admin_url, ADMIN_LISTS), *tabs))
+    lists = [*LISTS.split(), *(f"tenants/{BIG_TENANT}/{name}" for name in TENANT_LISTS.split())]
+    yield from (("API lists and pages", f"/api/v1/{name}/") for name in lists)
+    for slug in ("", BIG_TENANT, SMALL_TENANT):
+        api = f"/api/v1/tenants/{slug}/audit/" if slug else "/api/v1/audit/"
+        for query in searches():
+            yield "Admin log searches", f"{admin_url(AuditEntry)}?tenant={slug}&{query}"
+            yield "API log searches", f"{api}?{query}"
 
 
 def client_for(tenants):
