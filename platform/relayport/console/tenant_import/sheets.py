@@ -227,7 +227,7 @@ def _columns(header: Iterable[Any]) -> list[str | None]:
 
 @cache
 def _column_by_heading() -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for language in DJANGO_LANGUAGES.values():
         with translation.override(language):
             for column, labels in (HEADINGS | {"tenant": (_("Tenant"),)}).items():

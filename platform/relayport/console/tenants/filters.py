@@ -5,6 +5,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Lower
+from django.utils.choices import CallableChoiceIterator
 from django.utils.translation import gettext_lazy as _
 
 from relayport.console.access import Access, staff_access
@@ -24,7 +25,9 @@ def plan_named(access: Access, name: str) -> Plan:
 class PlanNameField(forms.CharField):
     def __init__(self, access: Access, **options: Any) -> None:
         self.access = access
-        super().__init__(widget=forms.Select(choices=self._choices), **options)
+        super().__init__(
+            widget=forms.Select(choices=CallableChoiceIterator(self._choices)), **options
+        )
 
     def _choices(self) -> list[tuple[str, Any]]:
         names = visible_plans(self.access).order_by(Lower("name")).values_list("name", flat=True)

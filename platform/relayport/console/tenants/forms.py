@@ -25,7 +25,7 @@ def scopes(*, read_only: bool) -> list[str]:
     return [Scope.READ] if read_only else [Scope.READ, Scope.WRITE]
 
 
-class TenantForm(forms.ModelForm):  # type: ignore[type-arg]
+class TenantForm(forms.ModelForm):
     # Those that this member of staff may see.
     plans: QuerySet[Plan]
 
