@@ -57,6 +57,7 @@ CSV_COLUMNS = (
     "erased_by",
     "arguments_json",
     "result_json",
+    "final_outcome",
 )
 FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -86,12 +87,27 @@ def export_tenant(by: Staff, tenant: Tenant | None) -> Iterator[bytes]:
 def export_csv(
     by: Staff, entries: QuerySet[AuditEntry], search: Search, *, tenant: Tenant | None
 ) -> Iterator[bytes]:
-    """What a search finds, newest first. It is logged under `tenant`."""
+    """What a search finds, newest first.
+
+    It is logged under `tenant` at once, and under any other tenant before its first row is sent.
+    """
     terms = {name: value for name, value in asdict(search).items() if value}
     # These may hold a person's id, and erasing that person would not reach this entry.
     terms |= dict.fromkeys(terms.keys() & {"actor_id", "q"}, "…")
-    record_change(by, EXPORT, tenant=tenant, after={"format": "csv", "search": terms})
-    return _streamed(_csv_lines(search.within(entries)), _csv_failure)
+    described = {"format": "csv", "search": terms}
+    logged = {record_change(by, EXPORT, tenant=tenant, after=described).tenant_id}
+
+    def log_for_tenants(batch: QuerySet[AuditEntry]) -> None:
+        new = []
+        for tenant_id, slug in batch.values_list("tenant_id", "tenant_slug"):
+            if tenant_id not in logged:
+                logged.add(tenant_id)
+                # Set by id, since the tenant may have been deleted.
+                new.append(entry := change_entry(by, EXPORT, after=described))
+                entry.tenant_id, entry.tenant_slug = tenant_id, slug
+        AuditEntry.objects.bulk_create(new)
+
+    return _streamed(_csv_lines(search.within(entries), log_for_tenants), _csv_failure)
 
 
 def spreadsheet_text(value: object) -> object:
@@ -135,13 +151,16 @@ def _json_lines(chain: Chain) -> Iterator[bytes]:
         yield b"".join(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) for record in batch)
 
 
-def _csv_lines(alternatives: list[QuerySet[AuditEntry]]) -> Iterator[bytes]:
+def _csv_lines(
+    alternatives: list[QuerySet[AuditEntry]], before_sending: Callable[[QuerySet[AuditEntry]], None]
+) -> Iterator[bytes]:
     # Excel reads UTF-8 only after a byte order mark.
     yield _as_csv([CSV_COLUMNS]).encode("utf-8-sig")
     fields = ["actor_json" if column == "actor_name" else column for column in CSV_COLUMNS]
     after = None
     while positions := newest_positions(alternatives, BATCH_ENTRIES, after):
         positions = positions_in_one_batch(positions)
+        before_sending(entries_at(positions))
         yield _as_csv(map(_cells, as_records(entries_at(positions), fields))).encode()
         after = positions[-1]
 

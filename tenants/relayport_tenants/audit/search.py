@@ -83,6 +83,8 @@ class Search:
     record_id: str = ""
     tool: str = ""
     outcome: str = ""
+    # "failed" or "refused": what the caller was told, which is what the rollups count.
+    first_answer: str = ""
     access: str = ""
     call_id: UUID | None = None
     since: datetime | None = None
@@ -91,6 +93,8 @@ class Search:
     def within(self, entries: QuerySet[AuditEntry]) -> list[QuerySet[AuditEntry]]:
         """Queries whose union is what the search finds."""
         conditions = [self._by_outcome()]
+        if self.first_answer:
+            conditions.append(self._by_first_answer())
         if self.q:
             conditions.append(self._guesses(entries))
         if self.actor_id:
@@ -119,6 +123,12 @@ class Search:
         with suppress(ValueError):
             guesses += finding.with_term(UUID(fold(self.q)), "call")
         return guesses
+
+    def _by_first_answer(self) -> list[Q]:
+        codes = VIEWS[self.first_answer].outcomes
+        if self.view or self.outcome:  # These have chosen the index.
+            return [Q(kind="call", outcome__in=codes)]
+        return [Q(kind="call", outcome=code) for code in codes]
 
     def _by_outcome(self) -> list[Q]:
         """Entries that have always had the outcome, and writes that came to have it."""

@@ -11,6 +11,8 @@ from django.db import connection
 from django.utils import timezone
 
 from relayport.console.audit import seal_api, seal_pages
+from relayport.console.links import admin_url
+from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.audit.sealing import open_chain, seal_chain
 from relayport_tools.jobs.models import Job
 from tests.fixtures.calls import MANAGER
@@ -42,7 +44,8 @@ def test_searches_and_ready_views(api, acme):
     adjusted, tomorrow = ("inventory.adjust", "ok"), timezone.localdate() + timedelta(days=2)
     clash = ("inventory.adjust", "idempotency_conflict")
     assert found(api, approval_id="apr_1") == [clash, adjusted]
-    assert found(api, actor_id=MANAGER["id"]) == found(api, record_id="TEST-1") == [adjusted]
+    assert found(api, actor_id=MANAGER["id"]) == [adjusted]
+    assert found(api, record_id="TEST-1") == [("orders.create", "ok"), clash, adjusted]
     assert found(api, view="reused") == [clash]
     assert found(api, view="unapproved") == [("orders.create", "ok")]
     assert found(api, view="refused") == [("orders.get", "not_found"), clash]
@@ -61,8 +64,8 @@ def test_one_page_tells_an_approvals_story(as_auditor, api, acme, globex):
     page = as_auditor.get(f"/admin/audit/approval/{acme.tenant.pk}/?id=apr_1").text
     for part in (MANAGER["name"], "Sample buyer", order["id"], "replayed", "orders.created"):
         assert part in page
-    for url in re.findall(r'href="(/admin/(?:jobs|tenants/acme/events)/[^"]+)"', page):
-        assert as_auditor.get(url).status_code == 200
+    followed = re.findall(r'href="(/admin/\w+/(?:job|event)/\w[^"]+)"', page)
+    assert [as_auditor.get(url).status_code for url in followed] == [200, 200]
     story = api.get("tenants/acme/audit/approval/", {"id": "apr_1"}).json()
     assert (story["writes"], story["replays"], len(story["events"])) == (1, 1, 1)
     assert [each["job_id"] for each in story["jobs"]] == [job["job_id"]]
@@ -72,7 +75,11 @@ def test_one_page_tells_an_approvals_story(as_auditor, api, acme, globex):
 def test_exported_text_stays_text_in_a_spreadsheet(as_auditor, api, acme, start):
     text = f"{start}SUM(A1)"
     adjust(acme, approval=text, key=text, actor={"id": text, "name": text})
-    export = as_auditor.post("/admin/audit/export/?tool=inventory.adjust").getvalue().decode()
+    export = (
+        as_auditor.post(admin_url(AuditEntry, "export", tool="inventory.adjust"))
+        .getvalue()
+        .decode()
+    )
 
     [_header, row] = csv.reader(io.StringIO(export, newline=""))
     assert row.count(f"'{text}") >= 3 and text not in row
@@ -129,7 +136,7 @@ def test_the_home_page_counts_and_each_concern_leads_to_its_rows(as_admin, api, 
     assert len(home["concerns"]) == len(counts)
     for concern in home["concerns"]:
         [(slug, url)] = concern.tenants
-        assert slug == "acme" and as_admin.get(url).context["rows"], concern.kind.name
+        assert slug == "acme" and as_admin.get(url).context["cl"].result_list, concern.kind.name
 
     theirs = signed_in("support", [globex.tenant]).get("/admin/").context
     assert (theirs["totals"].calls, theirs["concerns"]) == (1, [])
@@ -150,8 +157,8 @@ def test_removals_commit_in_batches_so_that_sealing_goes_on(
     for module in (seal_pages, seal_api):
         monkeypatch.setattr(module, "erase_person", remove)
         monkeypatch.setattr(module, "expire_older_than", remove)
-    chain = open_chain(acme.tenant).pk
+    chain = open_chain(acme.tenant)
     for action, body in (("erase", {"actor_id": "u_1"}), ("expire", {"older_than_days": 1})):
-        as_admin.post(f"/admin/seals/{chain}/{action}/", body | {"understood": "on"})
-        api.post(f"seals/{chain}/{action}/", body)
+        as_admin.post(admin_url(chain, action), body | {"understood": "on"})
+        api.post(f"seals/{chain.pk}/{action}/", body)
     assert in_transaction == [False] * 4

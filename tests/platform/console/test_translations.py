@@ -10,7 +10,12 @@ from relayport.console.offboarding.archive import exported_tables
     ("language", "heading"), [("zh-CN", "审计日志"), ("zh-TW", "稽核日誌"), ("id", "Log audit")]
 )
 def test_the_console_speaks_the_browsers_language(as_auditor, language, heading):
-    assert heading in as_auditor.get("/admin/audit/", headers={"Accept-Language": language}).text
+    assert (
+        heading
+        in as_auditor.get(
+            "/admin/relayport_audit/auditentry/", headers={"Accept-Language": language}
+        ).text
+    )
 
 
 @pytest.mark.parametrize("language", ["zh-hans", "zh-hant", "id"])

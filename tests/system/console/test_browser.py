@@ -47,7 +47,7 @@ def test_an_admin_onboards_a_tenant_and_an_auditor_proves_its_log(deployment, pa
     page.get_by_role("link", name="apr_browser").click()
     expect(page.locator("main")).to_contain_text(MANAGER["name"])
 
-    page.goto(f"{deployment.url}/admin/tenants/umbrella/audit/")
+    page.goto(f"{deployment.url}/admin/relayport_audit/auditentry/?tenant=umbrella")
     page.locator("summary", has_text="Export").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="JSON Lines").click()

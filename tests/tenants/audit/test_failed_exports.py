@@ -61,7 +61,10 @@ def test_the_api_and_admin_refuse_a_halted_chain(halted, acme, api, as_admin):
     ):
         assert response.status_code == 409
         assert "Sealing is halted" in response.json()["error"]["message"]
-    for url in (f"/admin/seals/{chain}/export/", "/admin/tenants/acme/offboard/export/"):
+    for url in (
+        f"/admin/relayport_audit/chain/{chain}/export/",
+        "/admin/tenants/acme/offboard/export/",
+    ):
         assert "Sealing is halted" in as_admin.post(url, follow=True).text
 
 

@@ -14,7 +14,7 @@ from django.apps import apps
 from django.core.management import call_command
 
 from relayport.console.audit.erasing import erase_person
-from relayport.console.links import admin_url, page_url
+from relayport.console.links import admin_url
 from relayport.console.offboarding.archive import export_tenant_data
 from relayport_tenants.audit.changes import record_change
 from relayport_tenants.audit.models import AuditEntry
@@ -159,7 +159,7 @@ def test_staff_are_not_shown_a_jobs_error_that_holds_a_secret(acme, api, as_admi
         api.get(f"tenants/acme/jobs/{job_id}/"),
         as_admin.get(admin_url(Job)),
         as_admin.get(admin_url(Job.objects.get(job_id=job_id))),
-        as_admin.get(page_url("audit-entry", entry.pk)),
+        as_admin.get(admin_url(entry)),
     ):
         shown = response.content.decode()
         assert ("This message holds a secret" in shown, CORE in shown) == (True, False)

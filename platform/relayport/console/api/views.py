@@ -53,6 +53,8 @@ class ApiView(Guarded, GenericAPIView[Any]):
     ordering = "-pk"
     max_body_bytes = 2**20
     paged_actions: tuple[str, ...] = ("list",)
+    # Actions that take the list's filters, but are not paged.
+    filtered_actions: tuple[str, ...] = ()
 
     @property
     def filter_backends(self) -> list[Any]:  # type: ignore[override]
@@ -66,8 +68,10 @@ class ApiView(Guarded, GenericAPIView[Any]):
     def _refuse_unknown_parameters(self) -> None:
         """A mistyped filter would otherwise match everything."""
         accepted = described_filters(self)
-        if getattr(self, "action", None) in self.paged_actions:
-            accepted |= set(self.filterset_class.base_filters if self.filterset_class else ())
+        action = getattr(self, "action", None)
+        if self.filterset_class and action in (*self.paged_actions, *self.filtered_actions):
+            accepted |= set(self.filterset_class.base_filters)
+        if action in self.paged_actions:
             accepted |= {Pages.cursor_query_param, Pages.page_size_query_param}
         if unknown := sorted(self.request.query_params.keys() - accepted):
             message = (

@@ -5,54 +5,47 @@ from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import Http404, StreamingHttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from relayport.console.access import Can
+from relayport.console.access import Access, Can
+from relayport.console.audit.filters import AuditFilters
 from relayport.console.base.guarded import Guarded
 from relayport.console.downloads import Download
+from relayport_tenants.audit.changes import Staff
 from relayport_tenants.audit.exports import export_chain, export_csv
-from relayport_tenants.audit.models import AuditEntry, Chain
-from relayport_tenants.audit.search import Position, Search
+from relayport_tenants.audit.models import Chain
+from relayport_tenants.audit.search import Position
 from relayport_tenants.models import Tenant
 
-CHAINS_BY_STATE = {
-    Chain.State.SEALED.value: Q(fault=""),
-    "faulty": ~Q(fault=""),
-}
+
+def readable(access: Access, rows: QuerySet[Any]) -> QuerySet[Any]:
+    """For entries and chains, some of which belong to no tenant."""
+    rows = access.limit(rows)
+    return rows if access.can(Can.VIEW_PLATFORM) else rows.filter(tenant__isnull=False)
 
 
 class ReadsLog(Guarded):
     def visible(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        """For entries and chains, some of which belong to no tenant."""
-        rows = super().visible(rows)
-        return rows if self.access.can(Can.VIEW_PLATFORM) else rows.filter(tenant__isnull=False)
+        return super().visible(rows) if self.is_of_one_tenant else readable(self.access, rows)
 
-    def entries(
-        self, tenant: Tenant | None = None, chain: UUID | None = None
-    ) -> QuerySet[AuditEntry]:
-        """A chain is how one names a deleted tenant, or no tenant."""
-        entries = self.visible(AuditEntry.objects.all())
-        if chain:
-            entries = entries.filter(tenant_id=self.find_chain(chain).tenant_id)
-        return entries.filter(tenant=tenant) if tenant else entries
 
-    def find_chain(self, chain_id: UUID) -> Chain:
-        if chain := self.visible(Chain.objects.filter(pk=chain_id)).first():
-            return chain
-        raise Http404(_("There is no chain %(id)s.") % {"id": chain_id})
+def find_chain(access: Access, chain_id: UUID) -> Chain:
+    if chain := readable(access, Chain.objects.filter(pk=chain_id)).first():
+        return chain
+    raise Http404(_("There is no chain %(id)s.") % {"id": chain_id})
 
-    def csv_download(
-        self, tenant: Tenant | None = None, chain: UUID | None = None, **terms: Any
-    ) -> StreamingHttpResponse:
-        lines = export_csv(self.staff, self.entries(tenant, chain), Search(**terms), tenant=tenant)
-        return _download(lines, tenant.slug if tenant else "search", "csv", "text/csv")
 
-    def chain_download(self, chain: Chain) -> StreamingHttpResponse:
-        lines = export_chain(self.staff, chain)
-        return _download(lines, chain.tenant_slug, "jsonl", "application/jsonl")
+def csv_download(by: Staff, filters: AuditFilters, tenant: Tenant | None) -> StreamingHttpResponse:
+    tenant = tenant or filters.form.cleaned_data["tenant"]
+    lines = export_csv(by, filters.qs, filters.search, tenant=tenant)
+    return _download(lines, tenant.slug if tenant else "search", "csv", "text/csv")
+
+
+def chain_download(by: Staff, chain: Chain) -> StreamingHttpResponse:
+    return _download(export_chain(by, chain), chain.tenant_slug, "jsonl", "application/jsonl")
 
 
 def read_cursor(text: str) -> Position:

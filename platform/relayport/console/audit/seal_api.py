@@ -1,10 +1,8 @@
 from functools import cached_property
 from typing import Any
 
-from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema_view
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
@@ -15,7 +13,8 @@ from relayport.console.api import ApiView, ApiViewSet, extend_schema
 from relayport.console.audit import serializers as shapes
 from relayport.console.audit.api import JSON_LINES
 from relayport.console.audit.erasing import erase_person, other_chains, what_stays
-from relayport.console.audit.reading import CHAINS_BY_STATE, ReadsLog
+from relayport.console.audit.reading import ReadsLog, chain_download, find_chain
+from relayport.console.audit.seal_filters import SealFilters
 from relayport_tenants.audit.erasure import expire_older_than
 from relayport_tenants.audit.inspection import check_or_schedule
 from relayport_tenants.audit.keys import public_keys_pem
@@ -23,23 +22,19 @@ from relayport_tenants.audit.models import Chain
 from relayport_tenants.audit.sealing import open_chain
 
 
-@extend_schema_view(list=extend_schema(parameters=[shapes.StateQuery]))
 class Seals(ReadsLog, ListModelMixin, RetrieveModelMixin, ApiViewSet):
     """Every chain: one for each tenant, deleted ones too, and one for staff changes."""
 
     queryset = Chain.objects.all()
     serializer_class = shapes.SealSerializer
+    filterset_class = SealFilters
     lookup_value_converter = "uuid"
-
-    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        state = self.query(shapes.StateQuery).get("state")
-        return queryset.filter(CHAINS_BY_STATE[state]) if state else queryset
 
     @extend_schema(responses=JSON_LINES)
     @action(detail=True, needs=Can.EXPORT_AUDIT)
     def export(self, request: Request, **route: Any) -> HttpResponseBase:
         """The whole chain as JSON Lines. The export is logged."""
-        return self.chain_download(self.get_object())
+        return chain_download(self.staff, self.get_object())
 
     @extend_schema(responses={(200, "application/x-pem-file"): OpenApiTypes.STR})
     @action(detail=False, url_path="public-key")
@@ -53,7 +48,7 @@ class ChainView(ReadsLog, ApiView):
     def chain(self) -> Chain:
         if self.is_of_one_tenant:
             return open_chain(self.tenant)
-        return self.find_chain(self.kwargs["pk"])
+        return find_chain(self.access, self.kwargs["pk"])
 
     def removed(self, entries: int) -> Response:
         return Response({"entries": entries, "fault": self.chain.fault})

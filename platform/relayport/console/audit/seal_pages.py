@@ -1,52 +1,24 @@
-"""A chain's state, and what can be done to a whole chain."""
+"""What can be done to a whole chain."""
 
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.transaction import non_atomic_requests
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from relayport.console.access import Can
-from relayport.console.audit.erasing import erase_person
-from relayport.console.audit.reading import CHAINS_BY_STATE, ReadsLog, export_name
-from relayport.console.base.form_views import ActionPage, FormPage
-from relayport.console.base.lists import ListPage
+from relayport.console.audit.erasing import erase_person, other_chains, what_stays
+from relayport.console.audit.reading import chain_download
+from relayport.console.base.form_views import ActionPage, RecordPage
 from relayport.console.base.views import Page
-from relayport.console.links import page_url
 from relayport_tenants.audit import keys
-from relayport_tenants.audit.erasure import MAX_DAYS, RETENTION_DAYS, expire_older_than
+from relayport_tenants.audit.erasure import MAX_DAYS, expire_older_than
 from relayport_tenants.audit.inspection import check_or_schedule
-from relayport_tenants.audit.models import MAX_SEARCHABLE_LENGTH, UNSEALED, Chain
-
-
-class SealFilters(forms.Form):
-    state = forms.ChoiceField(
-        label=_("State"),
-        choices=[("", _("Any")), ("sealed", _("Sealed")), ("faulty", _("Broken or halted"))],
-    )
-
-
-class Seals(ReadsLog, ListPage):
-    title = _("Seals")
-    lead = _(
-        "Each tenant's entries form a signed chain. An export of one can be proved whole, offline."
-    )
-    template_name = "console/audit/seals.html"
-    queryset = Chain.objects.order_by("tenant_slug", "pk")
-    filter_form = SealFilters
-    search_fields = ("tenant_slug__icontains",)
-    search_hint = _("Slug, also of a deleted tenant")
-
-    def narrow(self, rows: QuerySet[Any], filters: dict[str, Any]) -> QuerySet[Any]:
-        return rows.filter(CHAINS_BY_STATE[filters["state"]]) if filters else rows
-
-    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(current_key=keys.current_key())
+from relayport_tenants.audit.models import MAX_SEARCHABLE_LENGTH, Chain
 
 
 class PublicKey(Page):
@@ -55,41 +27,20 @@ class PublicKey(Page):
         return HttpResponse(keys.public_keys_pem(), "application/x-pem-file", headers=headers)
 
 
-class ChainPage(ReadsLog, Page):
-    queryset: QuerySet[Any] = Chain.objects.all()
-
-    def get_back_url(self) -> str:
-        return page_url("seal", self.record.pk)
-
-
-class Seal(ChainPage):
-    template_name = "console/audit/seal.html"
-
-    def get_title(self) -> str:
-        return str(self.record)
-
-    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        export = export_name(self.record.tenant_slug, "jsonl")
-        return super().get_context_data(
-            chain=self.record,
-            command=f"relayport audit verify {export} --public-key relayport.pem",
-            kept=self.record.length - self.record.expired_through,
-            waiting=self.entries().filter(UNSEALED, tenant_id=self.record.tenant_id).count(),
-            check_is_due=self.record.check_due_at <= timezone.now(),
-            retention_days=RETENTION_DAYS.value,
-            current_key=keys.current_key(),
-        )
-
-
-class Export(ChainPage, ActionPage):
+class Export(RecordPage, ActionPage):
+    label = _("Export with proof")
+    icon = "arrow-down-tray"
+    in_rows = True
     needs = Can.EXPORT_AUDIT
     is_atomic = False
 
     def save(self, form: forms.Form) -> HttpResponseBase:
-        return self.chain_download(self.record)
+        return chain_download(self.staff, self.record)
 
 
-class Check(ChainPage, ActionPage):
+class Check(RecordPage, ActionPage):
+    label = _("Check now")
+    icon = "clipboard-document-check"
     needs = Can.EXPORT_AUDIT
 
     def save(self, form: forms.Form) -> HttpResponse:
@@ -101,10 +52,15 @@ class Check(ChainPage, ActionPage):
         return HttpResponseRedirect(self.back_url)
 
 
-class Removal(ChainPage, FormPage):
+class Removal(RecordPage):
     needs = Can.ERASE
     dangerous = True
     is_atomic = False
+
+    @classmethod
+    def as_view(cls, **options: Any) -> Any:
+        """It commits in batches, even in a host that has `ATOMIC_REQUESTS`."""
+        return non_atomic_requests(super().as_view(**options))
 
 
 class EraseForm(forms.Form):
@@ -124,21 +80,28 @@ class EraseForm(forms.Form):
 
 class Erase(Removal):
     lead = _(
-        "Their name, arguments and results go from the log, and from stored answers, jobs and "
-        "events. When, which tool and under which approval stay, and the chain still verifies."
+        "Their name, arguments and results go from this chain, and from stored answers, "
+        "jobs and events. The chain still verifies."
     )
+    template_name = "console/audit/erase.html"
     form_class = EraseForm
     submit_label = _("Erase")
+    # Known once the person has been named.
+    others: list[Chain] | None = None
 
     def get_title(self) -> str:
         return _("Erase a person from %(chain)s") % {"chain": self.record}
 
     def save(self, form: EraseForm) -> HttpResponse:
         actor_id, reference = form.cleaned_data["actor_id"], form.cleaned_data["reference"]
-        if not (count := erase_person(self.staff, self.record, actor_id, reference)):
+        count = erase_person(self.staff, self.record, actor_id, reference)
+        self.others = other_chains(self.record, actor_id, self.access.tenant_ids)
+        if not count:
             raise ValidationError({"actor_id": _("No entry here has this actor id.")})
-        message = ngettext("Erased %(count)d entry.", "Erased %(count)d entries.", count)
-        return self.done(message % {"count": count})
+        return self.render_to_response(self.get_context_data(erased=count))
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(what_stays=what_stays(), others=self.others, **kwargs)
 
 
 class ExpireForm(forms.Form):

@@ -3,40 +3,16 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from relayport.console.audit.reading import CHAINS_BY_STATE, read_cursor
-from relayport.console.base.moments import SpanQuery
+from relayport.console.audit.reading import read_cursor
 from relayport.console.events.serializers import EventSummarySerializer
 from relayport_tenants.audit.erasure import MAX_DAYS
 from relayport_tenants.audit.models import (
-    FAILURES,
     MAX_SEARCHABLE_LENGTH,
-    OK,
-    REFUSALS,
-    REPLAYED,
     AuditEntry,
     Chain,
 )
-from relayport_tenants.audit.search import VIEWS, Position
+from relayport_tenants.audit.search import Position
 from relayport_tools.jobs.models import Job
-
-
-def _term(**options: Any) -> serializers.CharField:
-    return serializers.CharField(max_length=MAX_SEARCHABLE_LENGTH, required=False, **options)
-
-
-class SearchQuery(SpanQuery):
-    q = _term(help_text="Tried as an approval id, an actor id, a record id and a tool.")
-    approval_id = _term()
-    actor_id = _term()
-    record_id = _term()
-    tool = _term()
-    outcome = serializers.ChoiceField([OK, REPLAYED, *REFUSALS, *FAILURES], required=False)
-    kind = serializers.ChoiceField(AuditEntry.Kind.values, required=False)
-    view = serializers.ChoiceField(list(VIEWS), required=False, help_text="A ready view.")
-
-
-class ChainQuery(serializers.Serializer[Any]):
-    chain = serializers.UUIDField(required=False, help_text="Only this chain; see seals/.")
 
 
 class PageQuery(serializers.Serializer[Any]):
@@ -54,15 +30,14 @@ class ApprovalQuery(serializers.Serializer[Any]):
     id = serializers.CharField(max_length=MAX_SEARCHABLE_LENGTH, trim_whitespace=False)
 
 
-class StateQuery(serializers.Serializer[Any]):
-    state = serializers.ChoiceField(list(CHAINS_BY_STATE), required=False)
-
-
 class EntrySerializer(serializers.ModelSerializer[AuditEntry]):
     tenant = serializers.CharField(source="tenant_slug")
     actor = serializers.JSONField(allow_null=True)
     arguments = serializers.JSONField(allow_null=True)
     result = serializers.JSONField(allow_null=True)
+    final_outcome = serializers.CharField(
+        help_text="How a write ended, once its job has run or staff have settled it."
+    )
     erased = serializers.SerializerMethodField()
 
     class Meta:
@@ -71,7 +46,7 @@ class EntrySerializer(serializers.ModelSerializer[AuditEntry]):
             *("id", "at", "tenant", "kind", "tool", "access", "outcome", "actor", "actor_id"),
             *("approval_id", "record_id", "idempotency_key", "call_id", "transport", "token_id"),
             *("token_name", "duration_ms", "occurrences", "arguments", "result", "erased"),
-            *("sequence", "sealed_at", "reuses_approval"),
+            *("sequence", "sealed_at", "reuses_approval", "final_outcome"),
         )
 
     @extend_schema_field(bool)
@@ -86,7 +61,7 @@ class StoryJobSerializer(serializers.ModelSerializer[Job]):
 
 
 class StorySerializer(serializers.Serializer[Any]):
-    writes = serializers.IntegerField(help_text="Writes that succeeded. There should be one.")
+    writes = serializers.IntegerField(help_text="Writes carried out. There should be one.")
     replays = serializers.IntegerField()
     truncated = serializers.BooleanField()
     entries = EntrySerializer(many=True)

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404
 from django.utils.translation import gettext as _
 
 from relayport_events.models import Event
 from relayport_tenants.audit.models import OK, REPLAYED, AuditEntry
+from relayport_tenants.audit.outcomes import CARRIED_OUT, with_final_outcome
 from relayport_tenants.audit.stored import DETAILS_SIZE, fitting
 from relayport_tools.jobs.models import Job
 
 MAX_ROWS = 200
-CARRIED_OUT = Q(kind=AuditEntry.Kind.CALL, access="write", outcome=OK)
 
 
 @dataclass
@@ -28,8 +28,15 @@ class Story:
 
     @property
     def main_entry(self) -> AuditEntry:
-        succeeded = (entry for entry in self.entries if entry.outcome == OK)
+        succeeded = (entry for entry in self.entries if entry.final_outcome == OK)
         return next((entry for entry in succeeded if entry.access == "write"), self.entries[0])
+
+    @property
+    def record_entry(self) -> AuditEntry:
+        """The one that names the record: a job or a settling learns it after the call."""
+        main = self.main_entry
+        named = [e for e in self.entries if e.call_id == main.call_id and e.record_id]
+        return named[-1] if named else main
 
 
 def story_of_approval(entries: QuerySet[AuditEntry], approval_id: str) -> Story:
@@ -38,8 +45,9 @@ def story_of_approval(entries: QuerySet[AuditEntry], approval_id: str) -> Story:
     sizes = list(under.values_list("id", DETAILS_SIZE)[: MAX_ROWS + 1])
     if not sizes:
         raise Http404(_("No call carried the approval id %(id)s.") % {"id": approval_id})
-    story = story_of(list(under.filter(pk__in=fitting(sizes[:MAX_ROWS]))))
-    story.writes = under.filter(CARRIED_OUT).count()
+    story = story_of(list(with_final_outcome(under).filter(pk__in=fitting(sizes[:MAX_ROWS]))))
+    waiting = Job.objects.filter(call_id=OuterRef("call_id"), status__in=Job.UNFINISHED)
+    story.writes = under.filter(CARRIED_OUT, ~Exists(waiting)).count()
     story.replays = under.filter(outcome=REPLAYED).count()
     story.truncated |= len(story.entries) < len(sizes)
     return story

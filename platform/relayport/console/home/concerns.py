@@ -9,13 +9,13 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from relayport.console.access import Access
-from relayport.console.base.moments import filtered_url
+from relayport.console.base.moments import list_url
 from relayport.console.credentials.token_states import expiring_tokens
 from relayport.console.events.rows import with_health
-from relayport.console.links import admin_url
 from relayport_events.models import Endpoint
 from relayport_tenants.audit import usage
-from relayport_tenants.audit.models import Chain
+from relayport_tenants.audit.models import AuditEntry, Chain
+from relayport_tenants.models import Token
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import stuck_jobs
 from relayport_tools.models import IdempotencyKey
@@ -43,7 +43,7 @@ class Concern(NamedTuple):
 
 
 def _kinds(since: datetime) -> list[Kind]:
-    failed_calls = partial(filtered_url, "audit", view="failed")
+    failed_calls = partial(list_url, AuditEntry, first_answer="failed")
     return [
         Kind(
             "faulty_seals",
@@ -51,7 +51,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Something changed the log in the database."),
             "bad",
             Chain.objects.exclude(fault=""),
-            partial(filtered_url, "seals", state="faulty"),
+            partial(list_url, Chain, state="faulty"),
         ),
         Kind(
             "tripped_breakers",
@@ -75,7 +75,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Another system gave no clear answer."),
             "bad",
             IdempotencyKey.objects.unknown(),
-            partial(admin_url, IdempotencyKey),
+            partial(list_url, IdempotencyKey),
         ),
         Kind(
             "refused_connections",
@@ -83,7 +83,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("The upstream refuses their credential."),
             "bad",
             Connection.objects.filter(status=Connection.Status.NEEDS_RECONNECT),
-            partial(admin_url, Connection, status=Connection.Status.NEEDS_RECONNECT.value),
+            partial(list_url, Connection, status=Connection.Status.NEEDS_RECONNECT.value),
         ),
         Kind(
             "blocked_connections",
@@ -91,7 +91,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("A re-import may have renamed an argument that they fix."),
             "bad",
             Connection.objects.exclude(blocked_tools=[]),
-            partial(admin_url, Connection, status="blocked"),
+            partial(list_url, Connection, status="blocked"),
         ),
         Kind(
             "dead_endpoints",
@@ -99,7 +99,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Their events are held for replay."),
             "bad",
             with_health(Endpoint.objects.all(), "dead"),
-            partial(admin_url, Endpoint, health="dead"),
+            partial(list_url, Endpoint, health="dead"),
         ),
         Kind(
             "undelivered_events",
@@ -107,7 +107,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Send them again, or discard them."),
             "bad",
             with_health(Endpoint.objects.all(), Endpoint.Health.UNDELIVERED),
-            partial(admin_url, Endpoint, health=Endpoint.Health.UNDELIVERED.value),
+            partial(list_url, Endpoint, health=Endpoint.Health.UNDELIVERED.value),
         ),
         Kind(
             "failing_endpoints",
@@ -115,7 +115,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Their events are being retried."),
             "warn",
             with_health(Endpoint.objects.all(), Endpoint.Health.FAILING),
-            partial(admin_url, Endpoint, health=Endpoint.Health.FAILING.value),
+            partial(list_url, Endpoint, health=Endpoint.Health.FAILING.value),
         ),
         Kind(
             "stuck_jobs",
@@ -123,7 +123,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Check that a worker and the sweeper are running."),
             "warn",
             stuck_jobs(),
-            partial(admin_url, Job, state="stuck"),
+            partial(list_url, Job, state="stuck"),
         ),
         Kind(
             "expiring_tokens",
@@ -131,7 +131,7 @@ def _kinds(since: datetime) -> list[Kind]:
             _("Rotate them before their callers are refused."),
             "warn",
             expiring_tokens().order_by("expires_at"),
-            partial(filtered_url, "tokens", state="expiring"),
+            partial(list_url, Token, state="expiring"),
         ),
     ]
 

@@ -5,12 +5,13 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from relayport.console.base.moments import filtered_url
+from relayport.console.base.moments import list_url
 from relayport.console.base.views import Page
 from relayport.console.home.charts import Chart, Column
 from relayport.console.home.concerns import concerns
+from relayport.console.templatetags.console import zone_label
 from relayport_tenants.audit import usage
-from relayport_tenants.audit.models import TARGET_MS
+from relayport_tenants.audit.models import TARGET_MS, AuditEntry
 from relayport_tenants.audit.usage import HOUR, Totals
 
 HOURS = 24
@@ -33,23 +34,28 @@ def _latency(totals: Totals) -> Parts:
 
 
 def _columns(
-    hours: dict[datetime, Totals], parts: Callable[[Totals], Parts], view: Callable[[Totals], str]
+    hours: dict[datetime, Totals],
+    parts: Callable[[Totals], Parts],
+    filters: Callable[[Totals], dict[str, str]],
 ) -> list[Column]:
     columns = []
     for start, totals in hours.items():
-        label = f"{timezone.localtime(start):%H:%M}"
+        local = timezone.localtime(start)
+        label = f"{local:%H:%M}"
         values = " + ".join(f"{value:,}" for _tone, value in parts(totals))
-        url = filtered_url("audit", kind="call", view=view(totals), since=start, until=start + HOUR)
-        columns.append(Column(label, f"{label}: {values}", url, parts(totals)))
+        url = list_url(AuditEntry, kind="call", since=start, until=start + HOUR, **filters(totals))
+        columns.append(Column(label, f"{label} {zone_label(local)}: {values}", url, parts(totals)))
     return columns
 
 
 def _charts(hours: dict[datetime, Totals]) -> dict[str, Chart]:
-    errors = _columns(hours, _errors, lambda totals: "failed" if totals.failures else "refused")
+    errors = _columns(
+        hours, _errors, lambda totals: {"first_answer": "failed" if totals.failures else "refused"}
+    )
     return {
-        "calls": Chart(_columns(hours, _calls, lambda totals: "")),
+        "calls": Chart(_columns(hours, _calls, lambda totals: {})),
         "errors": Chart(errors),
-        "latency": Chart(_columns(hours, _latency, lambda totals: "slow"), TARGET_MS),
+        "latency": Chart(_columns(hours, _latency, lambda totals: {"view": "slow"}), TARGET_MS),
     }
 
 
@@ -63,6 +69,7 @@ class Home(Page):
         since = min(hours)
         return super().get_context_data(
             since=since,
+            zone=zone_label(timezone.localtime()),
             totals=sum(hours.values(), Totals()),
             target_ms=TARGET_MS,
             charts=_charts(hours),
