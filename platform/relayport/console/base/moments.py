@@ -80,28 +80,17 @@ def _is_bare_date(value: Any) -> bool:
     return ":" not in text and bool(parse_date(text) or "/" in text)
 
 
-class SpanForm(forms.Form):
-    since = SpanEndField(label=_("From"))
-    until = SpanEndField(label=_("Until"), closes=True)
-
-
 @extend_schema_field(str)
 class SpanEnd(serializers.Field[datetime, str, str, Any]):
     """With no offset, it is in the time zone of the route's tenant."""
 
-    def __init__(self, *, closes: bool = False, **options: Any) -> None:
+    def __init__(self, **options: Any) -> None:
         super().__init__(required=False, help_text=EXAMPLES, **options)
-        self.reader = SpanEndField(closes=closes)
 
     def to_internal_value(self, data: str) -> datetime:
         view = self.context["view"]
         with timezone.override(view.tenant.zone if view.is_of_one_tenant else None):
-            return self.reader.clean(data)
-
-
-class SpanQuery(serializers.Serializer[Any]):
-    since = SpanEnd()
-    until = SpanEnd(closes=True)
+            return SpanEndField().clean(data)
 
 
 def _as_filter(value: object) -> str:
