@@ -23,18 +23,30 @@ from django.db.models import (
     TextField,
     Value,
 )
-from django.db.models.functions import Coalesce
 from django.db.models.lookups import In
 
 from relayport_tenants.audit import terms
 from relayport_tenants.audit.canonical import Record
-from relayport_tenants.audit.models import SEALED, SETTLE, AuditEntry, Person, Term, searchable
+from relayport_tenants.audit.models import (
+    SEALED,
+    SETTLE,
+    AuditEntry,
+    Chain,
+    Person,
+    Term,
+    searchable,
+)
 from relayport_tenants.audit.terms import TermKind
 
+# None stands for all. In the list, it stands for the staff changes with no tenant.
+Tenants = list[int | None] | None
+
 # Up to this many people get a query each.
-FEW_PEOPLE = 8
+FEW_PEOPLE = 3
 # Up to this many entries are fetched and sorted. With more, a walk back in time soon fills a page.
 FEW_ENTRIES = 10_000
+# A search of more tenants than this is treated as one of all.
+FEW_TENANTS = 1000
 
 _UNINDEXED = """
 SELECT {columns} FROM relayport_audit_auditentry WHERE sequence IS NULL AND ({condition})
@@ -69,20 +81,31 @@ class _Tested(Func):
     output_field = BooleanField()
 
 
-def with_term(text: object, *kinds: TermKind) -> list[Q]:
+def tenants_of(entries: QuerySet[AuditEntry]) -> Tenants:
+    """Lets the search index skip other tenants' rows. Only `entries` decides what may be seen."""
+    if not entries.query.has_filters():
+        return None
+    latest = entries.filter(SEALED, tenant_id=OuterRef("tenant_id")).order_by("-at").values("at")
+    chains = Chain.objects.alias(latest=Subquery(latest[:1])).filter(latest__isnull=False)
+    found = list(chains.values_list("tenant_id", flat=True)[: FEW_TENANTS + 1])
+    if entries.filter(SEALED, tenant=None).order_by("-at").values("at")[:1]:
+        found.append(None)
+    return found if len(found) <= FEW_TENANTS else None
+
+
+def _within(tenants: Tenants, field: str) -> Q:
+    if tenants is None:
+        return Q()
+    return Q((f"{field}__in", tenants)) | (Q((field, None)) if None in tenants else Q())
+
+
+def with_term(tenants: Tenants, text: object, *kinds: TermKind) -> list[Q]:
     """Conditions with `terms__` join the index; `search` then reads in that index's order."""
     digests = {terms.digest(kind, text) for kind in kinds}
     recent = _unindexed(terms.FIELDS, _MAY_HOLD.format(text=_IDS), part=_plain_part(str(text)))
     ids = [entry["id"] for entry in recent if digests & terms.terms_of(entry).keys()]
-    return [*_with_ids(ids), *(way for digest in digests for way in _with_digest(digest))]
-
-
-def _with_digest(digest: int) -> list[Q]:
-    # Repeating the tenant lets the index skip other tenants' rows.
-    return [
-        Q(terms__digest=digest, terms__tenant_id=F("tenant_id")),
-        Q(terms__digest=digest, terms__tenant_id=None, tenant=None),
-    ]
+    within = _within(tenants, "terms__tenant_id")
+    return [*_with_ids(ids), *(Q(terms__digest=digest) & within for digest in digests)]
 
 
 def overruled() -> Q:
@@ -96,7 +119,7 @@ def overruled() -> Q:
     return found | Q(_AnyOf("pk", ArraySubquery(indexed)))
 
 
-def by_people(entries: QuerySet[AuditEntry], text: str, *, or_name: bool) -> list[Q]:
+def by_people(tenants: Tenants, text: str, *, or_name: bool) -> list[Q]:
     """The entries of whoever has this id or, with `or_name`, this in their name."""
     folded = terms.fold(text)
     if not folded:
@@ -110,10 +133,10 @@ def by_people(entries: QuerySet[AuditEntry], text: str, *, or_name: bool) -> lis
         or (or_name and folded in terms.name_in(entry["actor_json"]))
     ]
     named = Q(folded_name__contains=folded) if or_name else Q()
-    people = Person.objects.filter(Q(folded_id=folded) | named)
+    people = Person.objects.filter(Q(folded_id=folded) | named, _within(tenants, "tenant_id"))
     return [
         *_with_ids(recent),
-        *_by_indexed_people(entries, people.exclude(actor_id="")),
+        *_by_indexed_people(tenants, people.exclude(actor_id="")),
         *(_by_people_with_no_id(people.filter(actor_id="")) if or_name else ()),
     ]
 
@@ -125,18 +148,9 @@ def _by_people_with_no_id(people: QuerySet[Person]) -> list[Q]:
     return [Q(pk__in=Term.objects.filter(digest__in=people.values("pk")).values("entry_id"))]
 
 
-def _by_indexed_people(entries: QuerySet[AuditEntry], people: QuerySet[Person]) -> list[Q]:
+def _by_indexed_people(tenants: Tenants, people: QuerySet[Person]) -> list[Q]:
     has_actor = searchable("actor_id") & ~Q(actor_id="")
-    few = list(people.values_list("tenant_id", "actor_id")[: FEW_PEOPLE + 1])
-    if len(few) > FEW_PEOPLE:
-        # A name that is common elsewhere may be rare in the tenants that are searched.
-        latest = entries.filter(SEALED, tenant_id=OuterRef("tenant_id")).order_by("-at")
-        totals = people.values_list("tenant_id").annotate(Sum("entries"), Max("last_at"))
-        rows = totals.annotate(seen=Subquery(latest.values("at")[:1]))
-        in_sight = {row[0]: row[1:3] for row in rows if row[3] or row[0] is None}
-        tenants = _listed([tenant_id or 0 for tenant_id in in_sight])
-        people = people.filter(_AnyOf(Coalesce("tenant_id", 0), tenants))
-        few = list(people.values_list("tenant_id", "actor_id")[: FEW_PEOPLE + 1])
+    few = people.values_list("tenant_id", "actor_id")[: FEW_PEOPLE + 1]
     if len(few) <= FEW_PEOPLE:
         return [has_actor & Q(tenant_id=tenant, actor_id=actor) for tenant, actor in set(few)]
 
@@ -145,10 +159,12 @@ def _by_indexed_people(entries: QuerySet[AuditEntry], people: QuerySet[Person]) 
         F("tenant_id"), Value(":"), F("actor_id"), function="concat", output_field=TextField()
     )
     theirs = Q(_Tested(In(pair, Subquery(people.values(pair=pair)))))
-    if sum(count for count, _last in in_sight.values()) > FEW_ENTRIES:
-        return [theirs & Q(at__lte=max(last for _count, last in in_sight.values()))]
+    totals = people.aggregate(count=Sum("entries", default=0), last=Max("last_at"))
+    if totals["count"] > FEW_ENTRIES:
+        return [theirs & Q(at__lte=totals["last"])]
     actors = sorted(set(people.values_list("actor_id", flat=True)))
-    ids = AuditEntry.objects.filter(SEALED, has_actor, theirs, actor_id__in=actors).values("pk")
+    sealed = AuditEntry.objects.filter(SEALED, has_actor, _within(tenants, "tenant_id"))
+    ids = sealed.filter(theirs, actor_id__in=actors).values("pk")
     return [Q(_AnyOf("pk", ArraySubquery(ids)))]
 
 

@@ -92,17 +92,19 @@ class Search:
 
     def within(self, entries: QuerySet[AuditEntry]) -> list[QuerySet[AuditEntry]]:
         """Queries whose union is what the search finds."""
+        uses_index = self.q or self.actor_id or self.record_id or self.call_id
+        tenants = finding.tenants_of(entries) if uses_index else None
         conditions = [self._by_outcome()]
         if self.first_answer:
             conditions.append(self._by_first_answer())
         if self.q:
-            conditions.append(self._guesses(entries))
+            conditions.append(self._guesses(tenants))
         if self.actor_id:
-            conditions.append(finding.by_people(entries, self.actor_id, or_name=False))
+            conditions.append(finding.by_people(tenants, self.actor_id, or_name=False))
         if self.record_id:
-            conditions.append(finding.with_term(self.record_id, "record"))
+            conditions.append(finding.with_term(tenants, self.record_id, "record"))
         if self.call_id:
-            conditions.append(finding.with_term(self.call_id, "call"))
+            conditions.append(finding.with_term(tenants, self.call_id, "call"))
 
         exact = {"kind": self.kind, "approval_id": self.approval_id, "access": self.access}
         entries = entries.filter(**{key: value for key, value in exact.items() if value})
@@ -114,14 +116,14 @@ class Search:
         found = [reduce(QuerySet.filter, all_of, entries) for all_of in product(*conditions)]
         return [_with_position(matches).filter(span) for matches in found]
 
-    def _guesses(self, entries: QuerySet[AuditEntry]) -> list[Q]:
+    def _guesses(self, tenants: finding.Tenants) -> list[Q]:
         guesses = [
             *(searchable("tool") & Q(tool=tool) for tool in {self.q.strip(), fold(self.q)}),
-            *finding.by_people(entries, self.q, or_name=True),
-            *finding.with_term(self.q, "record", "approval"),
+            *finding.by_people(tenants, self.q, or_name=True),
+            *finding.with_term(tenants, self.q, "record", "approval"),
         ]
         with suppress(ValueError):
-            guesses += finding.with_term(UUID(fold(self.q)), "call")
+            guesses += finding.with_term(tenants, UUID(fold(self.q)), "call")
         return guesses
 
     def _by_first_answer(self) -> list[Q]:

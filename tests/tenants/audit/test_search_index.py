@@ -3,7 +3,7 @@ import json
 import pytest
 
 from relayport_tenants.audit import finding, indexing
-from relayport_tenants.audit.changes import Staff, change_entry
+from relayport_tenants.audit.changes import Staff, change_entry, record_change
 from relayport_tenants.audit.erasure import erase_details, expire_older_than
 from relayport_tenants.audit.models import (
     SETTLE,
@@ -83,7 +83,17 @@ def test_pages_are_whole_while_the_index_is_being_filled(monkeypatch, few_entrie
             seen, after = seen + [position.id for position in page], page[-1]
             indexing.index_batch()
         assert seen == ids[::-1]
-    assert Search(q="王").within(AuditEntry.objects.filter(tenant=globex))[0].count() == 0
+
+
+def test_a_search_of_some_tenants_finds_only_theirs(catch_up):
+    acme, globex = new_tenant(), new_tenant("globex")
+    ours, _theirs = log_write(acme), log_write(globex)
+    staffs = record_change(Staff("lin", "cli"), "plan.create", record_id="ADJ-1")
+    catch_up()
+    for tenant, entry in ((acme, ours), (None, staffs)):
+        for text in ("LIN", "adj-1"):
+            matches = Search(q=text).within(AuditEntry.objects.filter(tenant=tenant))
+            assert [position.id for position in newest_positions(matches, 9)] == [entry.pk]
 
 
 def test_erasure_and_retention_reach_the_index():
