@@ -6,10 +6,16 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
 
 from relayport.admin import TenantModelAdmin, site
 from relayport_erp.models import Order, OrderLine, Product, folded
 from relayport_erp.stock import normal_sku
+
+
+@admin.display(description=_("Tenant"))
+def tenant(row: Any) -> str:
+    return row.tenant.name
 
 
 class ProductForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -20,7 +26,7 @@ class ProductForm(forms.ModelForm):  # type: ignore[type-arg]
 @admin.register(Product, site=site)
 class ProductAdmin(TenantModelAdmin):
     form = ProductForm
-    list_display = ["sku", "name", "tenant", "price", "currency", "on_hand", "low_stock_threshold"]
+    list_display = ["sku", "name", tenant, "price", "currency", "on_hand", "low_stock_threshold"]
     list_editable = ["low_stock_threshold"]
     list_filter = ["currency"]
     search_fields = ["sku", "name"]
@@ -50,7 +56,7 @@ class OrderLineInline(admin.TabularInline):  # type: ignore[type-arg]
 
 @admin.register(Order, site=site)
 class OrderAdmin(TenantModelAdmin):
-    list_display = ["order_no", "tenant", "customer_name", "status", "total", "currency"]
+    list_display = ["order_no", tenant, "customer_name", "status", "total", "currency"]
     list_filter = ["status", "channel"]
     search_fields = ["order_no", "customer_name"]
     date_hierarchy = "created_at"

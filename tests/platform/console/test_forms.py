@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from copy import copy, deepcopy
 
 import pytest
-from django.db import connection, connections
+from django.db import connection, connections, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -21,7 +21,7 @@ from relayport.console.sweeps import forget_submissions
 from relayport_erp.models import Product
 from relayport_tenants.audit.models import AuditEntry
 from tests.fixtures.calls import make_connector
-from tests.fixtures.console import signed_in
+from tests.fixtures.console import make_staff, signed_in
 from tests.fixtures.forms import OpenForm
 from tests.fixtures.waiting import wait_until
 from tests.platform.console.routes import sample_erp
@@ -37,18 +37,27 @@ READABLE = {
 WRITE = re.compile(r'(INSERT INTO|UPDATE|DELETE FROM) "(?!relayport_console_submission)')
 
 
-def test_every_form_and_action_of_a_model_admin_is_in_the_table(db):
+def action_of(route):
+    with transaction.atomic():
+        action = (Trial(route).data or {}).get("action")
+        transaction.set_rollback(True)
+    return action
+
+
+def test_every_form_and_action_of_a_model_admin_is_in_the_table(rf, db, settings):
     """Their views are plain functions, which do not say that they take a POST."""
-    posted = {route.name for route in POSTS}
-    missing = []
+    settings.RELAYPORT_OUTBOUND_ALLOW = ["127.0.0.1"]
+    listed = {(r.name, action_of(r) if r.name.endswith("changelist") else None) for r in POSTS}
+    listed |= {(route.name, None) for route in TABLE if not route.allowed}
+    request, offered = rf.get("/"), set()
+    request.user = make_staff("admin")
     for model, each in site.model_admins.items():
         prefix = f"{model._meta.app_label}_{model._meta.model_name}"
-        views = {"add": each.needs_to_add, "change": each.needs_to_change}
-        views |= {"delete": each.needs_to_delete, "changelist": each.actions}
-        missing += [f"{prefix}_{view}" for view, is_offered in views.items() if is_offered]
-    refused = {route.name for route in TABLE if not route.allowed}
-    served = {name for _, name in PATTERNS}
-    assert served.intersection(missing) - posted - refused == set()
+        for view in ("add", "change", "delete"):
+            if getattr(each, f"needs_to_{view}"):
+                offered.add((f"{prefix}_{view}", None))
+        offered |= {(f"{prefix}_changelist", action) for action in each.get_actions(request)}
+    assert {each for each in offered - listed if ("relayport", each[0]) in PATTERNS} == set()
 
 
 def check_repeat(client, url, data):
@@ -66,11 +75,11 @@ def check_repeat(client, url, data):
     assert (second.get("Location"), second.content) == (first.get("Location"), first.content)
 
 
-def check_password_survives(client, url, form, page):
+def check_password_survives(form, page):
     names = re.findall(r'<input type="password" name="([^"]+)"', page.text)
     if names:
-        spoilt = {name: "\0" for name in form.values if name != "csrfmiddlewaretoken"}
-        again = client.post(url, spoilt | dict.fromkeys(names, "typed-secret"))
+        texts = re.findall(r'<input type="(?:text|url|email)" name="([^"]+)"', page.text)
+        again = form.send(**dict.fromkeys(texts, "\0") | dict.fromkeys(names, "typed-secret"))
         assert again.text.count('value="typed-secret"') == len(names)
 
 
@@ -82,27 +91,32 @@ def test_a_form_acts_once_and_undoes_nothing_when_stale(route, db, settings):
     if route.name in READABLE and "action" not in data:
         page = client.get(url, follow=True)
         stale = OpenForm(client, url, page)
-        check_password_survives(client, url, stale, page)
+        check_password_survives(stale, page)
 
     check_repeat(client, url, data)
 
-    # It is a form that edits if it shows other values by now.
-    page = stale and client.get(url)
-    shown = OpenForm(client, url, page).values if page and page.status_code == 200 else {}
-    changed = (
-        {n for n in shown.keys() & stale.values.keys() if shown[n] != stale.values[n]}
-        if shown
-        else set()
-    )
-    if route.name.endswith("_change") or any(name.endswith("_opened") for name in changed):
-        assert "_opened" in stale.values
-        assert shown["_opened"] != stale.values["_opened"], "The row's data must change the record."
-        entries = AuditEntry.objects.count()
-        assert stale.send().status_code < 500
-        assert AuditEntry.objects.count() == entries
-        assert OpenForm(client, url).values["_opened"] == shown["_opened"]
-    elif route.name in READABLE and "_opened" not in shown:
-        assert changed <= {"csrfmiddlewaretoken"}, "A form that edits must carry `_opened`."
+    if stale:
+        check_stale(stale, is_edit=route.name.endswith("_change"))
+
+
+def shown_now(form):
+    page = form.client.get(form.url)
+    values = OpenForm(form.client, form.url, page).values if page.status_code == 200 else {}
+    return {name: value for name, value in values.items() if name != "csrfmiddlewaretoken"}
+
+
+def check_stale(form, *, is_edit):
+    """Any form that shows other values once it has acted is one that edits."""
+    shown = shown_now(form)
+    changed = {name for name in shown if shown[name] != form.values.get(name, shown[name])}
+    if not is_edit and not changed:
+        return
+    assert "_opened" in form.values
+    assert shown.get("_opened") != form.values["_opened"], "The row's data must change the record."
+    last = AuditEntry.objects.latest("pk").pk
+    assert form.send().status_code < 500
+    assert not AuditEntry.objects.filter(pk__gt=last).values_list("tool", "arguments_json")
+    assert shown_now(form) == shown
 
 
 def product_form():

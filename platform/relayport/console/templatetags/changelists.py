@@ -6,6 +6,7 @@ from django import template
 from django.contrib.admin.templatetags.admin_list import items_for_result, result_headers
 from django.utils.html import format_html, strip_tags
 from django.utils.safestring import mark_safe
+from django.utils.text import capfirst
 
 from relayport.console.access import staff_access
 from relayport.console.links import admin_url
@@ -47,7 +48,7 @@ def _cells(cl: Any, record: Any, form: Any) -> list[str]:
 def rows(context: template.Context, cl: Any) -> dict[str, Any]:
     headers = list(result_headers(cl))
     # On a phone the head of the table is hidden, and each cell shows its own label.
-    labels = [format_html(' data-label="{}"', strip_tags(str(h["text"]))) for h in headers]
+    labels = [format_html(' data-label="{}"', capfirst(strip_tags(h["text"]))) for h in headers]
     records, forms = cl.result_list, {form.instance.pk: form for form in cl.formset or ()}
     if cl.formset and cl.formset.is_bound:
         # The rows that were sent, since the page may hold others by now.

@@ -41,6 +41,7 @@ class TenantModelAdmin(ConsoleAdmin):
 
     needs_to_add = needs_to_change = needs_to_delete = Can.EDIT_TENANTS
     change_list_template = "console/vendor_models/change_list.html"
+    change_form_template = "console/vendor_models/change_form.html"
     delete_confirmation_template = "console/vendor_models/delete.html"
     delete_selected_confirmation_template = delete_confirmation_template
 
