@@ -83,8 +83,6 @@ class Search:
     record_id: str = ""
     tool: str = ""
     outcome: str = ""
-    # "failed" or "refused": what the caller was told, which is what the rollups count.
-    first_answer: str = ""
     access: str = ""
     call_id: UUID | None = None
     since: datetime | None = None
@@ -95,8 +93,6 @@ class Search:
         uses_index = self.q or self.actor_id or self.record_id or self.call_id
         tenants = finding.tenants_of(entries) if uses_index else None
         conditions = [self._by_outcome()]
-        if self.first_answer:
-            conditions.append(self._by_first_answer())
         if self.q:
             conditions.append(self._guesses(tenants))
         if self.actor_id:
@@ -125,12 +121,6 @@ class Search:
         with suppress(ValueError):
             guesses += finding.with_term(tenants, UUID(fold(self.q)), "call")
         return guesses
-
-    def _by_first_answer(self) -> list[Q]:
-        codes = VIEWS[self.first_answer].outcomes
-        if self.view or self.outcome:  # These have chosen the index.
-            return [Q(kind="call", outcome__in=codes)]
-        return [Q(kind="call", outcome=code) for code in codes]
 
     def _by_outcome(self) -> list[Q]:
         """Entries that have always had the outcome, and writes that came to have it."""

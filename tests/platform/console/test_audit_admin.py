@@ -12,6 +12,7 @@ from relayport.console.audit.admin import AuditEntryAdmin
 from relayport.console.audit.erasing import erase_person, what_stays
 from relayport.console.links import admin_url, page_url
 from relayport_tenants.audit.changes import record_change
+from relayport_tenants.audit.indexing import index_batch
 from relayport_tenants.audit.models import AuditEntry, Chain
 from relayport_tenants.audit.sealing import open_chain
 from relayport_tenants.models import Tenant
@@ -201,10 +202,10 @@ def test_a_tenants_pages_read_and_show_times_in_its_zone(as_auditor):
 def test_each_number_on_home_leads_to_as_many_rows(as_auditor):
     acme, earlier = new_tenant(), datetime.now(UTC) - timedelta(hours=3)
     log_call(acme), log_call(acme, at=earlier), log_call(acme, at=earlier, outcome="not_found")
-    # Its caller was told that it failed, whatever came of it later.
-    call = log_write(acme, outcome="upstream_error")
-    log_write(acme, kind="job", call_id=call.call_id)
+    # Its caller was told that it had started, and then its job failed.
+    log_write(acme, kind="job", call_id=log_write(acme).call_id, outcome="upstream_error")
     seal()
+    index_batch()
     home = as_auditor.get("/admin/")
     numbers = re.findall(r'href="([^"]+)">(?:\w+<strong>)?(\d+)<', home.text)
     assert [int(number) for _url, number in numbers[:3]] == [4, 1, 1] and len(numbers) >= 6

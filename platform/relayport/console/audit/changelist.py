@@ -22,7 +22,7 @@ class LogChangeList(FilteredChangeList):
     other_parameters = ("cursor", "next")
     # Folded away until one of them is used: the search box covers most of them.
     folded_filters = (
-        *("outcome", "first_answer", "kind", "tool"),
+        *("outcome", "kind", "tool"),
         *("approval_id", "actor_id", "record_id", "call_id"),
     )
 

@@ -43,9 +43,6 @@ class AuditFilters(TenantRowFilters):
         label=_("Access"), choices=[("write", _("Writes only")), ("read", _("Reads only"))]
     )
     outcome = ChoiceFilter(label=_("Outcome"), choices=[(code, code) for code in OUTCOMES])
-    first_answer = ChoiceFilter(
-        label=_("First answer"), choices=[("failed", _("Failed")), ("refused", _("Refused"))]
-    )
     since = since("at")
     until = until("at")
     approval_id = _term(_("Approval id"))

@@ -43,7 +43,7 @@ class Concern(NamedTuple):
 
 
 def _kinds(since: datetime) -> list[Kind]:
-    failed_calls = partial(list_url, AuditEntry, first_answer="failed")
+    failed_calls = partial(list_url, AuditEntry, view="failed")
     return [
         Kind(
             "faulty_seals",

@@ -50,7 +50,7 @@ def _columns(
 
 def _charts(hours: dict[datetime, Totals]) -> dict[str, Chart]:
     errors = _columns(
-        hours, _errors, lambda totals: {"first_answer": "failed" if totals.failures else "refused"}
+        hours, _errors, lambda totals: {"view": "failed" if totals.failures else "refused"}
     )
     return {
         "calls": Chart(_columns(hours, _calls, lambda totals: {})),
