@@ -122,6 +122,11 @@ def test_a_write_whose_job_failed_is_no_write(as_auditor, api):
     assert_ended("upstream_error", 0, call, as_auditor, api)
 
 
+def test_a_write_whose_job_has_yet_to_end_is_not_counted(api, acme):
+    log_write(acme.tenant, call_id=records.job(acme).call_id)
+    assert api.get("tenants/acme/audit/approval/", {"id": "apr_1"}).json()["writes"] == 0
+
+
 def test_a_write_settled_as_carried_out_counts(as_auditor, api, acme):
     key = records.unknown_write(acme)
     call = AuditEntry.objects.get(call_id=key.call_id)

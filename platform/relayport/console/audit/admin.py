@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.contrib import admin
 from django.core.exceptions import BadRequest, ValidationError
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.defaultfilters import floatformat
 from django.urls import URLPattern, path
@@ -162,7 +162,7 @@ class ChainAdmin(LogAdmin):
             "chain": record,
             "command": f"relayport audit verify {export} --public-key relayport.pem",
             "kept": record.length - record.expired_through,
-            "waiting": AuditEntry.objects.filter(UNSEALED, tenant_id=record.tenant_id).count(),
+            "waiting": AuditEntry.objects.filter(UNSEALED, Q(tenant_id=record.tenant_id)).count(),
             "check_is_due": record.check_due_at <= timezone.now(),
             "retention_days": RETENTION_DAYS.value,
             "current_key": keys.current_key(),

@@ -1,6 +1,7 @@
 """All that happened under one approval, or from one call."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404
@@ -18,7 +19,8 @@ MAX_ROWS = 200
 @dataclass
 class Story:
     # Oldest first: calls, replays, the ends of jobs, and staff settling an unknown outcome.
-    entries: list[AuditEntry]
+    # Each is an `AuditEntry` with its `final_outcome`.
+    entries: list[Any]
     jobs: list[Job]
     events: list[Event]
     # Both count every entry, even when not all are listed. An approval should have one write.
