@@ -115,7 +115,9 @@ def check_stale(form, *, is_edit):
     assert shown.get("_opened") != form.values["_opened"], "The row's data must change the record."
     last = AuditEntry.objects.latest("pk").pk
     assert form.send().status_code < 500
-    assert not AuditEntry.objects.filter(pk__gt=last).values_list("tool", "arguments_json")
+    # Saving a connection also tests it, which changes none of its values.
+    logged = AuditEntry.objects.filter(pk__gt=last).exclude(tool="connection.test")
+    assert not logged.values_list("tool", "arguments_json")
     assert shown_now(form) == shown
 
 
