@@ -15,7 +15,7 @@ from relayport_events.models import Delivery, Event
 
 @admin.display(description=_("Event"))
 def type_and_id(event: Event) -> str:
-    return two_lines(event.type, event.public_id)
+    return format_html('<span class="anywhere">{}</span>', two_lines(event.type, event.public_id))
 
 
 @admin.display(description=_("Approval"))
