@@ -136,7 +136,8 @@ class DeliveryAdmin(ConsoleAdmin):
     ordering, sortable_by = ["-pk"], ()
     actions = [event_pages.ResendMany.as_action(), event_pages.DiscardMany.as_action()]
     record_pages = {"resend": event_pages.Resend, "discard": event_pages.Discard}
-    fields = readonly_fields = [*list_display[:3], columns.all_attempts]
+    readonly_fields: Any = [*list_display[:3], columns.all_attempts]
+    fields = readonly_fields
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         """It has no place in the sidebar: an endpoint's page leads here."""
@@ -149,12 +150,13 @@ class DeliveryAdmin(ConsoleAdmin):
 
 class DeliveryInline(ReadOnlyInline):
     model = Delivery
-    fields = readonly_fields = [
+    readonly_fields: Any = [
         columns.endpoint_link,
         columns.delivery_status,
         columns.all_attempts,
         "buttons",
     ]
+    fields = readonly_fields
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
         self.request = request  # Django makes an inline anew for each request.
@@ -173,20 +175,21 @@ class EventAdmin(ConsoleAdmin):
     filterset_class = EventFilters
     list_display = [columns.type_and_id, tenant_link, columns.approval, columns.statuses, created]
     sortable_by = ()
-    fields = readonly_fields = [
+    readonly_fields: Any = [
         "public_id",
         created,
         columns.approval,
         columns.statuses,
         columns.event_data,
     ]
+    fields = readonly_fields
     inlines = [DeliveryInline]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Event]:
         rows = super().get_queryset(request).select_related("tenant")
         return rows.prefetch_related("deliveries").defer("data_json")
 
-    def get_ordering(self, request: HttpRequest) -> list[str]:
+    def get_ordering(self, request: HttpRequest) -> Any:
         # Each order follows an index.
         return ["-created_at", "-pk"] if shown_tenant(request) else ["-pk"]
 

@@ -11,7 +11,7 @@ from relayport_events.models import Endpoint
 from relayport_events.types import filter_choices
 
 
-class EndpointForm(forms.ModelForm):  # type: ignore[type-arg]
+class EndpointForm(forms.ModelForm):
     event_types = forms.MultipleChoiceField(
         label=_("Event types"),
         required=False,

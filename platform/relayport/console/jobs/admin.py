@@ -31,7 +31,8 @@ class JobAdmin(ConsoleAdmin):
     ordering, sortable_by = ["-pk"], ()
     actions = [CancelMany.as_action()]
     record_pages = {"cancel": Cancel}
-    fields = readonly_fields = ["job_id"]
+    readonly_fields: Any = ["job_id"]
+    fields = readonly_fields
     change_form_template = "console/jobs/job.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:

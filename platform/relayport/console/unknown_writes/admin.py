@@ -30,7 +30,7 @@ from relayport_tools.recovery.unknown_writes import (
 sent = time_column("created_at", _("Sent"))
 
 
-class SettleForm(forms.ModelForm):  # type: ignore[type-arg]
+class SettleForm(forms.ModelForm):
     carried_out = forms.TypedChoiceField(
         label=_("What does the other system show?"),
         choices=[
@@ -73,7 +73,7 @@ class UnknownWriteAdmin(ConsoleAdmin):
     list_display = ["tool", tenant_link, "asked_by", sent, "retry"]
     ordering = ["-pk"]
     form = SettleForm
-    readonly_fields = ["tool", sent, "asked_by", "key", "retry", "arguments"]
+    readonly_fields: Any = ["tool", sent, "asked_by", "key", "retry", "arguments"]
     change_form_template = "console/unknown_writes/settle.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[IdempotencyKey]:

@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from rest_framework import serializers
@@ -10,6 +11,7 @@ from rest_framework.response import Response
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.unknown_writes.filters import WriteFilters
+from relayport_tools.authoring.definitions import Tool
 from relayport_tools.catalogue import registry
 from relayport_tools.contract import MAX_IDENTIFIER_LENGTH
 from relayport_tools.models import IdempotencyKey
@@ -36,9 +38,12 @@ class UnknownWriteSerializer(serializers.ModelSerializer[IdempotencyKey]):
         return request_of(write)
 
     def get_resend_until(self, write: IdempotencyKey) -> datetime | None:
-        if "tools" not in self.context:
-            self.context["tools"] = registry.all_tools()  # Once for a whole list.
-        return resend_until(write, self.context["tools"])
+        return resend_until(write, self.tools)
+
+    @cached_property
+    def tools(self) -> dict[str, Tool]:
+        """Read once for a whole list."""
+        return registry.all_tools()
 
 
 class SettlementSerializer(serializers.Serializer[Any]):
