@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, ClassVar
 
 from django.contrib import admin
 from django.db.models import QuerySet
@@ -136,7 +136,7 @@ class DeliveryAdmin(ConsoleAdmin):
     ordering, sortable_by = ["-pk"], ()
     actions = [event_pages.ResendMany.as_action(), event_pages.DiscardMany.as_action()]
     record_pages = {"resend": event_pages.Resend, "discard": event_pages.Discard}
-    readonly_fields: Any = [*list_display[:3], columns.all_attempts]
+    readonly_fields: ClassVar[Any] = [*list_display[:3], columns.all_attempts]
     fields = readonly_fields
 
     def has_module_permission(self, request: HttpRequest) -> bool:
@@ -150,7 +150,7 @@ class DeliveryAdmin(ConsoleAdmin):
 
 class DeliveryInline(ReadOnlyInline):
     model = Delivery
-    readonly_fields: Any = [
+    readonly_fields: ClassVar[Any] = [
         columns.endpoint_link,
         columns.delivery_status,
         columns.all_attempts,
@@ -175,7 +175,7 @@ class EventAdmin(ConsoleAdmin):
     filterset_class = EventFilters
     list_display = [columns.type_and_id, tenant_link, columns.approval, columns.statuses, created]
     sortable_by = ()
-    readonly_fields: Any = [
+    readonly_fields: ClassVar[Any] = [
         "public_id",
         created,
         columns.approval,

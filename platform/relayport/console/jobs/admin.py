@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, ClassVar
 
 from django.contrib import admin
 from django.db.models import QuerySet
@@ -31,7 +31,7 @@ class JobAdmin(ConsoleAdmin):
     ordering, sortable_by = ["-pk"], ()
     actions = [CancelMany.as_action()]
     record_pages = {"cancel": Cancel}
-    readonly_fields: Any = ["job_id"]
+    readonly_fields: ClassVar[Any] = ["job_id"]
     fields = readonly_fields
     change_form_template = "console/jobs/job.html"
 

@@ -1,6 +1,6 @@
 """Writes that were sent to another system with no clear answer, for a person to settle."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import admin, messages
@@ -73,7 +73,7 @@ class UnknownWriteAdmin(ConsoleAdmin):
     list_display = ["tool", tenant_link, "asked_by", sent, "retry"]
     ordering = ["-pk"]
     form = SettleForm
-    readonly_fields: Any = ["tool", sent, "asked_by", "key", "retry", "arguments"]
+    readonly_fields: ClassVar[Any] = ["tool", sent, "asked_by", "key", "retry", "arguments"]
     change_form_template = "console/unknown_writes/settle.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[IdempotencyKey]:
