@@ -87,7 +87,7 @@ def tenants_of(entries: QuerySet[AuditEntry]) -> Tenants:
         return None
     latest = entries.filter(SEALED, tenant_id=OuterRef("tenant_id")).order_by("-at").values("at")
     chains = Chain.objects.alias(latest=Subquery(latest[:1])).filter(latest__isnull=False)
-    found = list(chains.values_list("tenant_id", flat=True)[: FEW_TENANTS + 1])
+    found: list[int | None] = list(chains.values_list("tenant_id", flat=True)[: FEW_TENANTS + 1])
     if entries.filter(SEALED, tenant=None).order_by("-at").values("at")[:1]:
         found.append(None)
     return found if len(found) <= FEW_TENANTS else None

@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 from django.db import connection
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, F, OuterRef, Q
 
 from relayport_tenants.audit import rollups, terms
 from relayport_tenants.audit.canonical import Record
@@ -96,11 +96,11 @@ def forget(tenant_id: int | None, entry_ids: Collection[int]) -> None:
     theirs = AuditEntry.objects.filter(
         SEALED,
         searchable("actor_id"),
-        tenant_id=tenant_id,
+        Q(tenant_id=tenant_id),
         actor_id=OuterRef("actor_id"),
         at__lte=OuterRef("last_at"),
     ).exclude(actor_id="")
-    people = Person.objects.filter(tenant_id=tenant_id)
+    people = Person.objects.filter(Q(tenant_id=tenant_id))
     people.exclude(actor_id="").exclude(Exists(theirs)).delete()
     people.filter(actor_id="").exclude(Exists(Term.objects.filter(digest=OuterRef("pk")))).delete()
 

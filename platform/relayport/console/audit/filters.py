@@ -3,7 +3,7 @@ from typing import Any
 
 import django_filters
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from relayport.console.base.filters import (
@@ -58,7 +58,7 @@ class AuditFilters(TenantRowFilters):
         given = self.form.cleaned_data
         if given.get("chain"):
             chain = Chain.objects.filter(pk=given["chain"]).first()
-            entries = entries.filter(tenant_id=chain.tenant_id) if chain else entries.none()
+            entries = entries.filter(Q(tenant_id=chain.tenant_id)) if chain else entries.none()
         return entries.filter(tenant=given["tenant"]) if given.get("tenant") else entries
 
     @property
