@@ -18,7 +18,7 @@ def tenant(row: Any) -> str:
     return row.tenant.name
 
 
-class ProductForm(forms.ModelForm):  # type: ignore[type-arg]
+class ProductForm(forms.ModelForm):
     def clean_sku(self) -> str:
         return normal_sku(self.cleaned_data["sku"])
 
@@ -42,7 +42,7 @@ class ProductAdmin(TenantModelAdmin):
         super().save_model(request, obj, form, change)
 
 
-class OrderLineInline(admin.TabularInline):  # type: ignore[type-arg]
+class OrderLineInline(admin.TabularInline):
     """Staff correct prices. Products and quantities move stock, which is the tools' work."""
 
     model = OrderLine

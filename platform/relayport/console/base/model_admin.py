@@ -54,10 +54,10 @@ def guard_form(form_class: Any, request: Any) -> Any:
     return Guarded
 
 
-class PlainWidgets(admin.options.BaseModelAdmin):  # type: ignore[type-arg]
+class PlainWidgets(admin.options.BaseModelAdmin):
     """The browser's own controls, since Django's need the scripts and styles of its admin."""
 
-    formfield_overrides: Any = {
+    widgets: ClassVar[Any] = {
         models.DateTimeField: {"form_class": MomentField, "widget": MomentField.widget},
         models.DateField: {"widget": forms.DateInput({"type": "date"}, "%Y-%m-%d")},
         models.TimeField: {"widget": forms.TimeInput({"type": "time"}, "%H:%M")},
@@ -66,7 +66,7 @@ class PlainWidgets(admin.options.BaseModelAdmin):  # type: ignore[type-arg]
     }
 
     def __init__(self, *arguments: Any) -> None:
-        self.formfield_overrides = PlainWidgets.formfield_overrides | self.formfield_overrides
+        self.formfield_overrides = PlainWidgets.widgets | self.formfield_overrides  # type: ignore[misc]
         super().__init__(*arguments)
 
     def formfield_for_dbfield(self, db_field: Any, request: Any, **options: Any) -> Any:
@@ -76,7 +76,7 @@ class PlainWidgets(admin.options.BaseModelAdmin):  # type: ignore[type-arg]
         return field
 
 
-class ConsoleAdmin(PlainWidgets, admin.ModelAdmin):  # type: ignore[type-arg]
+class ConsoleAdmin(PlainWidgets, admin.ModelAdmin):
     """Roles and tenant limits decide who sees what, and use cases do the saving.
 
     With `?tenant=slug`, a list is that tenant's tab, and an add page makes a record for it.
@@ -198,7 +198,7 @@ class ConsoleAdmin(PlainWidgets, admin.ModelAdmin):  # type: ignore[type-arg]
         """Where the person came from, or else the list, with the filters that it had."""
         tenant = shown_tenant(request) if self.is_of_tenants else None
         if kept := self.get_preserved_filters(request):
-            context = {"preserved_filters": kept, "opts": self.opts}
+            context: Any = {"preserved_filters": kept, "opts": self.opts}
             return add_preserved_filters(context, admin_url(self.model))
         return asked_back_url(request) or admin_url(self.model, tenant=tenant and tenant.slug)
 
@@ -316,7 +316,7 @@ class ConsoleAdmin(PlainWidgets, admin.ModelAdmin):  # type: ignore[type-arg]
     log_change = log_deletions = log_addition  # type: ignore[assignment]
 
 
-class ReadOnlyInline(admin.TabularInline):  # type: ignore[type-arg]
+class ReadOnlyInline(admin.TabularInline):
     """Rows of a record, for whoever may see that record."""
 
     template = "console/inline.html"

@@ -38,7 +38,7 @@ def record_buttons(context: template.Context, model_admin: Any, record: Any) -> 
 
 
 def _cells(cl: Any, record: Any, form: Any) -> list[str]:
-    cells = list(items_for_result(cl, record, form))
+    cells: list[str] = list(items_for_result(cl, record, form))
     if form and (errors := form.non_field_errors()):
         cells[-1] = f"{cells[-1][:-5]}{errors}{cells[-1][-5:]}"
     return cells
@@ -48,7 +48,9 @@ def _cells(cl: Any, record: Any, form: Any) -> list[str]:
 def rows(context: template.Context, cl: Any) -> dict[str, Any]:
     headers = list(result_headers(cl))
     # On a phone the head of the table is hidden, and each cell shows its own label.
-    labels = [format_html(' data-label="{}"', capfirst(strip_tags(h["text"]))) for h in headers]
+    labels = [
+        format_html(' data-label="{}"', capfirst(strip_tags(str(h["text"])))) for h in headers
+    ]
     records, forms = cl.result_list, {form.instance.pk: form for form in cl.formset or ()}
     if cl.formset and cl.formset.is_bound:
         # The rows that were sent, since the page may hold others by now.

@@ -117,7 +117,7 @@ class TenantModelAdmin(ConsoleAdmin):
         return tenant_formset(formset, request, self._tenant_for(request, None))
 
     def _get_list_editable_queryset(self, request: HttpRequest, prefix: str) -> QuerySet[Any]:
-        rows = super()._get_list_editable_queryset(request, prefix)  # type: ignore[misc]
+        rows = super()._get_list_editable_queryset(request, prefix)
         lock(rows)
         return rows
 
@@ -142,7 +142,7 @@ class TenantModelAdmin(ConsoleAdmin):
             or self.has_change_permission(request)
         ]
 
-    def response_action(self, request: Any, queryset: QuerySet[Any], **options: Any) -> Any:
+    def response_action(self, request: Any, queryset: Any, *args: Any, **options: Any) -> Any:
         chosen = queryset
         if request.POST.get("select_across", "").lower() in ("", "0", "false"):
             try:
@@ -157,7 +157,7 @@ class TenantModelAdmin(ConsoleAdmin):
         rows = self.model._base_manager.filter(pk__in=keys).prefetch_related(*many)
         lock(rows)
         before = [(row, values_of(row)) for row in rows]
-        response = super().response_action(request, queryset, **options)
+        response = super().response_action(request, queryset, *args, **options)
         if not hasattr(request, "relayport_deletions_logged"):
             after = {row.pk: values_of(row) for row in rows.all()}
             for row, values in before:
@@ -225,7 +225,7 @@ class TenantModelAdmin(ConsoleAdmin):
 
     # Deleting
 
-    def _collect(self, rows: Any) -> NestedObjects:
+    def _collect(self, rows: Any) -> Any:
         collector = NestedObjects(using=router.db_for_write(self.model))
         collector.collect(rows)
         return collector

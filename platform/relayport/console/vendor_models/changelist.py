@@ -54,5 +54,5 @@ class VendorChangeList(FilteredChangeList):
     def kept_parameters(self) -> list[tuple[str, str]]:
         """What the search form must send again."""
         ours = {"q", *self.filterset.filters}
-        given = self.filter_params.items()  # type: ignore[attr-defined]
+        given = self.filter_params.items()
         return [(name, value) for name, values in given if name not in ours for value in values]

@@ -21,7 +21,7 @@ def lock(rows: Any) -> None:
     list(found.select_for_update(no_key=True).values_list("pk"))
 
 
-class TenantForm(forms.ModelForm):  # type: ignore[type-arg]
+class TenantForm(forms.ModelForm):
     request: Any
     # That of the page. In a list of all tenants, each row has its own.
     tenant: Any
@@ -130,7 +130,7 @@ def tenant_formset(formset_class: Any, request: Any, tenant: Any) -> Any:
     return Limited
 
 
-class TenantInline(PlainWidgets, admin.options.InlineModelAdmin):  # type: ignore[type-arg]
+class TenantInline(PlainWidgets, admin.options.InlineModelAdmin):
     """Goes behind a vendor's inline class, whose own methods therefore come first."""
 
     parent_admin: Any

@@ -21,7 +21,7 @@ class Owner:
         self.steps: list[Any] = get_fields_from_path(model, self.path)
         if not all(step.concrete and not step.many_to_many for step in self.steps):
             raise NotRelationField(path)
-        self.end = self.steps[-1]
+        self.end: Any = self.steps[-1]
         self.target = self.end.target_field if self.end.is_relation else self.end
         self.is_external = self.target.model is not Tenant
 
