@@ -30,7 +30,9 @@ from tests.platform.console.test_routes import PATTERNS, TABLE, Trial
 POSTS = [route for route in TABLE if (route.namespace, route.method) == ("relayport", "POST")]
 # These set a cookie or end a session, which is the same however often it is done.
 SESSION_ROUTES = {"login", "logout", "language", "password_change"}
-FORMS = [route for route in POSTS if route.name not in SESSION_ROUTES]
+# An upload is only previewed. Its confirmation, which acts, is a route of its own.
+PREVIEWS = {"tenant-import"}
+FORMS = [route for route in POSTS if route.name not in SESSION_ROUTES | PREVIEWS]
 READABLE = {
     route.name for route in TABLE if (route.namespace, route.method) == ("relayport", "GET")
 }

@@ -109,7 +109,7 @@ def signed_in(shop, email):
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
     folder = tmp_path_factory.mktemp("install")
-    programs = install(f"relayport @ {wheel(folder)}", folder)
+    programs = install(f"relayport @ {wheel(folder)}", folder, "django-unfold")
     with ExitStack() as stack:
         postgres, redis = (
             stack.enter_context(running(service, free_port(), secrets.token_hex()))

@@ -5,8 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from relayport.console.api import ApiView
-from relayport.console.home.concerns import concerns
-from relayport.console.home.views import HOURS
+from relayport.console.home.concerns import HOURS, concerns
 from relayport_tenants.audit import usage
 
 

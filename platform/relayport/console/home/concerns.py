@@ -21,6 +21,8 @@ from relayport_tools.jobs.queue import stuck_jobs
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.sources.models import Connection
 
+# How far back the home page and the overview look.
+HOURS = 24
 NAMED_TENANTS = 5
 
 

@@ -8,13 +8,12 @@ from django.utils.translation import gettext_lazy as _
 from relayport.console.base.moments import list_url
 from relayport.console.base.views import Page
 from relayport.console.home.charts import Chart, Column
-from relayport.console.home.concerns import concerns
+from relayport.console.home.concerns import HOURS, concerns
 from relayport.console.templatetags.console import zone_label
 from relayport_tenants.audit import usage
 from relayport_tenants.audit.models import TARGET_MS, AuditEntry
 from relayport_tenants.audit.usage import HOUR, Totals
 
-HOURS = 24
 BUSIEST_TOOLS = 8
 
 Parts = list[tuple[str, int]]
