@@ -192,6 +192,16 @@ class OAuthClient(Credential):
         verbose_name = _("OAuth client")
         verbose_name_plural = _("OAuth clients")
 
+    @property
+    def is_live(self) -> bool:
+        return not self.revoked_at
+
+    @property
+    def is_in_overlap(self) -> bool:
+        """Whether the secret from before the last rotation still works."""
+        end = self.previous_secret_expires_at
+        return end is not None and end > timezone.now()
+
 
 class Token(Credential):
     tenant = models.ForeignKey(
@@ -204,6 +214,7 @@ class Token(Credential):
     hint = models.CharField(_("starts with"), max_length=16, editable=False)
     expires_at = models.DateTimeField(_("expires"), null=True, blank=True, db_index=True)
     last_used_at = models.DateTimeField(_("last used"), null=True, blank=True, editable=False)
+    rotated_at = models.DateTimeField(_("rotated"), null=True, blank=True, editable=False)
 
     class Meta:
         verbose_name = _("token")

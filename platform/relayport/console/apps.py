@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.contrib.auth.signals import user_logged_in
 from django.utils.translation import gettext_lazy as _
 
 
@@ -10,3 +11,6 @@ class ConsoleConfig(AppConfig):
 
     def ready(self) -> None:
         from relayport.console import checks  # noqa: F401
+        from relayport.console.staff.sessions import note_sign_in
+
+        user_logged_in.connect(note_sign_in)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from django.contrib.auth import get_user_model
 from django.db.models import Model
 from django.http import HttpRequest
 from django.utils.text import capfirst
@@ -12,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from relayport.console.access import Access, Can
 from relayport.console.links import admin_url, page_url
-from relayport.console.models import ApiKey, StaffMember
+from relayport.console.models import ApiKey
 from relayport_events.models import Endpoint, Event
 from relayport_tenants.audit.models import AuditEntry, Chain
 from relayport_tenants.models import BlockedActor, OAuthClient, Tenant, Token
@@ -58,7 +59,7 @@ SIDEBAR: dict[Any, list[Link]] = {
         Link(_("Seals"), Chain, "shield-check"),
     ],
     _("Settings"): [
-        Link(_("Staff"), StaffMember, "users", Can.VIEW_PLATFORM),
+        Link(_("Staff"), get_user_model(), "users", Can.VIEW_PLATFORM),
         Link(_("API keys"), ApiKey, "key", Can.VIEW_PLATFORM),
     ],
 }

@@ -53,6 +53,16 @@ class ApiKey(RoleAssignment):
     name = models.CharField(_("name"), max_length=200)
     secret_hash = models.CharField(max_length=64, unique=True, editable=False)
     hint = models.CharField(_("starts with"), max_length=16, editable=False)
+    # Null for a key that no member of staff issued. A deleted user's keys must not outlive them.
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        editable=False,
+        related_name="+",
+        verbose_name=_("owner"),
+    )
     expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
     last_used_at = models.DateTimeField(_("last used"), null=True, blank=True, editable=False)
     revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True, editable=False)
@@ -67,6 +77,26 @@ class ApiKey(RoleAssignment):
     @property
     def is_live(self) -> bool:
         return not self.revoked_at and (not self.expires_at or self.expires_at > timezone.now())
+
+    @property
+    def owner_has_left(self) -> bool:
+        """A host project can switch an account off without going through our use cases."""
+        if (owner := self.owner) is None:
+            return False
+        is_staff = hasattr(owner, "relayport_staff") or getattr(owner, "is_superuser", False)
+        return not (owner.is_active and is_staff)
+
+
+class SessionCutoff(models.Model):
+    """The user's sessions from before this time are over; see `staff/sessions.py`."""
+
+    user = models.OneToOneField(
+        settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="+"
+    )
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return str(self.pk)
 
 
 class Submission(models.Model):

@@ -15,6 +15,7 @@ from relayport.console.offboarding import urls as offboarding
 from relayport.console.plans import urls as plans
 from relayport.console.site import site
 from relayport.console.sources import urls as sources
+from relayport.console.staff import sessions
 from relayport.console.staff import urls as staff
 from relayport.console.staff.changes import keeps_accounts
 from relayport.console.tenant_import import urls as tenant_import
@@ -52,7 +53,7 @@ API = [route for subject in SUBJECTS for route in subject.api_routes]
 # Here and not at start-up, since only web processes need them.
 import_admin_modules()
 site.pages = [route for subject in (*SUBJECTS, sign_in) for route in subject.pages]
-site.open_pages, site.gates = sign_in.open_pages, sign_in.gates
+site.open_pages, site.gates = sign_in.open_pages, [sessions.gate, *sign_in.gates]
 
 api = [
     path("", reference_page, name="reference"),

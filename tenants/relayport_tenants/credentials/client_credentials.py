@@ -97,7 +97,7 @@ def _owner_of(secret: str, clients: Iterable[OAuthClient]) -> OAuthClient | None
 
 def _is_secret_of(client: OAuthClient, secret: str) -> bool:
     hashes = [client.secret_hash]
-    if client.previous_secret_expires_at and client.previous_secret_expires_at > timezone.now():
+    if client.is_in_overlap:
         hashes.append(client.previous_secret_hash)
     return any(compare_digest(hash_secret(secret), each) for each in hashes)
 

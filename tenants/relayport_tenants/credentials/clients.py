@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from relayport_tenants.audit.changes import Staff, apply_change, record_change, snapshot
 from relayport_tenants.credentials.tokens import DEFAULT_OVERLAP
@@ -16,6 +16,8 @@ from relayport_tenants.secrets import hash_secret, new_secret
 
 CLIENT_ID_PREFIX = "rpc"
 SECRET_PREFIX = "rps"
+
+REVOKED = _("This client is revoked. Create a new one instead.")
 
 
 class IssuedClient(NamedTuple):
@@ -54,15 +56,17 @@ def update_client(by: Staff, client: OAuthClient, **changes: Any) -> OAuthClient
 def rotate_client_secret(
     by: Staff, client: OAuthClient, overlap: timedelta = DEFAULT_OVERLAP
 ) -> IssuedClient:
-    """The old secret still gets tokens during the overlap."""
+    """The old secret still gets tokens during the overlap. With none, its tokens end too."""
     client.refresh_from_db(from_queryset=OAuthClient.objects.select_for_update(no_key=True))
     if client.revoked_at:
-        raise ValidationError(_("This client is revoked. Create a new one instead."))
+        raise ValidationError(REVOKED)
     secret = new_secret(SECRET_PREFIX)
     client.previous_secret_hash, client.secret_hash = client.secret_hash, hash_secret(secret)
     before = snapshot(client, ["previous_secret_expires_at"])
     client.previous_secret_expires_at = timezone.now() + overlap
     client.save()
+    if not overlap:
+        client.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
     after = snapshot(client, before)
     record_change(
         by, "client.rotate", tenant=client.tenant, record_id=client.pk, before=before, after=after

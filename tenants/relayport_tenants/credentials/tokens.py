@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from relayport_tenants.audit.changes import Staff, apply_change, record_change, snapshot
 from relayport_tenants.models import Tenant, Token
@@ -14,6 +14,8 @@ from relayport_tenants.secrets import hash_secret, new_secret, secret_hint
 
 TOKEN_PREFIX = "rpt"
 DEFAULT_OVERLAP = timedelta(hours=24)
+
+ENDED = _("This token is revoked or has expired. Issue a new one instead.")
 
 
 class IssuedToken(NamedTuple):
@@ -46,14 +48,19 @@ def issue_token(by: Staff, tenant: Tenant, *, name: str, **terms: Any) -> Issued
 
 @transaction.atomic
 def update_token(by: Staff, token: Token, **changes: Any) -> Token:
-    if changes.get("expires_at") != token.expires_at:
-        refuse_past_expiry(changes.get("expires_at"))
+    _lock(token)
+    if (end := changes.get("expires_at", token.expires_at)) != token.expires_at:
+        refuse_past_expiry(end)
+        if token.rotated_at and (end is None or (token.expires_at and end > token.expires_at)):
+            message = _("This token has been rotated, so it cannot be made to last longer.")
+            raise ValidationError({"expires_at": message})
     apply_change(by, "token.update", token, changes, tenant=token.tenant)
     return token
 
 
 @transaction.atomic
 def revoke_token(by: Staff, token: Token) -> Token:
+    _lock(token)
     if not token.revoked_at:
         apply_change(by, "token.revoke", token, {"revoked_at": timezone.now()}, tenant=token.tenant)
     return token
@@ -62,12 +69,24 @@ def revoke_token(by: Staff, token: Token) -> Token:
 @transaction.atomic
 def rotate_token(by: Staff, token: Token, overlap: timedelta = DEFAULT_OVERLAP) -> IssuedToken:
     """Issue a successor with the same terms and lifetime; the old one works during the overlap."""
+    _lock(token)
     if not token.is_live:
-        raise ValidationError(_("This token is revoked or has expired. Issue a new one instead."))
+        raise ValidationError(ENDED)
+    if token.rotated_at:
+        # Its expiry is the end of the overlap, which a second successor would inherit.
+        raise ValidationError(
+            _("This token has already been rotated. Rotate its successor, or revoke this one.")
+        )
     now = timezone.now()
     expires_at = token.expires_at and now + (token.expires_at - token.created_at)
     terms: dict[str, Any] = token.terms()
     issued = issue_token(by, token.tenant, expires_at=expires_at, **terms)
     last_moment = min(now + overlap, token.expires_at or now + overlap)
-    apply_change(by, "token.rotate", token, {"expires_at": last_moment}, tenant=token.tenant)
+    changes = {"expires_at": last_moment, "rotated_at": now}
+    apply_change(by, "token.rotate", token, changes, tenant=token.tenant)
     return issued
+
+
+def _lock(token: Token) -> None:
+    """The caller's copy may be from before a rotation."""
+    token.refresh_from_db(from_queryset=Token.objects.select_for_update(no_key=True))

@@ -1,7 +1,5 @@
 from typing import Any
 
-from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -10,11 +8,10 @@ from rest_framework.response import Response
 
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet, extend_schema
+from relayport.console.credentials.filters import ClientFilters, TokenFilters
 from relayport.console.credentials.rotation import OverlapSerializer, overlap
 from relayport.console.credentials.token_states import (
-    TokenState,
     issued_tokens,
-    tokens_in,
     validate_expiry,
 )
 from relayport_tenants.credentials import clients, tokens
@@ -29,7 +26,15 @@ class TokenSerializer(serializers.ModelSerializer[Token]):
 
     class Meta:
         model = Token
-        fields = (*SHARED_FIELDS, "tenant", "hint", "expires_at", "last_used_at", "live")
+        fields = (
+            *SHARED_FIELDS,
+            "tenant",
+            "hint",
+            "expires_at",
+            "last_used_at",
+            "rotated_at",
+            "live",
+        )
         extra_kwargs = {"expires_at": {"validators": [validate_expiry]}}
 
 
@@ -55,10 +60,6 @@ class IssuedClientSerializer(ClientSerializer):
         fields = (*ClientSerializer.Meta.fields, "client_secret")
 
 
-class TokenQuery(serializers.Serializer[Any]):
-    state = serializers.ChoiceField(TokenState.choices, required=False)
-
-
 def with_token(issued: tokens.IssuedToken) -> Response:
     return Response(TokenSerializer(issued.token).data | {"token": issued.secret}, 201)
 
@@ -67,15 +68,12 @@ def with_secret(issued: clients.IssuedClient) -> Response:
     return Response(ClientSerializer(issued.client).data | {"client_secret": issued.secret}, 201)
 
 
-@extend_schema_view(list=extend_schema(parameters=[TokenQuery]))
 class AllTokens(ListModelMixin, ApiViewSet):
     """The tokens of all visible tenants."""
 
     queryset = issued_tokens().select_related("tenant")
     serializer_class = TokenSerializer
-
-    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset & tokens_in(self.query(TokenQuery).get("state", ""))
+    filterset_class = TokenFilters
 
 
 class Tokens(RetrieveModelMixin, AllTokens):
@@ -109,6 +107,7 @@ class Clients(ListModelMixin, RetrieveModelMixin, ApiViewSet):
 
     queryset = OAuthClient.objects.all()
     serializer_class = ClientSerializer
+    filterset_class = ClientFilters
     needs_to_change = Can.MANAGE_SECRETS
 
     @extend_schema(responses={201: IssuedClientSerializer})
@@ -122,7 +121,7 @@ class Clients(ListModelMixin, RetrieveModelMixin, ApiViewSet):
     @extend_schema(request=OverlapSerializer, responses={201: IssuedClientSerializer})
     @action(["post"], detail=True)
     def rotate(self, request: Request, **kwargs: Any) -> Response:
-        """Make a new secret for the same client id."""
+        """Make a new secret for the same client id. With no overlap, its tokens end too."""
         client = self.get_object()
         return with_secret(clients.rotate_client_secret(self.staff, client, overlap(self)))
 

@@ -36,7 +36,7 @@ def expiring_tokens() -> QuerySet[Token]:
         tenant=OuterRef("tenant"), name=OuterRef("name"), pk__gt=OuterRef("pk")
     )
     soon = timezone.now() + EXPIRING_WITHIN
-    return live_tokens().filter(~Exists(successors), expires_at__lte=soon)
+    return live_tokens().filter(~Exists(successors), rotated_at=None, expires_at__lte=soon)
 
 
 def tokens_in(state: str) -> QuerySet[Token]:

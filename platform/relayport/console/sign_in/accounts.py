@@ -12,8 +12,17 @@ from relayport.console.access import access_of
 from relayport.console.sign_in import known_browsers
 from relayport.console.sign_in.allauth_internals import AdapterCountingPerBrowser
 from relayport.console.sign_in.second_factor import mark_passed
-from relayport_tenants.audit.changes import SYSTEM, Staff, record_change
+from relayport_tenants.audit.changes import Staff, change_entry, record_change
 from relayport_tenants.base.client_address import client_address
+from relayport_tenants.base.errors import Unauthorized
+
+
+def record_failure(request: HttpRequest, action: str, user: Any) -> None:
+    after = {"username": user.get_username(), "address": client_address(request)}
+    by = Staff(user.get_username(), "admin")
+    entry = change_entry(by, action, record_id=user.pk, after=after)
+    entry.outcome = Unauthorized.code
+    entry.save()
 
 
 class StaffAdapter(AdapterCountingPerBrowser):
@@ -29,10 +38,10 @@ class StaffAdapter(AdapterCountingPerBrowser):
 
     def authentication_failed(self, request: HttpRequest, **credentials: Any) -> None:
         # Only for names that exist: people also type their password into that box.
-        users = get_user_model()._default_manager
-        if user := users.filter(username=credentials.get("username")).first():
-            after = {"username": user.get_username(), "address": self.get_client_ip(request)}
-            record_change(SYSTEM, "staff.sign_in_failed", record_id=user.pk, after=after)
+        users = get_user_model()
+        named = {users.USERNAME_FIELD: credentials.get("username") or credentials.get("email")}
+        if user := users._default_manager.filter(**named).first():
+            record_failure(request, "staff.sign_in_failed", user)
 
     def post_login(self, request: HttpRequest, user: Any, **kwargs: Any) -> HttpResponse:
         response: HttpResponse = super().post_login(request, user, **kwargs)

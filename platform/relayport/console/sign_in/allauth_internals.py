@@ -1,11 +1,17 @@
-"""The one private method of allauth that we override."""
+"""The private parts of allauth that we use."""
 
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.internal.stagekit import clear_login
 from django.http import HttpRequest
 
 from relayport.console.sign_in import known_browsers
+
+
+def abandon_sign_in(request: HttpRequest) -> None:
+    """allauth leads back to the code page for as long as a sign-in waits for its code."""
+    clear_login(request)
 
 
 class AdapterCountingPerBrowser(DefaultAccountAdapter):

@@ -14,11 +14,10 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from relayport.console.access import access_of
-from relayport.console.staff.changes import staff_users
+from relayport.console.staff.changes import ISSUER, staff_users
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.base.conf import Setting
 
-ISSUER: Setting[str] = Setting("RELAYPORT_OIDC_ISSUER", "")
 CLIENT_ID: Setting[str] = Setting("RELAYPORT_OIDC_CLIENT_ID", "")
 CLIENT_SECRET: Setting[str] = Setting("RELAYPORT_OIDC_CLIENT_SECRET", "")
 NAME: Setting[str] = Setting("RELAYPORT_OIDC_NAME", "SSO")

@@ -4,11 +4,12 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import path
 
 from relayport.console.sign_in import second_factor, views
+from relayport.console.sign_in.repeats import keeping_session, signing_in
 from relayport.console.site import site
 
 _ON_THE_WAY_IN = {
-    "account_login": ("", views.SignIn.as_view()),
-    "mfa_authenticate": ("code/", views.EnterCode.as_view()),
+    "account_login": ("", signing_in(views.SignIn.as_view())),
+    "mfa_authenticate": ("code/", signing_in(views.EnterCode.as_view())),
     "openid_connect_login": ("<provider_id>/", views.to_provider),
     "openid_connect_callback": ("<provider_id>/callback/", views.from_provider),
 }
@@ -22,11 +23,14 @@ _SIGNED_IN = {
     "mfa_generate_recovery_codes": ("recovery-codes/new/", views.NewRecoveryCodes.as_view()),
 }
 
-open_pages = [path("login/", views.SignIn.as_view(), name="login")]
-pages = [
-    path("account/", views.Security.as_view(), name="account"),
-    path("password/", views.ChangePassword.as_view(), name="password_change"),
+# Guarded here, because a repeat of this form names a session that the first one has replaced.
+_change_password = keeping_session(site.admin_view(views.ChangePassword.as_view()))
+
+open_pages = [
+    path("login/", signing_in(views.SignIn.as_view()), name="login"),
+    path("password/", _change_password, name="password_change"),
 ]
+pages = [path("account/", views.Security.as_view(), name="account")]
 # Beside admin/ and in no namespace, since allauth reverses its own names.
 library_urls = [
     *(

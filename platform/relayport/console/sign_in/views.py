@@ -21,6 +21,8 @@ from requests import RequestException
 from relayport.console.access import request_access
 from relayport.console.base.views import Page
 from relayport.console.sign_in import second_factor, single_sign_on
+from relayport.console.sign_in.accounts import record_failure
+from relayport.console.sign_in.allauth_internals import abandon_sign_in
 from relayport.console.site import site
 from relayport_tenants.audit.changes import Staff, record_change
 
@@ -70,6 +72,8 @@ class SignIn(Themed, account_views.LoginView):
         # Otherwise this page and the console would send them back and forth.
         if request.user.is_authenticated and not request_access(request):
             logout(request)
+        if request.method == "GET" and not request.user.is_authenticated:
+            abandon_sign_in(request)
         return super().dispatch(request, *args, **kwargs)
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
@@ -86,7 +90,14 @@ class CodeEntry(Themed):
         return context
 
 
-class EnterCode(CodeEntry, mfa_views.AuthenticateView):
+class CodeCheck(CodeEntry):
+    def form_invalid(self, form: Any) -> HttpResponse:
+        if form.has_error("code", "incorrect_code"):
+            record_failure(self.request, "staff.second_factor_failed", form.user)
+        return super().form_invalid(form)  # type: ignore[misc]
+
+
+class EnterCode(CodeCheck, mfa_views.AuthenticateView):
     title = _("Enter your code")
     template_name = "sign_in/code.html"
 
@@ -102,7 +113,7 @@ class ConfirmWithPassword(Themed, account_views.ReauthenticateView):
     template_name = "sign_in/confirm.html"
 
 
-class ConfirmWithCode(CodeEntry, mfa_views.ReauthenticateView):
+class ConfirmWithCode(CodeCheck, mfa_views.ReauthenticateView):
     title = _("Confirm that it is you")
     template_name = "sign_in/confirm.html"
 

@@ -13,6 +13,7 @@ from relayport.console.api import ApiViewSet, extend_schema
 from relayport.console.models import ApiKey, Role
 from relayport.console.staff import changes as staff
 from relayport.console.staff.api_keys import revoke_api_key
+from relayport.console.staff.filters import KeyFilters, StaffFilters
 from relayport_tenants.models import Tenant
 
 
@@ -33,12 +34,33 @@ class GrantSerializer(serializers.Serializer[Any]):
         return given
 
 
-class StaffChangeSerializer(GrantSerializer):
+class UsernameField(serializers.CharField):
+    """Reads as the member of staff who has that username."""
+
+    def run_validation(self, *arguments: Any, **options: Any) -> Any:
+        name = super().run_validation(*arguments, **options)
+        return name and staff.staff_named(name)
+
+
+class LeavingSerializer(serializers.Serializer[Any]):
+    hand_keys_to = UsernameField(
+        required=False,
+        allow_null=True,
+        help_text="The username of whoever takes over their API keys, which are otherwise revoked.",
+    )
+
+
+class OwnerSerializer(serializers.Serializer[Any]):
+    owner = UsernameField(help_text="A username.")
+
+
+class StaffChangeSerializer(LeavingSerializer, GrantSerializer):
     email = serializers.EmailField(required=False, allow_blank=True)
     active = serializers.BooleanField()
 
 
-class StaffSerializer(StaffChangeSerializer):
+class StaffSerializer(GrantSerializer):
+    email = serializers.EmailField(required=False, allow_blank=True)
     username = serializers.CharField(
         max_length=254, required=False, help_text="In a host project, `email` alone will do."
     )
@@ -67,6 +89,7 @@ class NewStaffSerializer(StaffSerializer):
 
 class KeySerializer(GrantSerializer):
     name = serializers.CharField(max_length=200)
+    owner = serializers.CharField(source="owner.get_username", read_only=True, allow_null=True)
     hint = serializers.CharField(read_only=True)
     expires_at = serializers.DateTimeField(required=False, allow_null=True)
     created_at = serializers.DateTimeField(read_only=True)
@@ -92,6 +115,7 @@ class StaffMembers(Managing):
     """People who may sign in to admin."""
 
     serializer_class = StaffSerializer
+    filterset_class = StaffFilters
     # A host project's users may have any kind of id.
     lookup_value_converter = "str"
     ordering = "pk"
@@ -110,9 +134,10 @@ class StaffMembers(Managing):
         user = staff.update_staff(self.manager, self.get_object(), **changes)
         return Response(StaffSerializer(user).data)
 
+    @extend_schema(parameters=[LeavingSerializer])
     def destroy(self, request: Request, pk: str) -> Response:
         """Take the role from a host project's user. Other staff are deactivated with PATCH."""
-        staff.remove_role(self.manager, self.get_object())
+        staff.remove_role(self.manager, self.get_object(), **self.query(LeavingSerializer))
         return Response(status=204)
 
     @extend_schema(
@@ -133,13 +158,21 @@ class StaffMembers(Managing):
 class Keys(Managing):
     """Keys to this API."""
 
-    queryset = ApiKey.objects.prefetch_related("tenants")
+    queryset = ApiKey.objects.select_related("owner").prefetch_related("tenants")
     serializer_class = KeySerializer
+    filterset_class = KeyFilters
 
     @extend_schema(responses={201: IssuedKeySerializer})
     def create(self, request: Request) -> Response:
         key, secret = staff.grant_api_key(self.manager, **self.body())
         return Response({**KeySerializer(key).data, "key": secret}, 201)
+
+    @extend_schema(request=OwnerSerializer)
+    @action(["post"], detail=True, url_path="hand-over")
+    def hand_over(self, request: Request, pk: int) -> Response:
+        """Give the key another owner. It ends when its owner leaves."""
+        key = staff.hand_over_key(self.manager, self.get_object(), **self.body(OwnerSerializer))
+        return Response(KeySerializer(key).data)
 
     @extend_schema(request=None)
     @action(["post"], detail=True)

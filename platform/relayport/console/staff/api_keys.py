@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
@@ -29,6 +29,7 @@ def issue_api_key(
     role: str,
     tenants: Collection[Tenant] | None = None,
     expires_at: datetime | None = None,
+    owner: Any = None,
 ) -> IssuedKey:
     """`tenants=None` is every tenant."""
     refuse_past_expiry(expires_at)
@@ -36,6 +37,7 @@ def issue_api_key(
     key = ApiKey(
         name=name,
         role=role,
+        owner=owner,
         all_tenants=tenants is None,
         expires_at=expires_at,
         secret_hash=hash_secret(secret),
@@ -44,7 +46,7 @@ def issue_api_key(
     key.full_clean()
     key.save()
     key.tenants.set(tenants or ())
-    after = snapshot(key, ("name", "role", "all_tenants", "hint", "expires_at"))
+    after = snapshot(key, ("name", "role", "all_tenants", "hint", "expires_at", "owner_id"))
     after["tenants"] = sorted(tenant.slug for tenant in tenants or ())
     record_change(by, "api_key.issue", record_id=key.pk, after=after)
     return IssuedKey(key, secret)
@@ -57,6 +59,11 @@ def revoke_api_key(by: Staff, key: ApiKey) -> ApiKey:
     return key
 
 
+def live_keys_of(user: Any) -> list[ApiKey]:
+    return [key for key in ApiKey.objects.filter(owner=user).order_by("pk") if key.is_live]
+
+
 def find_live_key(secret: str) -> ApiKey | None:
-    key = ApiKey.objects.filter(secret_hash=hash_secret(secret)).first()
-    return key if key and key.is_live else None
+    keys = ApiKey.objects.select_related("owner__relayport_staff")
+    key = keys.filter(secret_hash=hash_secret(secret)).first()
+    return key if key and key.is_live and not key.owner_has_left else None

@@ -10,17 +10,20 @@ from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import connection, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, Expression, OuterRef, Q, QuerySet, Value
 from django.utils.crypto import get_random_string
 from django.utils.translation import gettext as _
 
 from relayport.console.access import Can, access_of
 from relayport.console.models import ApiKey, Role, StaffMember
-from relayport.console.staff.api_keys import IssuedKey, issue_api_key
-from relayport_tenants.audit.changes import Staff, record_change
+from relayport.console.staff.api_keys import IssuedKey, issue_api_key, live_keys_of, revoke_api_key
+from relayport.console.staff.sessions import end_sessions
+from relayport_tenants.audit.changes import Staff, apply_change, record_change
+from relayport_tenants.base.conf import Setting
 from relayport_tenants.models import Tenant
 
 SIGN_IN_APP = "relayport.console.sign_in"
+ISSUER: Setting[str] = Setting("RELAYPORT_OIDC_ISSUER", "")
 # Nothing that is easily misread: about 115 bits.
 PASSWORD_CHARACTERS = "abcdefghjkmnpqrstuvwxyzABCDEFGHJKLMNPQRSTUVWXYZ23456789"
 PASSWORD_LENGTH = 20
@@ -36,6 +39,8 @@ class Manager:
     user: Any = None
     is_superuser: bool = False
     expires_at: datetime | None = None
+    # Who owns the keys that they issue.
+    owner: Any = None
 
     @classmethod
     def of(cls, holder: Any) -> "Manager":
@@ -43,8 +48,8 @@ class Manager:
             raise PermissionDenied
         access.require(Can.MANAGE_STAFF)
         if isinstance(holder, ApiKey):
-            return cls(access.staff, expires_at=holder.expires_at)
-        return cls(access.staff, holder, _is_superuser(holder))
+            return cls(access.staff, expires_at=holder.expires_at, owner=holder.owner)
+        return cls(access.staff, holder, _is_superuser(holder), owner=holder)
 
     @classmethod
     def at_command_line(cls) -> "Manager":
@@ -61,6 +66,10 @@ def keeps_accounts() -> bool:
     return apps.is_installed(SIGN_IN_APP)
 
 
+def has_single_sign_on() -> bool:
+    return keeps_accounts() and bool(ISSUER.value)
+
+
 def staff_users() -> QuerySet[Any]:
     users = get_user_model()
     has_role = Q(relayport_staff__isnull=False)
@@ -68,6 +77,14 @@ def staff_users() -> QuerySet[Any]:
         has_role |= Q(is_superuser=True)
     found = users._default_manager.filter(has_role).select_related("relayport_staff")
     return found.prefetch_related("relayport_staff__tenants").order_by(users.USERNAME_FIELD)
+
+
+def staff_named(username: str) -> Any:
+    alike = staff_users().filter(**{f"{get_user_model().USERNAME_FIELD}__iexact": username})
+    for user in alike:
+        if str(user.get_username()) == username:
+            return user
+    raise ValidationError(_("Nobody on the staff is called %(name)s.") % {"name": username})
 
 
 def describe(user: Any) -> dict[str, Any]:
@@ -88,6 +105,13 @@ def with_second_factor(users: Collection[Any]) -> set[Any]:
     if not keeps_accounts():
         return set()
     return set(_authenticators().filter(user__in=users, type="totp").values_list("user", flat=True))
+
+
+def has_second_factor() -> Expression:
+    """For annotating users."""
+    if not keeps_accounts():
+        return Value(False)
+    return Exists(_authenticators().filter(user=OuterRef("pk"), type="totp"))
 
 
 @transaction.atomic
@@ -128,9 +152,14 @@ def add_staff(
     return NewStaff(user, password)
 
 
-def update_staff(by: Manager, user: Any, **changes: Any) -> Any:
-    """Takes any of `role`, `tenants` (None is every tenant), `email` and `active`."""
+def update_staff(by: Manager, user: Any, *, hand_keys_to: Any = None, **changes: Any) -> Any:
+    """Takes any of `role`, `tenants` (None is every tenant), `email` and `active`.
+
+    Deactivating ends the person's sessions, and their API keys unless those are handed to someone.
+    """
     _refuse_if_expiring(by)
+    if hand_keys_to and changes.get("active", True):
+        raise ValidationError({"hand_keys_to": _("This applies only when deactivating someone.")})
     with _keeping_an_admin():
         user = staff_users().get(pk=user.pk)
         before = describe(user)
@@ -142,6 +171,10 @@ def update_staff(by: Manager, user: Any, **changes: Any) -> Any:
         if changes.get("active", user.is_active) != user.is_active:
             _refuse_unless_account_is_ours(by, user)
             user.is_active = changes["active"]
+            # On activation too: a sign-in that was under way may have finished since.
+            end_sessions(user)
+        if not changes.get("active", True):
+            _release_keys(by, user, hand_keys_to)
         held = None if before["all_tenants"] else list(user.relayport_staff.tenants.all())
         _grant(user, changes.get("role", before["role"]), changes.get("tenants", held))
         if keeps_accounts():
@@ -158,7 +191,7 @@ def update_staff(by: Manager, user: Any, **changes: Any) -> Any:
     return user
 
 
-def remove_role(by: Manager, user: Any) -> None:
+def remove_role(by: Manager, user: Any, *, hand_keys_to: Any = None) -> None:
     """For a host project's user, whose account is not ours to deactivate."""
     _refuse_if_self(by, user)
     if keeps_accounts():
@@ -170,6 +203,8 @@ def remove_role(by: Manager, user: Any) -> None:
     with _keeping_an_admin():
         record_change(by.staff, "staff.remove", record_id=user.pk, before=describe(user))
         StaffMember.objects.filter(user=user).delete()
+        end_sessions(user)
+        _release_keys(by, user, hand_keys_to)
 
 
 @transaction.atomic
@@ -199,7 +234,28 @@ def reset_second_factor(by: Manager, user: Any) -> None:
 def grant_api_key(by: Manager, *, expires_at: datetime | None = None, **terms: Any) -> IssuedKey:
     if by.expires_at and not (expires_at and expires_at <= by.expires_at):
         raise PermissionDenied(_("A key cannot issue one that outlives it."))
-    return issue_api_key(by.staff, expires_at=expires_at, **terms)
+    return issue_api_key(by.staff, expires_at=expires_at, owner=by.owner, **terms)
+
+
+def hand_over_key(by: Manager, key: ApiKey, owner: Any) -> ApiKey:
+    _refuse_if_expiring(by)
+    # Under the lock, so that the new owner is not deactivated at the same moment.
+    with _keeping_an_admin():
+        current = staff_users().filter(pk=owner.pk).first()
+        if not (current and current.is_active):
+            raise ValidationError(_("Hand keys to another active member of staff."))
+        apply_change(by.staff, "api_key.hand_over", key, {"owner_id": owner.pk}, tenant=None)
+    return key
+
+
+def _release_keys(by: Manager, user: Any, successor: Any) -> None:
+    if successor == user:
+        raise ValidationError(_("Hand keys to another active member of staff."))
+    for key in live_keys_of(user):
+        if successor:
+            hand_over_key(by, key, successor)
+        else:
+            revoke_api_key(by.staff, key)
 
 
 def chosen_tenants(all_tenants: bool, tenants: Collection[Tenant]) -> Tenants:

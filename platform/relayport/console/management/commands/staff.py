@@ -10,7 +10,7 @@ from relayport.console.staff import changes as staff
 
 
 class Command(BaseCommand):
-    help = "Add the first admin, or let one back in who is locked out."
+    help = "Add the first admin, let one back in who is locked out, or end someone's access."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_subparsers(dest="action", required=True).add_parser
@@ -22,6 +22,12 @@ class Command(BaseCommand):
         new.add_argument("--email", default="")
         add("reset-password", help="Print a new password.").add_argument("username")
         add("reset-second-factor", help="Remove the second factor.").add_argument("username")
+        for leaving in (
+            add("deactivate", help="End someone's access, sessions and API keys."),
+            add("remove", help="The same for a host project's user, who keeps the account."),
+        ):
+            leaving.add_argument("username")
+            leaving.add_argument("--hand-keys-to", metavar="USERNAME", help="Keep their API keys.")
 
     def handle(self, *, action: str, username: str, **options: Any) -> None:
         by, password = staff.Manager.at_command_line(), None
@@ -30,17 +36,17 @@ class Command(BaseCommand):
                 role, email = options["role"], options["email"]
                 password = staff.add_staff(by, username=username, role=role, email=email).password
             elif action == "reset-password":
-                password = staff.reset_password(by, _member(username))
+                password = staff.reset_password(by, staff.staff_named(username))
+            elif action == "reset-second-factor":
+                staff.reset_second_factor(by, staff.staff_named(username))
             else:
-                staff.reset_second_factor(by, _member(username))
+                user, name = staff.staff_named(username), options["hand_keys_to"]
+                successor = staff.staff_named(name) if name else None
+                if action == "remove":
+                    staff.remove_role(by, user, hand_keys_to=successor)
+                else:
+                    staff.update_staff(by, user, active=False, hand_keys_to=successor)
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from error
         done = _("Password, shown once: %(password)s") % {"password": password}
         self.stdout.write(done if password else _("Done."))
-
-
-def _member(username: str) -> Any:
-    users = staff.staff_users()
-    if user := users.filter(**{users.model.USERNAME_FIELD: username}).first():
-        return user
-    raise CommandError(_("Nobody on the staff is called %(name)s.") % {"name": username})
