@@ -32,8 +32,3 @@ def default_language():
     """Django's test client leaves the language of its last request active."""
     yield
     translation.deactivate()
-
-
-def pytest_collection_finish():
-    # Modules and collected tests last for the whole run, so the collector need not scan them.
-    gc.freeze()

@@ -14,12 +14,12 @@ from django.http import Http404
 from django.utils.translation import gettext as _
 
 from relayport.console.access import Access
+from relayport.console.sources.visibility import visible_sources
 from relayport_tenants.models import Tenant
 from relayport_tools.authoring.definitions import Tool
 from relayport_tools.catalogue import registry
 from relayport_tools.catalogue.availability import ToolState, tool_states
 from relayport_tools.models import Plan, Subscription
-from relayport_tools.sources.models import Connection
 
 NAMES = ArrayField(TextField())
 
@@ -34,7 +34,7 @@ def visible_tools(access: Access) -> dict[str, Tool]:
     tools = registry.all_tools()
     if access.all_tenants:
         return tools
-    sources = set(access.limit(Connection.objects.all()).values_list("source__name", flat=True))
+    sources = set(visible_sources(access).values_list("name", flat=True))
     return {name: tool for name, tool in tools.items() if not tool.source or tool.source in sources}
 
 
