@@ -114,7 +114,7 @@ def _shown(bound: forms.BoundField) -> Texts:
 
 def _texts(widget: Any, name: str, value: Any) -> Texts:
     if isinstance(widget, forms.MultiWidget):
-        parts = value if isinstance(value, list | tuple) else widget.decompress(value)
+        parts: Any = value if isinstance(value, list | tuple) else widget.decompress(value)
         texts: Texts = {}
         for inner, suffix, part in zip(widget.widgets, widget.widgets_names, parts, strict=False):  # type: ignore[attr-defined]
             texts |= _texts(inner, name + suffix, part)
