@@ -22,7 +22,7 @@ class Owner:
         if not all(step.concrete and not step.many_to_many for step in self.steps):
             raise NotRelationField(path)
         self.end: Any = self.steps[-1]
-        self.target = self.end.target_field if self.end.is_relation else self.end
+        self.target: Any = getattr(self.end, "target_field", self.end)
         self.is_external = self.target.model is not Tenant
 
     @property
