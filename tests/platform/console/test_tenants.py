@@ -68,8 +68,8 @@ def test_no_token_or_key_is_given_an_expiry_that_has_passed(api, as_admin, acme)
     ):
         assert refusal.json()["error"]["fields"] == {"expires_at": ["This time has passed."]}
     form = past | {"scopes": "read", "rate_limit_per_minute": 60}
-    page = as_admin.post("/admin/tenants/acme/tokens/new/", form)
-    assert page.context["form"].errors == {"expires_at": ["This time has passed."]}
+    page = as_admin.post(admin_url(Token, "add", tenant="acme"), form)
+    assert page.context["adminform"].form.errors == {"expires_at": ["This time has passed."]}
 
     acme.tenant.tokens.update(expires_at="2020-01-01T00:00Z")
     renaming = {"name": "old", "expires_at": "2020-01-01T00:00Z"}

@@ -33,8 +33,13 @@ def _buttons(request: Any, model_admin: Any, record: Any, *, in_row: bool) -> li
 
 
 @register.inclusion_tag("console/buttons.html", takes_context=True)
-def record_buttons(context: template.Context, model_admin: Any, record: Any) -> dict[str, Any]:
-    return {"buttons": _buttons(context["request"], model_admin, record, in_row=False)}
+def record_buttons(
+    context: template.Context, model_admin: Any, record: Any, size: str = ""
+) -> dict[str, Any]:
+    return {
+        "buttons": _buttons(context["request"], model_admin, record, in_row=False),
+        "size": size,
+    }
 
 
 def _cells(cl: Any, record: Any, form: Any) -> list[str]:

@@ -11,7 +11,7 @@ from relayport.console.access import Access, Can
 from relayport.console.audit import views as audit
 from relayport.console.base.form_views import ActionPage, FormPage
 from relayport.console.base.views import Page
-from relayport.console.credentials import views as tokens
+from relayport.console.credentials import overview as tokens
 from relayport.console.events import event_pages
 from relayport.console.jobs import views as jobs
 from relayport.console.snippets import ConnectionDetails

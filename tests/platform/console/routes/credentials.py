@@ -1,20 +1,21 @@
+from relayport_tenants.models import OAuthClient, Token
 from tests.platform.console import records
-from tests.platform.console.routes import ADMINS, EVERYONE, api, page
+from tests.platform.console.routes import ADMINS, EVERYONE, api, model_page
 
 TERMS = {"name": "New", "scopes": ["read"], "rate_limit_per_minute": 60}
 
 
-def routes_of(kind, new, make):
-    one = records.pk_of(make)
+def routes_of(kind, model, make):
+    one, of_one = records.pk_of(make), {"record": make, "of_acme": True}
     return [
-        page("GET", f"tenant-{kind}s", EVERYONE, lists=kind),
-        page("GET", new, ADMINS),
-        page("POST", new, ADMINS, data=TERMS),
-        page("GET", f"{kind}-edit", ADMINS, args=one),
-        page("POST", f"{kind}-edit", ADMINS, args=one, data=TERMS, status=302),
-        page("GET", f"{kind}-rotate", ADMINS, args=one),
-        page("POST", f"{kind}-rotate", ADMINS, args=one, data={"overlap": 1}),
-        page("POST", f"{kind}-revoke", ADMINS, args=one),
+        model_page("GET", model, "changelist", EVERYONE, lists=kind),
+        model_page("GET", model, "add", ADMINS, in_tenant=True),
+        model_page("POST", model, "add", ADMINS, in_tenant=True, data=TERMS),
+        model_page("GET", model, "change", EVERYONE, **of_one),
+        model_page("POST", model, "change", ADMINS, data=TERMS, status=302, **of_one),
+        model_page("GET", model, "rotate", ADMINS, **of_one),
+        model_page("POST", model, "rotate", ADMINS, data={"overlap": 1}, **of_one),
+        model_page("POST", model, "revoke", ADMINS, **of_one),
         api("GET", f"{kind}-list", EVERYONE, lists=kind),
         api("POST", f"{kind}-list", ADMINS, data=TERMS),
         api("GET", f"{kind}-detail", EVERYONE, args=one),
@@ -25,8 +26,7 @@ def routes_of(kind, new, make):
 
 
 ROUTES = [
-    page("GET", "tokens", EVERYONE, lists="token"),
     api("GET", "all-token-list", EVERYONE, lists="token"),
-    *routes_of("token", "token-issue", records.token),
-    *routes_of("client", "client-create", records.oauth_client),
+    *routes_of("token", Token, records.token),
+    *routes_of("client", OAuthClient, records.oauth_client),
 ]
