@@ -1,7 +1,9 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 
-def mark_rotated(apps, schema_editor):
+def mark_rotated(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """Until this column, only the audit log knew which tokens have a successor."""
     database = schema_editor.connection.alias
     tokens = apps.get_model("relayport_tenants", "Token").objects.using(database)
