@@ -23,7 +23,7 @@ def link(url: str, text: object) -> str:
 def time_column(name: str, title: Any, *, relative: bool = False) -> Callable[[Any], str]:
     """A time with its zone, or how long ago it was. Put the result in `list_display`."""
 
-    @admin.display(description=title, ordering=name)
+    @admin.display(description=title, ordering=name.replace(".", "__"))
     def column(row: Any) -> str:
         return (ago if relative else moment)(attrgetter(name)(row))
 

@@ -5,9 +5,12 @@ from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin.exceptions import DisallowedModelAdminLookup
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.templatetags.admin_urls import add_preserved_filters
 from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
 from django.db import IntegrityError, models
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
@@ -150,7 +153,7 @@ class ConsoleAdmin(PlainWidgets, admin.ModelAdmin):
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         staff_access(request).require(self.needs)
-        if (record := super().get_object(request, object_id, from_field)) is None:
+        if (record := super().get_object(request, object_id, from_field or None)) is None:
             raise Http404(_("There is no such record."))
         if tenant := self.tenant_of(record):
             show_tenant(request, tenant)
@@ -211,6 +214,13 @@ class ConsoleAdmin(PlainWidgets, admin.ModelAdmin):
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[FilteredChangeList]:
         return FilteredChangeList
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        try:
+            return super().get_changelist_instance(request)
+        except IncorrectLookupParameters as error:
+            # Django would drop every filter, the tenant included, or blame the database.
+            raise DisallowedModelAdminLookup from error
+
     def get_list_display(self, request: HttpRequest) -> Any:
         columns = super().get_list_display(request)
         return [c for c in columns if c not in ("tenant", tenant_link) or not shown_tenant(request)]
@@ -219,6 +229,10 @@ class ConsoleAdmin(PlainWidgets, admin.ModelAdmin):
         # Django would show the list again, as if nothing had been asked.
         if (asked := request.POST.get("action")) and asked not in self.get_actions(request):
             raise PermissionDenied
+        try:
+            self.model._base_manager.filter(pk__in=request.POST.getlist(ACTION_CHECKBOX_NAME))
+        except (ValueError, ValidationError) as error:
+            raise BadRequest(_("There is no such record.")) from error
         if self.is_of_tenants:
             self._show_asked_tenant(request)
         context = {"title": self.plural_title, "lead": self.lead, **(extra_context or {})}
@@ -251,6 +265,9 @@ class ConsoleAdmin(PlainWidgets, admin.ModelAdmin):
         return guard_form(super().get_form(request, obj, change, **kwargs), request)
 
     def changeform_view(self, request: Any, *arguments: Any, **options: Any) -> HttpResponse:
+        # No page has this button. Django would add a record without asking for its tenant.
+        if "_saveasnew" in request.POST:
+            raise BadRequest(_("Bad request"))
         try:
             return super().changeform_view(request, *arguments, **options)
         except (ValidationError, IntegrityError) as refusal:

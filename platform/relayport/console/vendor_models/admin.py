@@ -8,7 +8,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.admin.utils import NestedObjects
 from django.core import checks
-from django.core.exceptions import BadRequest, ValidationError
+from django.core.exceptions import ValidationError
 from django.db import IntegrityError, router, transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseRedirect
@@ -145,10 +145,7 @@ class TenantModelAdmin(ConsoleAdmin):
     def response_action(self, request: Any, queryset: Any, *args: Any, **options: Any) -> Any:
         chosen = queryset
         if request.POST.get("select_across", "").lower() in ("", "0", "false"):
-            try:
-                chosen = chosen.filter(pk__in=request.POST.getlist("_selected_action"))
-            except ValueError as error:
-                raise BadRequest(_("There is no such record.")) from error
+            chosen = chosen.filter(pk__in=request.POST.getlist("_selected_action"))
         keys = list(chosen.values_list("pk", flat=True)[: MAX_ACTION_ROWS + 1])
         if len(keys) > MAX_ACTION_ROWS:
             text = _("An action takes at most %(count)d rows at a time.")
