@@ -5,8 +5,8 @@ import io
 import pytest
 from django.contrib.auth import get_user_model
 from django.core.management import CommandError, call_command
-from django.urls import reverse
 
+from relayport.console.links import admin_url
 from relayport.console.models import StaffMember
 from relayport.console.staff import changes as staff
 
@@ -30,7 +30,7 @@ def add(request, api, as_admin):
         except CommandError as error:
             return str(error)
 
-    page = reverse("relayport:staff-add")
+    page = admin_url(get_user_model(), "add")
     return {
         "command": command,
         "command option": lambda name: command("--email", name),

@@ -14,11 +14,12 @@ from django.contrib.auth import get_user_model
 from django.core import checks
 from django.core.management import call_command
 from django.test import Client
-from django.urls import get_resolver, reverse
+from django.urls import reverse
 
 from relayport.console.sign_in.urls import library_urls
 from relayport_tenants.audit.models import AuditEntry
 from tests.fixtures.console import make_staff
+from tests.platform.console.test_routes import PATTERNS
 
 PASSWORD = "a sample passphrase"
 INSIDE = "/admin/relayport_tenants/tenant/"
@@ -65,7 +66,7 @@ def test_a_password_signs_in_and_both_outcomes_are_logged(lin):
     assert not is_in(sign_in(password="wrong"))
     assert not is_in(sign_in("nobody"))
     assert is_in(sign_in())
-    assert logged() == [("staff.sign_in_failed", "staff:relayport"), ("staff.sign_in", "staff:lin")]
+    assert logged() == [("staff.sign_in_failed", "staff:lin"), ("staff.sign_in", "staff:lin")]
 
 
 def test_a_user_with_no_role_is_refused_and_sent_round_no_loop(db):
@@ -154,7 +155,7 @@ def test_no_session_that_has_not_passed_the_second_factor_gets_in(lin):
 def test_a_required_second_factor_closes_every_page_until_it_is_set_up(lin, settings):
     settings.RELAYPORT_REQUIRE_SECOND_FACTOR = True
     client = sign_in()
-    patterns = get_resolver().namespace_dict["relayport"][1].url_patterns
+    patterns = [route for (namespace, _), route in PATTERNS.items() if namespace == "relayport"]
     for route in patterns:
         if route.name not in ("login", "logout", "language"):
             arguments = dict.fromkeys(
@@ -205,7 +206,7 @@ def test_secrets_are_encrypted_and_follow_a_key_rotation(lin, settings):
 
 def test_a_reset_ends_sessions_and_lets_the_person_start_again(lin, as_admin):
     set_up(client := sign_in())
-    as_admin.post(f"/admin/staff/{lin.pk}/second-factor/")
+    as_admin.post(f"/admin/auth/user/{lin.pk}/second-factor/")
     assert (is_in(client), is_in(sign_in())) == (False, True)
     entry = AuditEntry.objects.get(tool="staff.reset_second_factor")
     assert entry.arguments["before"] == {"username": "lin", "second_factor": True}

@@ -30,13 +30,13 @@ def change(action):
 
 def test_a_new_member_gets_a_password_that_is_shown_once_and_never_logged(as_admin, tenant):
     form = {"username": "sari", "role": "support", "tenants": "acme"}
-    [password] = as_admin.post("/admin/staff/add/", form).context["secrets"].values()
+    [password] = as_admin.post("/admin/auth/user/add/", form).context["secrets"].values()
 
     access = access_of(authenticate(username="sari", password=password))
     assert (access.role, access.tenant_ids) == ("support", {tenant.pk})
     assert change("staff.create")["after"]["tenants"] == ["acme"]
     assert password not in str(list(AuditEntry.objects.values()))
-    assert "already has this username" in as_admin.post("/admin/staff/add/", form).text
+    assert "already has this username" in as_admin.post("/admin/auth/user/add/", form).text
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_change_takes_effect_at_once_and_is_logged_with_before_and_after(api, 
     name, url = client.user.username, f"staff/{client.user.pk}/"
     assert api.patch(url, {"role": "auditor", "tenants": ["acme"]}).json()["tenants"] == ["acme"]
 
-    assert client.get("/admin/staff/").status_code == 403
+    assert client.get("/admin/auth/user/").status_code == 403
     assert change("staff.update") == {
         "before": {"username": name, "role": "admin", "all_tenants": True, "tenants": []},
         "after": {"username": name, "role": "auditor", "all_tenants": False, "tenants": ["acme"]},
@@ -81,9 +81,9 @@ def test_the_last_admin_stays(api, first_admin):
     assert access_of(first_admin).role == "admin"
 
 
-@pytest.mark.parametrize("action", ["", "deactivate/", "password/", "second-factor/"])
+@pytest.mark.parametrize("action", ["change/", "deactivate/", "password/", "second-factor/"])
 def test_nobody_changes_their_own_access(as_admin, action):
-    url = f"/admin/staff/{as_admin.user.pk}/{action}"
+    url = f"/admin/auth/user/{as_admin.user.pk}/{action}"
     page = as_admin.post(url, {"role": "support", "all_tenants": True}, follow=True)
     assert "cannot change your own access" in page.text
     assert not AuditEntry.objects.exists()
@@ -119,18 +119,23 @@ def test_a_key_that_expires_grants_nothing_that_outlives_it(first_admin):
 def test_a_key_is_shown_once_holds_its_limits_and_can_be_revoked(as_admin, api, tenant):
     make_connector("globex", erp_data=False)
     form = {"name": "CI", "role": "auditor", "tenants": "acme"}
-    [secret] = as_admin.post("/admin/api-keys/issue/", form).context["secrets"].values()
+    [secret] = (
+        as_admin.post("/admin/relayport_console/apikey/add/", form).context["secrets"].values()
+    )
 
     assert [row["slug"] for row in ApiClient(secret).get("tenants/").json()["results"]] == ["acme"]
-    assert secret not in as_admin.get("/admin/api-keys/").text + api.get("api-keys/").text
-    as_admin.post(f"/admin/api-keys/{ApiKey.objects.get(name='CI').pk}/revoke/")
+    assert (
+        secret
+        not in as_admin.get("/admin/relayport_console/apikey/").text + api.get("api-keys/").text
+    )
+    as_admin.post(f"/admin/relayport_console/apikey/{ApiKey.objects.get(name='CI').pk}/revoke/")
     assert ApiClient(secret).get("tenants/").status_code == 401
 
 
 def test_lists_take_a_fixed_number_of_queries(as_admin, api, tenant, django_assert_max_num_queries):
     for _ in range(20):
         make_staff("support", [tenant])
-    for client, url in ((as_admin, "/admin/staff/"), (api, "staff/")):
+    for client, url in ((as_admin, "/admin/auth/user/"), (api, "staff/")):
         with django_assert_max_num_queries(9):
             assert client.get(url).text.count("acme") == 20
 

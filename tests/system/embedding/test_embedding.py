@@ -223,6 +223,14 @@ def test_the_hosts_admin_stays_its_own_and_its_staff_get_no_role(shop):
     assert signed_in(shop, "editor@example.com")[1].status_code == 403
 
 
+def test_staff_pages_work_with_the_hosts_user_model(shop):
+    browser, _ = signed_in(shop, "root@example.com")
+    [(pk,)] = shop.sql("SELECT id FROM shop_person WHERE email = 'root@example.com'")
+    for page in ("?q=root", f"{pk}/change/", f"{pk}/remove/", "add/"):
+        assert "root@example.com" in browser.get(f"/relayport/admin/shop/person/{page}").text, page
+    assert browser.get("/relayport/admin/relayport_console/apikey/?q=root").status_code == 200
+
+
 def test_the_project_passes_its_checks_with_a_themed_admin_too(shop):
     shop.shell("SHOP_THEMED=1 python manage.py check --fail-level WARNING")
     assert "No changes" in shop.shell("python manage.py makemigrations --check")

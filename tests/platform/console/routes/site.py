@@ -6,7 +6,6 @@ ROUTES = [
     page("POST", "logout", EVERYONE),
     page("POST", "language", PUBLIC, data={"language": "id"}),
     page("GET", "password_change", EVERYONE),
-    page("GET", "password_change_done", EVERYONE),
     api("GET", "reference", PUBLIC),
     api("GET", "openapi", PUBLIC),
 ]
