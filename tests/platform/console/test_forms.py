@@ -17,6 +17,7 @@ from relayport.console import submissions
 from relayport.console.links import admin_url
 from relayport.console.models import Submission
 from relayport.console.site import site
+from relayport.console.staff import changes as staff
 from relayport.console.sweeps import forget_submissions
 from relayport_erp.models import Product
 from relayport_tenants.audit.models import AuditEntry
@@ -86,7 +87,9 @@ def check_password_survives(form, page):
 
 
 @pytest.mark.parametrize("route", FORMS, ids=str)
-def test_a_form_acts_once_and_undoes_nothing_when_stale(route, db, settings):
+def test_a_form_acts_once_and_undoes_nothing_when_stale(route, db, settings, monkeypatch):
+    if route.name == "auth_user_remove":  # It acts only with a host's own sign-in.
+        monkeypatch.setattr(staff, "SIGN_IN_APP", "not.installed")
     settings.RELAYPORT_OUTBOUND_ALLOW = ["127.0.0.1"]
     trial, client = Trial(route), signed_in("admin")
     url, data, stale = trial.url(), trial.data or {}, None
