@@ -13,7 +13,9 @@ import relayport.admin
 from relayport.admin import TenantModelAdmin, site
 from relayport.console import urls
 from relayport.console.links import admin_url
+from relayport.console.vendor_models.ownership import owner_of
 from relayport_erp.models import Order, Product
+from relayport_events.models import Endpoint
 from relayport_tenants.audit.models import AuditEntry
 from tests.fixtures.calls import make_connector
 from tests.fixtures.console import signed_in
@@ -198,3 +200,9 @@ def test_correcting_a_line_of_a_sample_order_changes_its_total(as_admin):
     OpenForm(as_admin, admin_url(order)).send(**{"lines-0-unit_price": "5"})
     assert Order.objects.get().total == 15
     assert logged("relayport_erp.order.update")[0]["after"] == {"total": "15.00"}
+
+
+def test_a_console_model_whose_admin_names_no_tenant_is_owned_by_its_foreign_key(monkeypatch):
+    """As a host's user model is, which the staff list registers."""
+    monkeypatch.setattr(site.get_model_admin(Endpoint), "tenant_field", None)
+    assert owner_of(Endpoint).path == "tenant"

@@ -92,6 +92,8 @@ class ConsoleAdmin(PlainWidgets, admin.ModelAdmin):
     needs_to_delete: Can | None = None
     # The path from a row to its tenant: "pk" for tenants, None for rows that belong to none.
     tenant_field: str | None = "tenant"
+    # Whether any staff may be offered every row. Staff, plans and sources have limits of their own.
+    is_shared = False
     filterset_class: type[Filters] = TenantRowFilters
     # What can be done to one record, by the last part of its address and of its route's name.
     record_pages: ClassVar[Mapping[str, type[RecordPage]]] = {}

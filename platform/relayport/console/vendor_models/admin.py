@@ -47,6 +47,7 @@ class TenantModelAdmin(ConsoleAdmin):
 
     def __init__(self, model: Any, admin_site: Any) -> None:
         super().__init__(model, admin_site)
+        self.is_shared = self.tenant_field is None
         self.filterset_class = VendorFilters if self.tenant_field else Filters
         if self.actions is not None and "delete_selected" not in self.actions:
             self.actions = [*self.actions, "delete_selected"]

@@ -75,13 +75,14 @@ def declared_owner(model_admin: Any) -> Owner | None:
 
 
 def is_shared(model: Any) -> bool:
-    return model in site.model_admins and site.model_admins[model].tenant_field is None
+    return model in site.model_admins and site.model_admins[model].is_shared
 
 
 def owner_of(model: Any, seen: tuple[Any, ...] = ()) -> Owner | None:
     """As its admin says, or else by a foreign key to a tenant, a customer or an owned parent."""
     admins = site.model_admins
-    if model in admins:
+    # The staff list names no tenant, yet a host's users may each belong to a customer.
+    if model in admins and (admins[model].tenant_field or is_shared(model)):
         return declared_owner(admins[model])
     owners = filter(None, map(declared_owner, admins.values()))
     roots = {
