@@ -1,5 +1,7 @@
 """Parameters that Django admin knows, sent with values that no page of ours would send."""
 
+import re
+
 import pytest
 
 from relayport.console.links import admin_url
@@ -44,3 +46,17 @@ def test_a_ticked_row_that_is_no_id_is_refused(product, model, action):
 @pytest.mark.parametrize("query", ["unknown=1", "unknown=1&e=1", "price__gt=x"])
 def test_a_bad_filter_is_refused_and_not_dropped(product, query):
     assert signed_in("admin").get(f"{admin_url(Product)}?{query}").status_code == 400
+
+
+@pytest.mark.parametrize("role", ["admin", "auditor"])
+def test_a_hidden_tenant_looks_like_one_that_does_not_exist(product, role):
+    hidden = make_connector("globex", erp_data=False)
+    sample_erp.product(hidden)
+    client = signed_in(role, [product.tenant])
+
+    def answer(model, slug):
+        page = client.get(admin_url(model), {"tenant": slug}, follow=True)
+        return page.status_code, re.sub(rf"{slug}|[a-zA-Z0-9]{{64}}", "", page.text)
+
+    for model in site.model_admins:
+        assert answer(model, "globex") == answer(model, "nobody-here"), model
