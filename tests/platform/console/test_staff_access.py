@@ -131,3 +131,8 @@ def test_a_superuser_with_no_role_is_listed_as_an_admin(as_admin):
         as_admin.user,
     }
     assert OpenForm(as_admin, admin_url(root)).values["role"] == ["admin"]
+
+
+def test_the_screen_names_their_keys_as_text(as_admin):
+    issue(user := make_staff("admin"), "R&D <sync>")
+    assert "R&amp;D &lt;sync&gt;" in as_admin.get(admin_url(user, "deactivate")).text

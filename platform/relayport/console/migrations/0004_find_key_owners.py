@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.db import migrations, models
 
 
-def find_owners(apps, schema_editor):
+def find_owners(apps: Any, schema_editor: Any) -> None:
     """A key belongs to whoever issued it, or to the owner of the key that did.
 
     One whose issuer has already left gets no owner, so that no key stops at the upgrade.
@@ -17,7 +19,7 @@ def find_owners(apps, schema_editor):
     is_staff = models.Q(pk__in=members.values("user"))
     if any(field.name == "is_superuser" for field in users._meta.fields):
         is_staff |= models.Q(is_superuser=True)
-    owners = {
+    owners: dict[Any, Any] = {
         ("admin", str(getattr(user, get_user_model().USERNAME_FIELD))): user.pk
         for user in users._base_manager.using(database).filter(is_staff)
         if getattr(user, "is_active", True)

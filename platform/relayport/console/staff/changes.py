@@ -10,7 +10,7 @@ from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import connection, transaction
-from django.db.models import Exists, Expression, OuterRef, Q, QuerySet, Value
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 from django.utils.crypto import get_random_string
 from django.utils.translation import gettext as _
 
@@ -107,7 +107,7 @@ def with_second_factor(users: Collection[Any]) -> set[Any]:
     return set(_authenticators().filter(user__in=users, type="totp").values_list("user", flat=True))
 
 
-def has_second_factor() -> Expression:
+def has_second_factor() -> Exists | Value:
     """For annotating users."""
     if not keeps_accounts():
         return Value(False)

@@ -26,7 +26,7 @@ class RoleCards(forms.RadioSelect):
         return super().get_context(*arguments, **options) | {"roles": ROLE_SUMMARIES.items()}
 
 
-class GrantForm(forms.ModelForm):  # type: ignore[type-arg]
+class GrantForm(forms.ModelForm):
     """Cleans `tenants` to a list, or to None for all of them."""
 
     role = forms.ChoiceField(label=_("Role"), choices=Role, initial=Role.SUPPORT, widget=RoleCards)
@@ -93,7 +93,7 @@ class KeyForm(GrantForm):
     )
 
 
-class StaffChoiceField(forms.ModelChoiceField):  # type: ignore[type-arg]
+class StaffChoiceField(forms.ModelChoiceField):
     def __init__(self, *, besides: Any, **options: Any) -> None:
         everyone = staff.staff_users().prefetch_related(None)
         others = [user.pk for user in everyone if user.is_active and user != besides]
