@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, ClassVar
 
 from django.contrib import admin
 from django.core.exceptions import ValidationError
@@ -6,6 +6,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from relayport.console.access import Can, staff_access
@@ -32,7 +33,7 @@ class CredentialAdmin(ConsoleAdmin):
     needs_to_add = needs_to_change = Can.MANAGE_SECRETS
     list_select_related = ["tenant"]
     ordering = ["-revoked_at", "-pk"]
-    readonly_fields = ["state", last_used]
+    readonly_fields: ClassVar[Any] = ["state", last_used]
     effect_of_a_change: Any
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -91,7 +92,7 @@ class TokenAdmin(CredentialAdmin):
         if not token.expires_at:
             return mark
         with timezone.override(token.tenant.zone):
-            return two_lines(mark, format_html(_("works until {}"), moment(token.expires_at)))
+            return two_lines(mark, format_html(gettext("works until {}"), moment(token.expires_at)))
 
     def create(self, request: HttpRequest, values: dict[str, Any]) -> HttpResponse:
         tenant: Any = shown_tenant(request)
@@ -136,7 +137,7 @@ class OAuthClientAdmin(CredentialAdmin):
         if not client.is_in_overlap:
             return mark
         end = moment(client.previous_secret_expires_at)
-        return two_lines(mark, format_html(_("the old secret works until {}"), end))
+        return two_lines(mark, format_html(gettext("the old secret works until {}"), end))
 
     def create(self, request: HttpRequest, values: dict[str, Any]) -> HttpResponse:
         tenant: Any = shown_tenant(request)

@@ -6,7 +6,7 @@ from relayport.console.credentials.token_states import validate_expiry
 from relayport_tenants.models import Scope, Token
 
 
-class TermsForm(forms.ModelForm):  # type: ignore[type-arg]
+class TermsForm(forms.ModelForm):
     name = field_of(Token, "name", help_text=_("Who uses it. The audit log shows this name."))
     scopes = forms.MultipleChoiceField(
         label=_("Scopes"),
