@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from django.core.exceptions import ValidationError
+from django.db.models import F
 from django.utils import timezone
 
 from relayport_tenants.audit.models import AuditEntry
@@ -56,7 +57,7 @@ def test_a_rotated_token_works_until_its_overlap_ends(connector):
     old = Token.objects.get()
     new = replace(connector, token=rotate_token(TESTER, old).secret)
     assert connector.call("probes.change").outcome == new.call("probes.change").outcome == "ok"
-    rotate_token(TESTER, old, overlap=timedelta(0))
+    Token.objects.filter(pk=old.pk).update(expires_at=F("expires_at") - timedelta(hours=24))
     assert (connector.call("probes.change").status, new.call("probes.change").status) == (401, 200)
     with pytest.raises(ValidationError):
         rotate_token(TESTER, revoke_token(TESTER, old))

@@ -100,9 +100,10 @@ def test_the_upstreams_retry_after_is_passed_on(connector, upstream):
 
 def test_a_write_that_never_left_can_be_sent_later(acme, upstream):
     nobody_home = f"http://127.0.0.1:{free_port()}"
-    update_connection(TESTER, upstream.connection, base_url=nobody_home, secret=SECRET)
+    again = {"secret": SECRET, "fixed_arguments": {"account": "acct_1"}}
+    update_connection(TESTER, upstream.connection, base_url=nobody_home, **again)
     assert create(acme).code == "upstream_error"
-    update_connection(TESTER, upstream.connection, base_url=upstream.url, secret=SECRET)
+    update_connection(TESTER, upstream.connection, base_url=upstream.url, **again)
     upstream.default = data(WIDGET)
     assert create(acme)["ok"]
 

@@ -8,9 +8,11 @@ from urllib.parse import urlencode
 import pytest
 from django.core.exceptions import ValidationError
 
+from relayport.console.links import admin_url
 from relayport_erp.models import Order, Product
 from relayport_tenants.credentials.clients import create_client
 from relayport_tenants.credentials.tokens import issue_token, rotate_token
+from relayport_tenants.models import OAuthClient, Token
 from relayport_tools.authoring.paging import sign_cursor
 from relayport_tools.jobs.queue import claim_next
 from relayport_tools.jobs.working import work_on
@@ -192,6 +194,7 @@ def test_staff_set_the_size_in_the_api_and_in_admin(acme, api, as_admin, kind):
     assert api.patch(one, {"page_characters": 100_000}).json()["page_characters"] == 100_000
 
     form = {"name": "sized", "scopes": "read", "rate_limit_per_minute": 60}
+    page = admin_url({"tokens": Token, "clients": OAuthClient}[kind].objects.get(pk=made["id"]))
     for typed, status, stored in (("", 302, 100_000), (0, 200, 100_000), (5000, 302, 5000)):
-        response = as_admin.post(f"/admin/{one}", form | {"page_characters": typed})
+        response = as_admin.post(page, form | {"page_characters": typed})
         assert (response.status_code, api.get(one).json()["page_characters"]) == (status, stored)
