@@ -24,8 +24,8 @@ class _BySource(Filters):
     @property
     def form(self) -> forms.Form:
         form = super().form
-        names = visible_sources(staff_access(self.request)).values_list("name", "name")
-        form.fields["source"].widget.choices = lambda: [("", _("Any")), *names]
+        names = visible_sources(staff_access(self.request)).values_list("name", flat=True)
+        form.fields["source"].widget.choices = lambda: [("", _("Any")), *((n, n) for n in names)]
         form.order_fields(["q"])
         return form
 
