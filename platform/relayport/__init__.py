@@ -11,6 +11,7 @@ APPS = [
     "relayport_tools.sources",
     "relayport.embedding",
     "relayport.console",
+    "relayport.portal",
 ]
 
 # What the console is built on.

@@ -8,6 +8,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 DEFAULT_RATE_PER_MINUTE = 600
 MAX_RATE_PER_MINUTE = 1_000_000
@@ -157,6 +158,12 @@ class Credential(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(MAX_PAGE_CHARACTERS)],
         help_text=_("How much of a result the caller's AI reads. Pages are cut to fit."),
     )
+    hold_writes = models.BooleanField(
+        _("hold writes"),
+        default=False,
+        db_default=False,
+        help_text=_("Each write waits until one of the tenant's approvers accepts it."),
+    )
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
     revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True, editable=False)
 
@@ -167,6 +174,7 @@ class Credential(models.Model):
         "require_approval",
         "underscore_names",
         "page_characters",
+        "hold_writes",
     )
 
     class Meta:
@@ -177,6 +185,51 @@ class Credential(models.Model):
 
     def terms(self) -> dict[str, object]:
         return {field: getattr(self, field) for field in self.TERMS}
+
+
+class Member(models.Model):
+    """A person of one tenant. Members have no password."""
+
+    class Access(models.TextChoices):
+        OWNER = "owner", pgettext_lazy("a member's access", "Owner")
+        APPROVER = "approver", pgettext_lazy("a member's access", "Approver")
+        MEMBER = "member", pgettext_lazy("a member's access", "Member")
+
+    tenant = models.ForeignKey(
+        Tenant, models.CASCADE, related_name="members", verbose_name=_("tenant")
+    )
+    actor_id = models.CharField(_("actor id"), max_length=200)
+    name = models.CharField(_("name"), max_length=200)
+    email = models.EmailField(_("email"), blank=True)
+    role = models.CharField(_("role"), max_length=200, blank=True)
+    department = models.CharField(_("department"), max_length=200, blank=True)
+    access = models.CharField(_("access"), max_length=16, choices=Access, default=Access.MEMBER)
+    active = models.BooleanField(_("active"), default=True)
+    # Sessions and sign-in links hold this number, so raising it ends them all for good.
+    session_number = models.PositiveIntegerField(default=0, editable=False)
+    created_at = models.DateTimeField(_("created"), auto_now_add=True)
+
+    class Meta:
+        verbose_name = _("member")
+        verbose_name_plural = _("members")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "actor_id"],
+                name="relayport_member",
+                violation_error_message=_("Another member has this actor id."),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def may_approve(self) -> bool:
+        return self.access != self.Access.MEMBER
+
+    @property
+    def is_owner(self) -> bool:
+        return self.access == self.Access.OWNER
 
 
 class OAuthClient(Credential):
@@ -209,6 +262,10 @@ class Token(Credential):
     )
     client = models.ForeignKey(
         OAuthClient, models.CASCADE, null=True, blank=True, editable=False, related_name="tokens"
+    )
+    # Set on the tokens that a member's sign-in gives to an MCP client. Its calls are that member's.
+    member = models.ForeignKey(
+        Member, models.CASCADE, null=True, blank=True, editable=False, related_name="tokens"
     )
     secret_hash = models.CharField(max_length=64, unique=True, editable=False)
     hint = models.CharField(_("starts with"), max_length=16, editable=False)

@@ -158,3 +158,19 @@ class IdempotencyKey(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class FreedTool(models.Model):
+    """A write that a tenant's owner lets members make with no approval."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="freed_tools", db_index=False)
+    tool = models.CharField(max_length=TOOL_NAME_LENGTH)
+
+    class Meta:
+        verbose_name_plural = _("writes that need no approval")
+        constraints = [
+            models.UniqueConstraint(fields=["tenant", "tool"], name="relayport_freed_tool")
+        ]
+
+    def __str__(self) -> str:
+        return self.tool

@@ -10,7 +10,7 @@ from django.db.models import Model
 
 from relayport_tenants.audit.models import OK, AuditEntry
 from relayport_tenants.base.redaction.rule import Rule, Secrets
-from relayport_tenants.models import Tenant
+from relayport_tenants.models import Member, Tenant
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,13 @@ class Staff:
     """Who makes a change, and through what."""
 
     name: str
-    channel: Literal["admin", "api", "cli", "system"]
+    channel: Literal["admin", "api", "cli", "system", "portal"]
+    # The actor id of a tenant's own member, who is not staff but makes changes in the portal.
+    member_id: str = ""
+
+    @classmethod
+    def for_member(cls, member: Member) -> "Staff":
+        return cls(member.name, "portal", member.actor_id)
 
     @classmethod
     def at_command_line(cls) -> "Staff":
@@ -26,7 +32,7 @@ class Staff:
 
     @property
     def actor_id(self) -> str:
-        return f"staff:{self.name}"
+        return self.member_id or f"staff:{self.name}"
 
 
 SYSTEM = Staff("relayport", "system")

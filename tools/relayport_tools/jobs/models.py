@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
-from relayport_tenants.models import Tenant
+from relayport_tenants.models import Member, Tenant
 from relayport_tenants.secrets import CiphertextField, SometimesEncryptedField
 from relayport_tools.pipeline.sensitive import for_staff, from_storage
 
@@ -15,6 +15,7 @@ def new_job_id() -> str:
 
 class Job(models.Model):
     class Status(models.TextChoices):
+        WAITING = "waiting", _("Waiting for approval")
         QUEUED = "queued", _("Queued")
         RUNNING = "running", _("Running")
         SUCCEEDED = "succeeded", _("Succeeded")
@@ -97,6 +98,51 @@ class Job(models.Model):
     def this_attempt(self) -> "models.QuerySet[Job]":
         """The row, for compare-and-set: it matches only while nobody has moved the job on."""
         return Job.objects.filter(pk=self.pk, attempt=self.attempt, status=self.status)
+
+
+def new_approval_id() -> str:
+    return f"apr_{secrets.token_hex(12)}"
+
+
+class Approval(models.Model):
+    """A held write. Its job has the tool, the arguments, who asked and through which client."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending", _("Waiting for approval")
+        APPROVED = "approved", _("Approved")
+        REJECTED = "rejected", _("Rejected")
+        WITHDRAWN = "withdrawn", _("Withdrawn")
+        EXPIRED = "expired", _("Expired")
+
+    public_id = models.CharField(_("approval"), max_length=32, unique=True, default=new_approval_id)
+    tenant = models.ForeignKey(
+        Tenant, models.CASCADE, related_name="approvals", verbose_name=_("tenant")
+    )
+    job = models.OneToOneField(Job, models.CASCADE, related_name="approval")
+    # None if a token that holds its writes asked.
+    asked_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="requests")
+    # Who asked for what, so that a request that is still waiting is not made twice.
+    fingerprint = models.CharField(max_length=128)
+    status = models.CharField(_("status"), max_length=16, choices=Status, default=Status.PENDING)
+    decided_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="decisions")
+    note = models.TextField(_("note"), blank=True)
+    created_at = models.DateTimeField(_("created"), db_default=Now())
+    expires_at = models.DateTimeField(_("expires"))
+    decided_at = models.DateTimeField(_("decided"), null=True)
+
+    class Meta:
+        verbose_name = _("approval")
+        verbose_name_plural = _("approvals")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "fingerprint"],
+                condition=models.Q(status="pending"),
+                name="relayport_one_waiting_request",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id
 
 
 class ResultPage(models.Model):

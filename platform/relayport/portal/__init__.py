@@ -1,0 +1,1 @@
+"""The tenants' own site, and sign-in for MCP clients."""
