@@ -57,10 +57,18 @@ class Subscription(models.Model):
 class ToolSwitch(models.Model):
     """One tenant's departure from its plan for one tool, and who may use that tool."""
 
+    class Before(models.TextChoices):
+        PLAN = "plan"
+        ON = "on"
+
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="switches", db_index=False)
     tool = models.CharField(_("tool"), max_length=TOOL_NAME_LENGTH)
     # None follows the plan.
     enabled = models.BooleanField(_("on"), null=True, blank=True)
+    # Set while the tool is off by an owner's choice: the position that the owner may go back to.
+    before_owner = models.CharField(
+        max_length=4, choices=Before, blank=True, default="", db_default=""
+    )
     allowed_roles = ArrayField(
         models.CharField(max_length=MAX_IDENTIFIER_LENGTH),
         verbose_name=_("allowed roles"),

@@ -80,11 +80,18 @@ def rotate_token(by: Staff, token: Token, overlap: timedelta = DEFAULT_OVERLAP) 
     now = timezone.now()
     expires_at = token.expires_at and now + (token.expires_at - token.created_at)
     terms: dict[str, Any] = token.terms()
+    # Otherwise an owner could gain another rate limit with each rotation.
+    terms["counts_under"] = rate_holder(token) if by.member_id else token.counts_under
     issued = issue_token(by, token.tenant, expires_at=expires_at, **terms)
     last_moment = min(now + overlap, token.expires_at or now + overlap)
     changes = {"expires_at": last_moment, "rotated_at": now}
     apply_change(by, "token.rotate", token, changes, tenant=token.tenant)
     return issued
+
+
+def rate_holder(token: Token) -> str:
+    """The name under which a static token's calls are counted."""
+    return token.counts_under or f"token-{token.pk}"
 
 
 def _lock(token: Token) -> None:

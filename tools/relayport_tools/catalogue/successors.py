@@ -47,6 +47,7 @@ def _pass_on(by: Staff, old: str, new: str, tools: dict[str, Tool]) -> Iterator[
                 by, "plan.update", plan, {"tools": sorted({*plan.tools, new})}, tenant=None
             )
 
+    before_owner = dict(stored.values_list("tenant", "before_owner"))
     planned = set(
         tenants.filter(subscription__plan__tools__contains=[new]).values_list("pk", flat=True)
     )
@@ -61,7 +62,8 @@ def _pass_on(by: Staff, old: str, new: str, tools: dict[str, Tool]) -> Iterator[
             elif tenant.pk not in planned:
                 after = after | {"enabled": True}
         if after != unswitched:
-            copies.append(ToolSwitch(tenant=tenant, tool=new, **after))
+            earlier = before_owner.get(tenant.pk, "")
+            copies.append(ToolSwitch(tenant=tenant, tool=new, before_owner=earlier, **after))
             entries.append(
                 change_entry(
                     by, "tool.switch", tenant=tenant, record_id=new, before=unswitched, after=after

@@ -65,6 +65,10 @@ def switch_tools(
             update_fields=SWITCH_FIELDS,
         )
         AuditEntry.objects.bulk_create(entries, BATCH_SIZE)
+        if "enabled" in changes and stored:
+            # Even if it was off already: from here on, it is not an owner's to switch back on.
+            by_owners = ToolSwitch.objects.exclude(before_owner="")
+            by_owners.filter(tenant__in=tenants, tool__in=names).update(before_owner="")
 
 
 @transaction.atomic

@@ -57,7 +57,8 @@ class Filters(django_filters.FilterSet):
     @property
     def form(self) -> forms.Form:
         form: forms.Form = super().form
-        return limit_pickers(form, staff_access(self.request))
+        # Only a tenant picker needs staff. Without a request it knows no tenant.
+        return limit_pickers(form, staff_access(self.request)) if self.request else form
 
 
 class TenantRowFilters(Filters):
