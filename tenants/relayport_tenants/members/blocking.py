@@ -8,11 +8,10 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, record_change, snapshot
+from relayport_tenants.members.records import ERASED_PREFIX, end_sign_ins
 from relayport_tenants.models import BlockedActor, Tenant
 
 _LOGGED = ("actor_id", "reason")
-# An erased person's block has this in place of the id, followed by a hash.
-ERASED_PREFIX = "erased:"
 
 
 def erased_id(tenant_id: int, actor_id: str) -> str:
@@ -24,14 +23,21 @@ def is_erased(block: BlockedActor) -> bool:
     return bool(re.fullmatch(ERASED_PREFIX + "[0-9a-f]{64}", block.actor_id))
 
 
+def is_blocked(tenant_id: int, actor_id: str) -> bool:
+    ids = [actor_id, erased_id(tenant_id, actor_id)]
+    return BlockedActor.objects.filter(tenant_id=tenant_id, actor_id__in=ids).exists()
+
+
 @transaction.atomic
 def block_actor(by: Staff, tenant: Tenant, *, actor_id: str, reason: str = "") -> BlockedActor:
     """Holds from the next call, and for jobs that have not started."""
     block = BlockedActor(tenant=tenant, actor_id=actor_id, reason=reason)
     block.clean_fields()
-    if tenant.blocked_actors.filter(actor_id__in=[actor_id, erased_id(tenant.pk, actor_id)]):
+    if is_blocked(tenant.pk, actor_id):
         raise ValidationError({"actor_id": _("This person is already blocked.")})
     block.save()
+    for member in tenant.members.filter(actor_id=actor_id):
+        end_sign_ins(member)
     after = snapshot(block, _LOGGED)
     record_change(by, "actor.block", tenant=tenant, record_id=block.pk, after=after)
     return block

@@ -4,7 +4,7 @@ from django.db.models import CharField, F, Func, Q, QuerySet, Value
 from django.utils.translation import gettext_lazy as _
 
 from relayport.console.base.filters import SearchFilter, TenantRowFilters
-from relayport_tenants.members.blocking import ERASED_PREFIX
+from relayport_tenants.members.records import ERASED_PREFIX
 
 
 class ErasedId(Func):

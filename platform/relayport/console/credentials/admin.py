@@ -20,7 +20,13 @@ from relayport.console.templatetags.console import ago, badge, moment
 from relayport_tenants.credentials import clients, tokens
 from relayport_tenants.models import OAuthClient, Token
 
-LIMITS = ["rate_limit_per_minute", "require_approval", "underscore_names", "page_characters"]
+LIMITS = [
+    "rate_limit_per_minute",
+    "require_approval",
+    "hold_writes",
+    "underscore_names",
+    "page_characters",
+]
 
 last_used = time_column("last_used_at", _("Last used"), relative=True)
 
