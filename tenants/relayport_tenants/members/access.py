@@ -6,7 +6,6 @@ from django.contrib.auth import get_user_model
 from django.core import checks
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from relayport_tenants.audit.changes import Staff, snapshot
@@ -16,8 +15,8 @@ from relayport_tenants.members.blocking import is_blocked
 from relayport_tenants.members.records import change_member, create_member, is_email_taken
 from relayport_tenants.models import Member, Tenant
 
-# The dotted path of `function(user, tenant)`, which returns a member's fields or None.
-MEMBER_HOOK: Setting[str] = Setting("RELAYPORT_MEMBER_HOOK", "")
+# A function of a user and a tenant, which returns a member's fields or None.
+MEMBER_HOOK: Setting[Any] = Setting("RELAYPORT_MEMBER_HOOK", "")
 
 HOST = Staff("application", "system")
 
@@ -77,7 +76,7 @@ def _user_of(member: Member) -> Any:
 def _ask_host(user: Any, tenant: Tenant) -> dict[str, Any] | None:
     if user is None or not user.is_authenticated or not user.is_active:
         return None
-    answer = import_string(MEMBER_HOOK.value)(user, tenant)
+    answer = MEMBER_HOOK.value(user, tenant)
     if answer is None:
         return None
     # A host's users may lack a name, or share an address. Neither should keep them out.
@@ -97,9 +96,7 @@ def _keep_up(member: Member, fields: dict[str, Any]) -> Member:
 
 @checks.register("relayport")
 def check_member_hook(**kwargs: Any) -> list[checks.Error]:
-    try:
-        if MEMBER_HOOK.value:
-            import_string(MEMBER_HOOK.value)
-    except ImportError as error:
-        return [checks.Error(f"{MEMBER_HOOK.name}: {error}", id="relayport.E021")]
+    if MEMBER_HOOK.value and not callable(MEMBER_HOOK.value):
+        message = f"{MEMBER_HOOK.name} must be a function, set in the project's settings."
+        return [checks.Error(message, id="relayport.E021")]
     return []
