@@ -34,11 +34,12 @@ Notice = Callable[[HttpRequest, str, object, int], HttpResponseBase]
 
 
 def act_once(
-    request: HttpRequest, respond: Callable[[], HttpResponseBase], notice: Notice
+    request: HttpRequest, respond: Callable[[], HttpResponseBase], notice: Notice, sender: str = ""
 ) -> HttpResponseBase:
+    """`sender` names who is signed in, if that is not `request.user`."""
     if request.method != "POST" or not request.POST.get("csrfmiddlewaretoken"):
         return respond()
-    identity = _identity(request)
+    identity = _identity(request, sender or str(request.user.pk))
     key, cipher = _derive("id", identity).hex(), Fernet(urlsafe_b64encode(_derive("key", identity)))
     deadline = time.monotonic() + WAIT_SECONDS
     while True:
@@ -54,7 +55,7 @@ def act_once(
     return notice(request, _("Already sent"), message, 409)
 
 
-def _identity(request: HttpRequest) -> bytes:
+def _identity(request: HttpRequest, sender: str) -> bytes:
     files = []
     uploads: Any
     for name, uploads in request.FILES.lists():
@@ -62,7 +63,7 @@ def _identity(request: HttpRequest) -> bytes:
             files.append([name, hashlib.file_digest(upload.file, "sha256").hexdigest()])
             upload.seek(0)
     values = sorted(request.POST.lists())
-    return orjson.dumps([str(request.user.pk), request.get_full_path(), values, files])
+    return orjson.dumps([sender, request.get_full_path(), values, files])
 
 
 def _derive(purpose: str, identity: bytes) -> bytes:

@@ -1,10 +1,11 @@
-"""The name and colours that `RELAYPORT_THEME` gives the console."""
+"""The name, logo and colours that `RELAYPORT_THEME` gives the console and the portal."""
 
 import re
 from contextlib import suppress
 from typing import Any
 
 from django.http import HttpRequest
+from django.templatetags.static import static
 from django.utils.module_loading import import_string  # noqa: TID251 (the setting names the path)
 
 from relayport_tenants.base.conf import Setting
@@ -16,6 +17,12 @@ CHANNELS = re.compile(r"\d+([\s,]+\d+){2}")
 
 def site_header(request: HttpRequest) -> str:
     return _resolve(THEME.value.get("SITE_HEADER"), request) or "Relayport"
+
+
+def site_logo(request: HttpRequest) -> str:
+    """The setting is a URL, or the name of a static file."""
+    logo = str(_resolve(THEME.value.get("SITE_LOGO"), request) or "console/icon.svg")
+    return logo if logo.startswith(("/", "https://", "http://", "data:")) else static(logo)
 
 
 def colors(request: HttpRequest | None) -> dict[str, dict[str, str]]:
