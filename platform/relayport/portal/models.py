@@ -1,7 +1,10 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from relayport.portal.oauth.models import OAuthGrant, RegisteredClient
 from relayport_tenants.models import Member
+
+__all__ = ["OAuthGrant", "RegisteredClient", "SignInLink"]
 
 
 class SignInLink(models.Model):

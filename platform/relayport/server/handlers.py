@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 BARE_PATHS = ("/t/", "/healthz", "/readyz", "/metrics")
 VALID_REQUEST_ID = re.compile(r"[\w.:=/+-]{1,128}", re.ASCII)
-NO_UPLOADS = (*BARE_PATHS, "/oauth/token")
+NO_UPLOADS = (*BARE_PATHS, "/oauth/", "/.well-known/")
 # Under Prometheus's own timeout, so that a scrape can still report that Postgres is down.
 METRICS_SECONDS = 4
 FLUSH_SECONDS = 0.1

@@ -9,12 +9,13 @@ from relayport.server import metrics, probes
 
 @csrf_exempt
 def no_discovery(request: HttpRequest) -> HttpResponseNotFound:
-    """After a 401, MCP clients look here for OAuth, and some show the user whatever they get."""
+    """MCP clients try several addresses for OAuth, and some show the user whatever they get."""
     return HttpResponseNotFound("Not found", content_type="text/plain")
 
 
 urlpatterns = [
     path("", include("relayport.urls")),
+    path("", include("relayport.well_known_urls")),
     re_path(r"^healthz/?$", probes.alive),
     re_path(r"^readyz/?$", probes.Readiness().view),
     re_path(r"^metrics/?$", metrics.scrape),

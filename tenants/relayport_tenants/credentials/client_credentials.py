@@ -34,7 +34,7 @@ class _Validator(oauth2.RequestValidator):
         self._until_answered = until_answered
 
     def authenticate_client(self, request: Any, *args: Any, **kwargs: Any) -> bool:
-        client_id, secret = _credentials(request)
+        client_id, secret = presented_credentials(request)
         if not _CLIENT_ID.fullmatch(client_id):
             client_id = ""
         clients = OAuthClient.objects.filter(client_id=client_id, revoked_at=None)
@@ -80,7 +80,7 @@ class _Validator(oauth2.RequestValidator):
         token["access_token"] = issued.secret
 
 
-def _credentials(request: Any) -> tuple[str, str]:
+def presented_credentials(request: Any) -> tuple[str, str]:
     scheme, _space, encoded = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "basic":
         return request.client_id or "", request.client_secret or ""

@@ -20,6 +20,17 @@ from relayport_tools.pipeline.state import CallState
 PERMISSION_HOOK: Setting[str] = Setting("RELAYPORT_PERMISSION_HOOK", "")
 
 
+class InsufficientScope(Forbidden):
+    def __init__(self, grant: Grant, needed: str) -> None:
+        super().__init__(_("This token lacks the %(scope)s scope.") % {"scope": needed})
+        # A client signs in again for just these, so they include what it has.
+        self._scopes = " ".join(sorted({*grant.scopes, needed}))
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"WWW-Authenticate": f'Bearer error="insufficient_scope", scope="{self._scopes}"'}
+
+
 class Suspended(Forbidden):
     def __init__(self) -> None:
         super().__init__(_("This tenant is suspended."))
@@ -65,7 +76,7 @@ def _is_offered(state: CallState, tool: Tool, context: CallContext) -> bool:
 
 def require_scope(grant: Grant, *any_of: str) -> None:
     if not any(scope in grant.scopes for scope in any_of):
-        raise Forbidden(_("This token lacks the %(scope)s scope.") % {"scope": any_of[0]})
+        raise InsufficientScope(grant, any_of[0])
 
 
 def check_role_and_department(

@@ -1,4 +1,4 @@
-"""Tokens that staff issued, by how they stand. An OAuth client's short-lived ones are left out."""
+"""Tokens that staff issued, by how they stand. Those that OAuth hands out are left out."""
 
 from datetime import datetime, timedelta
 
@@ -22,7 +22,7 @@ class TokenState(models.TextChoices):
 
 
 def issued_tokens() -> QuerySet[Token]:
-    return Token.objects.filter(client=None)
+    return Token.objects.filter(client=None, member=None)
 
 
 def live_tokens() -> QuerySet[Token]:

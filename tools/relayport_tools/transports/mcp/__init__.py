@@ -16,6 +16,7 @@ from relayport_tools.authoring.arguments import json_input
 from relayport_tools.authoring.calls import CALL_SECONDS, CallRequest, Grant
 from relayport_tools.pipeline import call_tool
 from relayport_tools.pipeline.admission import answer_request
+from relayport_tools.transports.challenges import points_to_sign_in
 from relayport_tools.transports.http import (
     FOREIGN_ORIGIN,
     bearer_token,
@@ -42,6 +43,7 @@ class Answer(NamedTuple):
 
 
 @tenant_view
+@points_to_sign_in
 def endpoint(request: HttpRequest, tenant: str) -> HttpResponse:
     if is_foreign_origin(request):
         return _respond(None, _as_error(errors.Forbidden(FOREIGN_ORIGIN)))
