@@ -272,6 +272,10 @@ class Token(Credential):
     expires_at = models.DateTimeField(_("expires"), null=True, blank=True, db_index=True)
     last_used_at = models.DateTimeField(_("last used"), null=True, blank=True, editable=False)
     rotated_at = models.DateTimeField(_("rotated"), null=True, blank=True, editable=False)
+    # The token that a rotation issued in its place.
+    successor = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, editable=False, related_name="+"
+    )
     # Set on a token that an owner made: the token or client whose rate limit its calls count under.
     counts_under = models.CharField(
         max_length=32, blank=True, editable=False, db_default="", default=""

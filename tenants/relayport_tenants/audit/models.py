@@ -14,6 +14,8 @@ from relayport_tenants.models import Tenant
 
 OK = "ok"
 REPLAYED = "replayed"
+# A write that waits for an approver. Its job's entry says how it ended.
+HELD = "held"
 # A failure is our fault and counts towards OrgRelay's circuit breaker. A refusal is the caller's.
 FAILURES = sorted(code for code, error in ERRORS_BY_CODE.items() if error.status >= 500)
 REFUSALS = sorted(ERRORS_BY_CODE.keys() - FAILURES)

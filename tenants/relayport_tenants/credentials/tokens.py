@@ -83,6 +83,8 @@ def rotate_token(by: Staff, token: Token, overlap: timedelta = DEFAULT_OVERLAP) 
     # Otherwise an owner could gain another rate limit with each rotation.
     terms["counts_under"] = rate_holder(token) if by.member_id else token.counts_under
     issued = issue_token(by, token.tenant, expires_at=expires_at, **terms)
+    token.successor = issued.token
+    token.save(update_fields=["successor"])
     last_moment = min(now + overlap, token.expires_at or now + overlap)
     changes = {"expires_at": last_moment, "rotated_at": now}
     apply_change(by, "token.rotate", token, changes, tenant=token.tenant)

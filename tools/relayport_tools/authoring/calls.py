@@ -13,11 +13,11 @@ from django.utils.translation import gettext as _
 from relayport_events import outbox
 from relayport_events.outbox import PendingEvent, new_event
 from relayport_tenants.audit.changes import SYSTEM, Staff, change_entry
-from relayport_tenants.audit.models import OK, REPLAYED
+from relayport_tenants.audit.models import HELD, OK, REPLAYED
 from relayport_tenants.base.conf import Setting
 from relayport_tenants.base.errors import InternalError, ToolError
 from relayport_tenants.isolation.context import TenantScope
-from relayport_tenants.models import DEFAULT_PAGE_CHARACTERS, Tenant
+from relayport_tenants.models import DEFAULT_PAGE_CHARACTERS, Member, Tenant
 from relayport_tenants.scope import as_owner, scope_per_statement
 
 # The time limit for a whole call, including waiting. It is below the caller's 20 s timeout, so that
@@ -27,12 +27,16 @@ MAX_REASON_LENGTH = 500
 
 
 class Actor(NamedTuple):
-    """The person who asked, as the caller claims."""
+    """The person who asked, as the caller claims. With a member's token, that member."""
 
     id: str = ""
     name: str = ""
     role: str = ""
     department: str = ""
+
+    @classmethod
+    def of(cls, member: Member) -> "Actor":
+        return cls(member.actor_id, member.name, member.role, member.department)
 
 
 class CallTimedOut(InternalError):
@@ -128,6 +132,15 @@ class Grant:
     underscore_names: bool = False
     last_use_is_stale: bool = False
     page_characters: int = DEFAULT_PAGE_CHARACTERS
+    hold_writes: bool = False
+    # The name of another token's or client's rate limit, if it shares that.
+    counts_under: str = ""
+    member_id: int | None = None
+
+    @property
+    def asks_for_approval(self) -> bool:
+        """Whether its writes wait for the tenant's approvers, and not for the caller's own."""
+        return self.hold_writes or self.member_id is not None
 
 
 @dataclass(slots=True)
@@ -158,9 +171,13 @@ class Reply:
     result: dict[str, Any] | None = None
     replayed: bool = False
     call_id: uuid.UUID | None = None
+    # The write was not made, and waits for an approver.
+    held: bool = False
 
     @property
     def outcome(self) -> str:
         if self.replayed:
             return REPLAYED
+        if self.held:
+            return HELD
         return self.error.code if self.error else OK

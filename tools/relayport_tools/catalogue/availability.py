@@ -59,8 +59,11 @@ def is_on(withdrawn: bool, switch: bool | None, in_plan: bool) -> bool:
     return decide(withdrawn, switch, in_plan) in _REASONS_TO_BE_ON
 
 
-def tool_states(tenant: Tenant) -> dict[str, ToolState]:
-    """Every tool of the catalogue, in order of name."""
+def tool_states(tenant: Tenant, *, with_jobs: bool = False) -> dict[str, ToolState]:
+    """Every tool of the catalogue, in order of name.
+
+    `with_jobs` is for a caller whose writes become jobs, whether or not a job tool is on.
+    """
     plan = Plan.objects.filter(subscriptions__tenant=tenant).first()
     planned = set(plan.tools if plan else ())
     withdrawn = set(WithdrawnTool.objects.values_list("tool", flat=True))
@@ -82,12 +85,13 @@ def tool_states(tenant: Tenant) -> dict[str, ToolState]:
         elif name not in withdrawn:
             state.reason, state.detail = Reason.UNAVAILABLE, offer
 
-    has_jobs = any(state.enabled and state.tool.job for state in states.values())
+    has_jobs = with_jobs or any(state.enabled and state.tool.job for state in states.values())
     for state in states.values():
         if state.tool.follows_jobs:
             state.reason = Reason.JOBS_ON if has_jobs else Reason.JOBS_OFF
     return states
 
 
-def enabled_tools(tenant: Tenant) -> list[Tool]:
-    return [state.tool for state in tool_states(tenant).values() if state.enabled]
+def enabled_tools(tenant: Tenant, *, with_jobs: bool = False) -> list[Tool]:
+    states = tool_states(tenant, with_jobs=with_jobs)
+    return [state.tool for state in states.values() if state.enabled]

@@ -11,13 +11,14 @@ from django.utils.translation import gettext as _
 
 from relayport_events.outbox import emit, new_event
 from relayport_events.types import declare
-from relayport_tenants.audit.changes import Staff, record_change
+from relayport_tenants.audit.changes import SYSTEM, Staff, record_change
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.base.encoding import UNSTORABLE, encode
 from relayport_tenants.base.errors import Conflict, NotCarriedOut, ToolError
 from relayport_tools.authoring.calls import Actor, Call, Grant, Reply
 from relayport_tools.contract import MAX_RESULT_BYTES
-from relayport_tools.jobs.models import Job
+from relayport_tools.jobs.decisions import record_decision
+from relayport_tools.jobs.models import Approval, Job
 from relayport_tools.jobs.pages import store_pages
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline import keys
@@ -89,6 +90,7 @@ def _verdict(job: Job, error: ToolError, *, has_run: bool) -> Verdict:
 
 
 def _hold(job: Job, entry: dict[str, Any]) -> None:
+    _key_of(job).update(may_resend=False)
     if not keys.hold(_key_of(job), entry):
         IdempotencyKey.objects.create(
             tenant=job.tenant,
@@ -122,20 +124,29 @@ def settle_as_not_done(job: Job) -> None:
 
 
 @transaction.atomic
-def cancel(job: Job) -> None:
-    """Holds at once: a running attempt can no longer commit, and its worker soon notices."""
+def cancel(job: Job, by: Staff = SYSTEM, reason: ToolError | None = None) -> None:
+    """Holds at once: a running attempt can no longer commit, and its worker soon notices.
+
+    A request that is still waiting is withdrawn. `reason` is shown as the job's error.
+    """
     job.refresh_from_db(from_queryset=Job.objects.select_for_update(no_key=True))
-    if job.status not in Job.UNFINISHED:
+    if job.status not in Job.OPEN:
         raise Conflict(_("Job %(id)s has already ended.") % {"id": job.job_id})
     if not job.can_be_cancelled:
         raise Conflict(
             _("Job %(id)s is changing another system and cannot be stopped.") % {"id": job.job_id}
         )
-    _end(job, Job.Status.CANCELLED)
+    if job.status == Job.Status.WAITING:
+        record_decision(by, job, Approval.Status.WITHDRAWN)
+    error = {}
+    if reason:
+        error = {"error_code": reason.code, "error_message": for_storage(reason.message, None, {})}
+    _end(job, Job.Status.CANCELLED, **error)
     job.status = Job.Status.CANCELLED.value
     # The key is kept. Otherwise a late retry would restart the job that a person has cancelled.
     refusal = Conflict(_("Job %(id)s is cancelled, and changed nothing.") % {"id": job.job_id})
-    keys.keep(_key_of(job), result_json=failure(refusal).body.decode(), error_code=refusal.code)
+    if not job.held_request:  # Its key goes on telling what became of the request.
+        keys.keep(_key_of(job), result_json=failure(refusal).body.decode(), error_code=refusal.code)
     store(_entry(job, Reply(b"")) | {"outcome": Job.Status.CANCELLED.value})
 
 
@@ -143,7 +154,7 @@ def cancel(job: Job) -> None:
 def cancel_job(by: Staff, job: Job) -> None:
     before = {"status": job.status}
     try:
-        cancel(job)
+        cancel(job, by)
     except Conflict as conflict:
         raise ValidationError(conflict.message) from None
     after = {"status": job.status}

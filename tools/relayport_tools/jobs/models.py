@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
-from relayport_tenants.models import Member, Tenant
+from relayport_tenants.models import Member, OAuthClient, Tenant
 from relayport_tenants.secrets import CiphertextField, SometimesEncryptedField
 from relayport_tools.pipeline.sensitive import for_staff, from_storage
 
@@ -23,6 +23,7 @@ class Job(models.Model):
         CANCELLED = "cancelled", _("Cancelled")
 
     UNFINISHED = (Status.QUEUED, Status.RUNNING)
+    OPEN = (Status.WAITING, *UNFINISHED)
 
     job_id = models.CharField(_("job id"), max_length=32, unique=True, default=new_job_id)
     tenant = models.ForeignKey(
@@ -80,7 +81,12 @@ class Job(models.Model):
     @property
     def can_be_cancelled(self) -> bool:
         is_sending = self.is_external_write and self.status == self.Status.RUNNING
-        return self.status in self.UNFINISHED and not is_sending
+        return self.status in self.OPEN and not is_sending
+
+    @property
+    def held_request(self) -> "Approval | None":
+        """None unless the job is a held write."""
+        return getattr(self, "approval", None)
 
     @property
     def error(self) -> dict[str, str] | None:
@@ -121,6 +127,8 @@ class Approval(models.Model):
     job = models.OneToOneField(Job, models.CASCADE, related_name="approval")
     # None if a token that holds its writes asked.
     asked_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="requests")
+    # Set if a client's token asked, since such a token is soon replaced.
+    client = models.ForeignKey(OAuthClient, models.SET_NULL, null=True, related_name="+")
     # Who asked for what, so that a request that is still waiting is not made twice.
     fingerprint = models.CharField(max_length=128)
     status = models.CharField(_("status"), max_length=16, choices=Status, default=Status.PENDING)
@@ -129,6 +137,9 @@ class Approval(models.Model):
     created_at = models.DateTimeField(_("created"), db_default=Now())
     expires_at = models.DateTimeField(_("expires"))
     decided_at = models.DateTimeField(_("decided"), null=True)
+    # When the approvers are next to be mailed, and when a mail went out to any of them.
+    mail_due_at = models.DateTimeField(null=True)
+    mailed_at = models.DateTimeField(null=True)
 
     class Meta:
         verbose_name = _("approval")

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.db import connection
 from django.db.models import F, Max, Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models.functions import Coalesce, Now
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from psycopg import ClientCursor
@@ -26,6 +26,8 @@ LONGEST_WAIT = timedelta(days=3)
 SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=1), timedelta(seconds=30)
 
 _IN_QUEUE = Q(status=Job.Status.QUEUED, tenant__status=Tenant.Status.ACTIVE)
+# A held write joins the queue when it is approved.
+_QUEUED_AT = Coalesce("approval__decided_at", "created_at")
 # Each tenant's oldest due job, least recently served tenant first.
 _NEXT = """
     SELECT oldest FROM (
@@ -68,7 +70,7 @@ def claim_next() -> Job | None:
     if claimed is None:
         return None
     ours = Job.objects.filter(pk=claimed[0], attempt=claimed[1], status=Job.Status.RUNNING)
-    return ours.select_related("tenant").first()
+    return ours.select_related("tenant", "approval").first()
 
 
 def has_claimable() -> bool:
@@ -113,7 +115,8 @@ def requeue_unstarted(job: Job, reason: str) -> None:
 
 
 def fail_expired_waiting() -> None:
-    overdue = Job.objects.filter(status=Job.Status.QUEUED, created_at__lt=Now() - LONGEST_WAIT)
+    queued = Job.objects.filter(status=Job.Status.QUEUED).alias(queued_at=_QUEUED_AT)
+    overdue = queued.filter(queued_at__lt=Now() - LONGEST_WAIT)
     for job in overdue.select_related("tenant"):
         with translation.override(job.tenant.django_language):
             message = _("This job could not be started for %(days)d days, and was not carried out.")
@@ -145,5 +148,6 @@ def oldest_job_age() -> float:
 def stuck_jobs() -> QuerySet[Job]:
     """Jobs that a person should look at: long in the queue, or running with no live worker."""
     long_ago = timezone.now() - STUCK_AFTER
-    waiting = _IN_QUEUE & (Q(next_attempt_at__lt=long_ago) | Q(attempt=0, created_at__lt=long_ago))
-    return Job.objects.filter(waiting | Q(status=Job.Status.RUNNING, lease_until__lt=Now()))
+    waiting = _IN_QUEUE & (Q(next_attempt_at__lt=long_ago) | Q(attempt=0, queued_at__lt=long_ago))
+    jobs = Job.objects.alias(queued_at=_QUEUED_AT)
+    return jobs.filter(waiting | Q(status=Job.Status.RUNNING, lease_until__lt=Now()))

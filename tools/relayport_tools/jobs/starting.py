@@ -66,8 +66,14 @@ def _queue(call: Call, work: Tool, arguments: dict[str, Any]) -> Job:
         raise RateLimited(
             _("Too many jobs are waiting. Try again later."), QUEUE_FULL_RETRY_SECONDS
         )
+    job = store_job(call, work, arguments, Job.Status.QUEUED)
+    transaction.on_commit(lambda: wake(run_next_job))
+    return job
+
+
+def store_job(call: Call, work: Tool, arguments: dict[str, Any], status: Job.Status) -> Job:
     assert call.grant is not None
-    job = Job.objects.create(
+    return Job.objects.create(
         tenant=call.tenant,
         tool=work.name,
         access=work.access,
@@ -79,7 +85,5 @@ def _queue(call: Call, work: Tool, arguments: dict[str, Any]) -> Job:
         idempotency_key=call.idempotency_key or "",
         token_id=call.grant.token_id,
         token_name=call.grant.name,
-        status=Job.Status.QUEUED.value,
+        status=status.value,
     )
-    transaction.on_commit(lambda: wake(run_next_job))
-    return job

@@ -3,13 +3,15 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, Field
 
+from relayport_tenants.audit.changes import Staff
 from relayport_tenants.base.encoding import decode, encode
 from relayport_tenants.base.errors import Forbidden, NotFound
 from relayport_tenants.secrets import decrypt
-from relayport_tools.authoring.calls import Call
+from relayport_tools.authoring.calls import Actor, Call
 from relayport_tools.authoring.definitions import Runs, ToolGroup
 from relayport_tools.authoring.functions import tool_from_function
 from relayport_tools.authoring.page_sizes import characters, page_characters
@@ -21,10 +23,11 @@ from relayport_tools.contract import DEFAULT_PAGE_SIZE, MAX_JOB_RESULT_BYTES
 from relayport_tools.jobs import ending
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.pages import PAGE_BYTES, Place, read_page
+from relayport_tools.jobs.requesters import is_asked_with
 from relayport_tools.pipeline import permissions
 from relayport_tools.pipeline.sensitive import from_storage
 
-Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Status = Literal["waiting", "queued", "running", "succeeded", "failed", "cancelled"]
 
 
 class JobSummary(BaseModel):
@@ -48,8 +51,9 @@ class Cancelled(WriteResult):
 
 
 def get(call: Call, job_id: str, cursor: Cursor = None) -> JobDetails:
-    """Get a job's status (queued, running, succeeded, failed or cancelled), its progress in
-    percent, and its result or error. A large result is paged: pass next_cursor as cursor."""
+    """Get a job's status (waiting for approval, queued, running, succeeded, failed or
+    cancelled), its progress in percent, and its result or error. A large result is paged: pass
+    next_cursor as cursor."""
     job = _find(call, job_id)
     details = JobDetails.model_validate(job, from_attributes=True)
     if details.error:
@@ -79,21 +83,36 @@ def search(
     states = availability.tool_states(call.tenant)
     usable = [name for name, state in states.items() if _may_use(call, state)]
     filters = {name: value for name, value in {"status": status, "tool": tool}.items() if value}
-    jobs = Job.objects.filter(tenant=call.tenant, tool__in=usable, **filters)
+    jobs = _visible(call).filter(tool__in=usable, **filters)
     return paginate(
         jobs.values("id", *JobSummary.model_fields), cursor, limit, JobSummary.model_validate
     )
 
 
 def cancel(call: Call, job_id: str) -> Cancelled:
-    """Cancel a job that is queued or running. None of a cancelled job's changes are kept."""
-    ending.cancel(_find(call, job_id))
+    """Cancel a job that is waiting for approval, queued or running. None of a cancelled job's
+    changes are kept."""
+    assert call.grant is not None
+    job, grant = _find(call, job_id), call.grant
+    # Cancelling needs no approval, so it must not undo what somebody else has had approved.
+    if grant.hold_writes and not grant.member_id and not is_asked_with(job, grant):
+        raise Forbidden(_("This token may cancel only its own requests."))
+    actor = call.actor or Actor(name=grant.name)
+    ending.cancel(job, Staff(actor.name, "api", actor.id or f"token:{grant.token_id}"))
     message = _("Job %(id)s is cancelled, and changed nothing.") % {"id": job_id}
     return Cancelled(id=job_id, message=message, status="cancelled")
 
 
+def _visible(call: Call) -> QuerySet[Job]:
+    jobs = Job.objects.filter(tenant=call.tenant)
+    if call.grant and call.grant.member_id:
+        assert call.actor is not None
+        return jobs.filter(actor__contains={"id": call.actor.id})
+    return jobs
+
+
 def _find(call: Call, job_id: str) -> Job:
-    job = Job.objects.filter(tenant=call.tenant, job_id=job_id).first()
+    job = _visible(call).filter(job_id=job_id).first()
     if job is None:
         raise NotFound(_("There is no job %(id)s.") % {"id": job_id})
     state = availability.tool_states(call.tenant).get(job.tool)

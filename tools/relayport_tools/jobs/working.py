@@ -16,13 +16,14 @@ from relayport_tenants.base.database import on_live_connection
 from relayport_tenants.base.encoding import UNSTORABLE, decode
 from relayport_tenants.base.errors import Conflict, NotCarriedOut, RateLimited, ToolError
 from relayport_tenants.secrets import decrypt
-from relayport_tools.authoring.calls import CallRequest, CallTimedOut, Reply
+from relayport_tools.authoring.calls import CALL_SECONDS, CallRequest, CallTimedOut, Reply
 from relayport_tools.authoring.definitions import JobWork, Runs, Tool
 from relayport_tools.catalogue import registry
 from relayport_tools.jobs.ending import Superseded, fail, grant_of, succeed
 from relayport_tools.jobs.heartbeat import Heartbeat, Stopped
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import requeue_unstarted, try_again
+from relayport_tools.jobs.requesters import check_requester
 from relayport_tools.pipeline import attempt
 from relayport_tools.pipeline.failures import DatabaseUnreachable, as_tool_error
 from relayport_tools.pipeline.permissions import Suspended
@@ -68,9 +69,12 @@ def _arguments_of(job: Job) -> dict[str, Any]:
 
 def _tool_of(job: Job, arguments: dict[str, Any]) -> tuple[Tool, JobWork]:
     tool = registry.find(job.tool)
-    if not (tool and tool.job and _fits(job, tool.job, arguments)):
+    work = tool.job if tool else None
+    if tool and not work and job.held_request:
+        work = JobWork(tool, CALL_SECONDS.value)
+    if not (tool and work and _fits(job, work, arguments)):
         raise NotForThisWorker(_("Waiting for a worker that has this tool."))
-    return tool, tool.job
+    return tool, work
 
 
 def _state_of(job: Job, work: JobWork, arguments: dict[str, Any]) -> CallState:
@@ -145,6 +149,8 @@ class JobRecorder:
 
 def _attempt(job: Job, state: CallState) -> None:
     try:
+        if request := job.held_request:
+            state.envelope.actor = check_requester(request) or state.envelope.actor
         attempt(state, JobRecorder(job, state))
     except Superseded:
         pass

@@ -7,7 +7,7 @@ from relayport_tenants.base import tracing
 from relayport_tenants.base.database_waits import bounded_waits, is_out_of_time
 from relayport_tools.authoring.calls import CallRequest, Reply
 from relayport_tools.authoring.definitions import Runs
-from relayport_tools.pipeline import external, keys, permissions, replays, telemetry
+from relayport_tools.pipeline import external, holding, keys, permissions, replays, telemetry
 from relayport_tools.pipeline.admission import admit
 from relayport_tools.pipeline.audit_entries import call_entry
 from relayport_tools.pipeline.failures import as_tool_error, failure
@@ -59,13 +59,13 @@ def attempt(state: CallState, recorder: Recorder) -> Reply | None:
     with ExitStack() as held:
         with CallTransaction.open(state) as transaction:
             context = transaction.context
-            admit(state, context)
+            admit(state, transaction)
             state.envelope.raise_if_malformed()
 
             if keys.may_replay(state):
                 if context.key_is_busy:
                     return None
-                if reply := replays.replay(state, context):
+                if reply := replays.replay(state, transaction):
                     transaction.commit(call_entry(state, reply))
                     return reply
 
@@ -76,6 +76,8 @@ def attempt(state: CallState, recorder: Recorder) -> Reply | None:
             held.enter_context(recorder.attempting())
             permissions.check_host_permissions(state.call, tool, arguments)
 
+            if permissions.must_wait(state.grant, tool, context):
+                return holding.hold(state, transaction)
             if tool.runs is not Runs.EXTERNALLY:
                 return _run_and_commit(state, transaction, recorder, arguments)
             held.enter_context(recorder.sending())

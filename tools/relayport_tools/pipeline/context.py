@@ -1,4 +1,4 @@
-"""The tenant, token, tool switch and stored keys that a call's first round trip fetches."""
+"""The tenant, token, member, tool switch and stored keys that a call's first round trip fetches."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import orjson
 from django.db import DEFAULT_DB_ALIAS
 
 from relayport_tenants.models import Tenant
-from relayport_tools.authoring.calls import Grant
+from relayport_tools.authoring.calls import Actor, Grant
 from relayport_tools.models import IdempotencyKey
 
 Status = IdempotencyKey.Status
@@ -54,13 +54,16 @@ class CallContext:
     key_is_locked: bool = False
     # The write stored under the call's key or, failing that, those under its approval.
     keys: list[StoredKey] = field(default_factory=list)
+    # For a member's token: who that is, and whether members may use the tool with no approval.
+    member: Actor | None = None
+    tool_is_freed: bool = False
 
     @classmethod
     def from_json(cls, text: bytes) -> "CallContext":
         if not text:
             return cls()
-        (tenant, token, switch, actor_is_blocked), key_is_locked, keys = orjson.loads(text)
-        return cls(
+        (tenant, token, switch, actor_is_blocked), key_is_locked, keys, member = orjson.loads(text)
+        context = cls(
             Tenant.from_db(DEFAULT_DB_ALIAS, _TENANT_FIELDS, tenant),
             token and Grant(*token),
             SwitchState(*switch),
@@ -68,6 +71,10 @@ class CallContext:
             key_is_locked,
             [StoredKey(*key) for key in keys or ()],
         )
+        if member and context.grant:
+            context.grant.member_id, actor, context.actor_is_blocked, context.tool_is_freed = member
+            context.member = Actor(*actor)
+        return context
 
     @property
     def key_is_busy(self) -> bool:

@@ -45,7 +45,7 @@ def may_replay(state: CallState) -> bool:
 
 def same_write(state: CallState, context: CallContext) -> StoredKey | None:
     """The stored write that this call repeats."""
-    name = state.known_tool.name
+    name = _write_name(state)
     for stored in context.keys:
         if fingerprints.matches(stored.fingerprint, stored.key, name, state.envelope.arguments):
             return stored
@@ -160,7 +160,13 @@ def _row_of(state: CallState) -> QuerySet[IdempotencyKey]:
 
 
 def _fingerprint(state: CallState, key: str) -> str:
-    return fingerprints.fingerprint(key, state.known_tool.name, state.envelope.arguments)
+    return fingerprints.fingerprint(key, _write_name(state), state.envelope.arguments)
+
+
+def _write_name(state: CallState) -> str:
+    """With its member, so that nobody is given the result of another person's write."""
+    name, member_id = state.known_tool.name, state.grant.member_id
+    return f"{name} by member {member_id}" if member_id else name
 
 
 def _answer(state: CallState, reply: Reply) -> dict[str, str]:

@@ -45,10 +45,20 @@ def authorise(state: CallState, context: CallContext) -> Tool:
             _("There is no tool named %(name)s.") % {"name": state.envelope.tool_name}
         )
     require_scope(grant, tool.access)
-    if tool.is_write and grant.require_approval and not state.envelope.approval_id:
+    has_approval = (
+        state.envelope.approval_id or grant.hold_writes or must_wait(grant, tool, context)
+    )
+    if tool.is_write and grant.require_approval and not has_approval:
         raise Forbidden(_("This token may write only with an approval id."))
     check_actor(state, tool, context)
     return state.use_tool(tool.job.tool if state.call.job_id and tool.job else tool)
+
+
+def must_wait(grant: Grant, tool: Tool, context: CallContext) -> bool:
+    """Whether this write is held for an approver. Cancelling one's own job never is."""
+    if not tool.is_write or tool.follows_jobs:
+        return False
+    return grant.hold_writes or (grant.member_id is not None and not context.tool_is_freed)
 
 
 def require_active(tenant: Tenant) -> None:
@@ -70,7 +80,7 @@ def _is_offered(state: CallState, tool: Tool, context: CallContext) -> bool:
         return False
     tenant, switch = state.call.tenant, context.switch
     if tool.follows_jobs:
-        return availability.tool_states(tenant)[tool.name].enabled
+        return state.grant.asks_for_approval or availability.tool_states(tenant)[tool.name].enabled
     return availability.is_on(switch.withdrawn, switch.enabled, switch.in_plan)
 
 

@@ -6,23 +6,28 @@ from relayport_tenants.base.encoding import decode
 from relayport_tenants.base.errors import ERRORS_BY_CODE, Forbidden, ToolError
 from relayport_tools.authoring.calls import Reply
 from relayport_tools.models import IdempotencyKey
-from relayport_tools.pipeline import permissions
+from relayport_tools.pipeline import holding, permissions
 from relayport_tools.pipeline.context import CallContext, StoredKey
 from relayport_tools.pipeline.failures import as_tool_error, failure
 from relayport_tools.pipeline.keys import may_resend, same_write
 from relayport_tools.pipeline.sensitive import from_storage
 from relayport_tools.pipeline.state import CallState
 from relayport_tools.pipeline.tool_scope import reading_in_scope
+from relayport_tools.pipeline.transaction import CallTransaction
 from relayport_tools.pipeline.verdict import UnknownButAnswering
 
 
-def replay(state: CallState, context: CallContext) -> Reply | None:
+def replay(state: CallState, transaction: CallTransaction) -> Reply | None:
     """The stored reply, or None if nothing that is stored keeps the tool from running."""
+    context = transaction.context
     stored = same_write(state, context)
     if stored is None:
         return None
     if stored.status == IdempotencyKey.Status.UNKNOWN:
-        return None if may_resend(state, stored) else failure(UnknownButAnswering())
+        is_held = permissions.must_wait(state.grant, state.known_tool, context)
+        return None if not is_held and may_resend(state, stored) else failure(UnknownButAnswering())
+    if reply := holding.replay(state, transaction, stored):
+        return reply
     if refusal := _lost_access(state, context):
         raise refusal if stored.error_code else _withheld(state, refusal)
     return _stored_reply(stored)

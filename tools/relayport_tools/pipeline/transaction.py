@@ -61,6 +61,7 @@ _SAVEPOINT = "SAVEPOINT relayport_tool;"
 # Django defers foreign keys; a broken one must surface while the savepoint can still undo it.
 _CHECK_CONSTRAINTS = "SET CONSTRAINTS ALL IMMEDIATE;"
 _UNDO = "ROLLBACK TO relayport_tool;"
+_RELEASE = "RELEASE relayport_tool;"
 _CLOSE = "SELECT relayport_close_call(%s, %s, %s, %s);"
 _COMMIT = "COMMIT"
 _TIDY_UP = "SET CONSTRAINTS ALL DEFERRED; SET LOCAL statement_timeout TO DEFAULT;"
@@ -139,6 +140,12 @@ class CallTransaction:
         """Otherwise `atomic` reconnects on exit, and if that fails its error hides the real one."""
         if failure and self._db.connection is not None and self._db.connection.closed:
             self._db.close()
+
+    def leave_scope(self) -> None:
+        """Go on as the owner, before the tool has run. `running` enters tenant scope again."""
+        if self._has_savepoint:
+            round_trip(self._db, self._ending_sql(keep_changes=False) + _RELEASE)
+            self._has_savepoint = False
 
     def validating(self) -> AbstractContextManager[object]:
         """Validators are the tool's code too, and may query."""

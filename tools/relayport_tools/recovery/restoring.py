@@ -8,8 +8,10 @@ from django.db import connection, transaction
 from django.db.models.functions import Now
 from django.utils import translation
 
+from relayport_tenants.audit.changes import SYSTEM
+from relayport_tools.jobs.decisions import record_decision
 from relayport_tools.jobs.ending import fail
-from relayport_tools.jobs.models import Job
+from relayport_tools.jobs.models import Approval, Job
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline.keys import mark_unknown
 from relayport_tools.pipeline.verdict import OutcomeUnknown
@@ -25,9 +27,11 @@ def is_newly_restored() -> bool:
 @transaction.atomic
 def hold_unfinished_writes() -> int:
     """Returns how many writes wait to be settled, those held before the backup included."""
-    jobs = Job.objects.filter(is_external_write=True, status__in=Job.UNFINISHED)
+    jobs = Job.objects.filter(is_external_write=True, status__in=Job.OPEN)
     for job in jobs.select_related("tenant").select_for_update(of=["self"], no_key=True):
         with translation.override(job.tenant.django_language):
+            # A request that waited may have been approved and sent, so it cannot be approved again.
+            record_decision(SYSTEM, job, Approval.Status.EXPIRED)
             fail(job, OutcomeUnknown())
     running = IdempotencyKey.objects.filter(status=IdempotencyKey.Status.RUNNING)
     running.update(lease_until=Now())

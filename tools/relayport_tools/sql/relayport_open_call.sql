@@ -1,5 +1,6 @@
--- A call's first round trip. Returns the tenant, the token, the tool's switch and any stored write
--- as JSON, which pipeline/context.py reads by position. Locks the idempotency key and the approval.
+-- A call's first round trip. Returns the tenant, the token, its member, the tool's switch and any
+-- stored write as JSON, which pipeline/context.py reads by position. Locks the idempotency key and
+-- the approval.
 CREATE OR REPLACE FUNCTION relayport_open_call(
     _slug text, _secret_hash text, _tool text, _actor_id text, _key text, _approval_id text,
     _idle_ms integer
@@ -9,11 +10,14 @@ SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     _tenant_id bigint;
     _external_id text;
+    _member_id bigint;
+    _hold_writes boolean;
     _found json;
+    _member json;
     _key_is_locked boolean := false;
     _stored json;
 BEGIN
-    SELECT tenant.id, tenant.external_id, json_build_array(
+    SELECT tenant.id, tenant.external_id, token.member_id, token.hold_writes, json_build_array(
         json_build_array(
             tenant.id, tenant.slug, tenant.name, tenant.timezone, tenant.language,
             tenant.external_id, tenant.status, tenant.sandbox, tenant.outbound_allow
@@ -22,7 +26,7 @@ BEGIN
             token.name, token.scopes, token.id, token.client_id, token.rate_limit_per_minute,
             token.require_approval, token.underscore_names,
             coalesce(token.last_used_at < now() - interval '1 minute', true),
-            token.page_characters
+            token.page_characters, token.hold_writes, token.counts_under
         ) END,
         json_build_array(
             EXISTS (SELECT FROM relayport_tools_withdrawntool WHERE tool = _tool),
@@ -44,7 +48,7 @@ BEGIN
             )
         )
     )
-    INTO _tenant_id, _external_id, _found
+    INTO _tenant_id, _external_id, _member_id, _hold_writes, _found
     FROM relayport_tenants_tenant tenant
     LEFT JOIN relayport_tenants_token token
         ON token.secret_hash = _secret_hash AND token.tenant_id = tenant.id
@@ -56,6 +60,34 @@ BEGIN
     WHERE tenant.slug = _slug AND (token.id IS NOT NULL OR _secret_hash IS NULL);
     IF NOT FOUND THEN
         RETURN NULL;
+    END IF;
+
+    -- A statement of its own, so that other tokens do not pay for it.
+    IF _member_id IS NOT NULL THEN
+        SELECT json_build_array(
+            member.id,
+            json_build_array(member.actor_id, member.name, member.role, member.department),
+            EXISTS (
+                SELECT FROM relayport_tenants_blockedactor
+                WHERE tenant_id = _tenant_id AND actor_id IN (
+                    member.actor_id,
+                    'erased:'
+                    || encode(sha256(convert_to(_tenant_id || ':' || member.actor_id, 'UTF8')), 'hex')
+                )
+            ),
+            EXISTS (
+                SELECT FROM relayport_tools_freedtool WHERE tenant_id = _tenant_id AND tool = _tool
+            )
+        )
+        INTO _member
+        FROM relayport_tenants_member member
+        WHERE member.id = _member_id AND member.tenant_id = _tenant_id AND member.active;
+        IF NOT FOUND THEN
+            RETURN NULL;
+        END IF;
+    END IF;
+    IF _member_id IS NOT NULL OR _hold_writes THEN
+        _approval_id := NULL;  -- Their approvals come from us, so one that they claim is ignored.
     END IF;
 
     PERFORM set_config('relayport.tenant_id', _tenant_id::text, true),
@@ -92,5 +124,5 @@ BEGIN
             )
         ) stored;
     END IF;
-    RETURN json_build_array(_found, _key_is_locked, _stored);
+    RETURN json_build_array(_found, _key_is_locked, _stored, _member);
 END $$;

@@ -6,6 +6,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from relayport_tenants.models import OAuthClient, Scope, Tenant
+from relayport_tools.approvals.answers import HELD_SCHEMA
 from relayport_tools.authoring.calls import Grant
 from relayport_tools.authoring.definitions import Tool
 from relayport_tools.authoring.schemas import Schema
@@ -29,7 +30,7 @@ _SUMMARY_SCHEMA: Schema = {
 
 def listed_tools(tenant: Tenant, grant: Grant) -> list[Tool]:
     require_scope(grant, Scope.READ.value, Scope.WRITE.value)
-    return enabled_tools(tenant)
+    return enabled_tools(tenant, with_jobs=grant.asks_for_approval)
 
 
 def manifest_for(request: HttpRequest, tenant: Tenant, grant: Grant) -> dict[str, Any]:
@@ -45,7 +46,9 @@ def manifest_for(request: HttpRequest, tenant: Tenant, grant: Grant) -> dict[str
     return build_manifest(listed_tools(tenant, grant), auth)
 
 
-def success_schemas(tool: Tool) -> list[Schema]:
+def success_schemas(tool: Tool, *, may_be_held: bool = False) -> list[Schema]:
     """Every shape that a successful call can return."""
     declared = tool.output_schema or {"type": "object"}
+    if may_be_held and tool.is_write and not tool.follows_jobs:
+        return [declared, _SUMMARY_SCHEMA, HELD_SCHEMA]
     return [declared, _SUMMARY_SCHEMA] if tool.is_write else [declared]

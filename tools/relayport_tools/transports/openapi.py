@@ -27,7 +27,9 @@ _HEADERS = {
 }
 
 
-def openapi_document(base_url: str, tools: list[Tool], language: str) -> dict[str, Any]:
+def openapi_document(
+    base_url: str, tools: list[Tool], language: str, *, may_be_held: bool = False
+) -> dict[str, Any]:
     details = connector_details()
     manifest = {"operationId": "manifest", "responses": _responses({"type": "object"})}
     return {
@@ -40,7 +42,10 @@ def openapi_document(base_url: str, tools: list[Tool], language: str) -> dict[st
         "security": [{"token": []}],
         "paths": {
             "/manifest": {"get": manifest},
-            **{f"/tools/{tool.name}": {"post": _operation(tool, language)} for tool in tools},
+            **{
+                f"/tools/{tool.name}": {"post": _operation(tool, language, may_be_held)}
+                for tool in tools
+            },
         },
         "components": {
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
@@ -53,11 +58,11 @@ def openapi_document(base_url: str, tools: list[Tool], language: str) -> dict[st
     }
 
 
-def _operation(tool: Tool, language: str) -> dict[str, Any]:
+def _operation(tool: Tool, language: str, may_be_held: bool) -> dict[str, Any]:
     body: Schema = {"type": "object", "properties": {"arguments": tool.published_schema}}
     if needs_arguments := bool(tool.input_schema.get("required")):
         body["required"] = ["arguments"]
-    success = success_schemas(tool)
+    success = success_schemas(tool, may_be_held=may_be_held)
     return {
         "operationId": tool.underscore_name,
         "tags": [tool.name.partition(".")[0]],

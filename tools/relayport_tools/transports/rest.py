@@ -80,7 +80,8 @@ def manifest(request: HttpRequest, tenant: str) -> HttpResponse:
 def openapi(request: HttpRequest, tenant: str) -> HttpResponse:
     def describe(tenant: Tenant, grant: Grant) -> dict[str, Any]:
         base = absolute_url(request, request.path.rstrip("/").removesuffix("/openapi.json"))
-        return openapi_document(base, listed_tools(tenant, grant), tenant.language)
+        tools = listed_tools(tenant, grant)
+        return openapi_document(base, tools, tenant.language, may_be_held=grant.asks_for_approval)
 
     return _answer(request, tenant, describe)
 

@@ -2,8 +2,9 @@
 
 import django.db.models.deletion
 import django.db.models.functions.datetime
-import relayport_tools.jobs.models
 from django.db import migrations, models
+
+import relayport_tools.jobs.models
 
 
 class Migration(migrations.Migration):

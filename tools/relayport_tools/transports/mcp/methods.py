@@ -36,6 +36,12 @@ _APPROVAL_REQUIRED = (
     "not an argument, and you cannot supply it."
 )
 _APPROVAL_OPTIONAL = "A write runs as soon as it is called."
+_APPROVAL_HELD = (
+    "A write may be held until an approver accepts it. Its result then has ok false and an "
+    "approval whose status is pending: nothing has changed yet. Tell the person so, and give them "
+    "the approval's url. Do not call the tool again. The job's status is waiting until someone "
+    "decides, which may take days, so check it when the person asks rather than in a loop."
+)
 
 
 class MethodContext(NamedTuple):
@@ -54,9 +60,10 @@ def server_info() -> dict[str, str]:
 
 
 def _instructions(grant: Grant) -> str:
+    unheld = _APPROVAL_REQUIRED if grant.require_approval else _APPROVAL_OPTIONAL
     return _INSTRUCTIONS % {
         "get_job": "jobs_get" if grant.underscore_names else "jobs.get",
-        "approval": _APPROVAL_REQUIRED if grant.require_approval else _APPROVAL_OPTIONAL,
+        "approval": _APPROVAL_HELD if grant.asks_for_approval else unheld,
     }
 
 
@@ -82,11 +89,12 @@ def _discover(context: MethodContext) -> dict[str, Any]:
 def _list_tools(context: MethodContext) -> dict[str, Any]:
     language, underscores = context.tenant.language, context.grant.underscore_names
     tools = listed_tools(context.tenant, context.grant)
-    return {"tools": [_listing(tool, language, underscores) for tool in tools]}
+    may_be_held = context.grant.asks_for_approval
+    return {"tools": [_listing(tool, language, underscores, may_be_held) for tool in tools]}
 
 
 @lru_cache(maxsize=4096)
-def _listing(tool: Tool, language: str, underscores: bool) -> orjson.Fragment:
+def _listing(tool: Tool, language: str, underscores: bool, may_be_held: bool) -> orjson.Fragment:
     listing = {
         "name": tool.underscore_name if underscores else tool.name,
         "title": in_language(tool.title, language),
@@ -94,7 +102,10 @@ def _listing(tool: Tool, language: str, underscores: bool) -> orjson.Fragment:
         "inputSchema": tool.published_schema,
         # The error schema is included, because some clients validate errors against this too.
         "outputSchema": tool.output_schema
-        and {"type": "object", "anyOf": [*success_schemas(tool), ERROR_SCHEMA]},
+        and {
+            "type": "object",
+            "anyOf": [*success_schemas(tool, may_be_held=may_be_held), ERROR_SCHEMA],
+        },
         "annotations": {"readOnlyHint": not tool.is_write},
     }
     return orjson.Fragment(orjson.dumps({key: value for key, value in listing.items() if value}))
