@@ -15,9 +15,7 @@ from relayport.portal.pages import PortalActionPage, PortalPage
 class Connect(PortalPage):
     template_name = "portal/connect.html"
     title = _("Connect")
-    lead = _(
-        "Give your assistant this address. It sends you here to sign in, and then acts as you."
-    )
+    lead = _("Give your assistant this address. It sends you here to sign in, and acts as you.")
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         url, name = mcp_url(self.request, self.tenant), self.slug
