@@ -24,7 +24,6 @@ from relayport_tools.jobs.models import Approval, Job
 
 PAGE_SIZE = 30
 RECENT_DECISIONS = 10
-MAX_NOTE_LENGTH = 1000
 JOB_TONES = {Job.Status.SUCCEEDED: "good", Job.Status.FAILED: "bad", Job.Status.CANCELLED: "plain"}
 
 
@@ -112,7 +111,7 @@ class DecisionForm(forms.Form):
     note = forms.CharField(
         label=_("Note (optional)"),
         required=False,
-        max_length=MAX_NOTE_LENGTH,
+        max_length=deciding.MAX_NOTE_LENGTH,
         widget=forms.Textarea({"rows": 2}),
     )
 
@@ -154,7 +153,7 @@ class RequestPage(PortalFormPage):
             asked=asked,
             approval=approval,
             arguments=arguments and readable(arguments, schema),
-            is_erased=not approval.job.arguments,
+            is_unreadable=arguments is None,
             outcome=outcome_of(approval) if asked.is_approved else None,
             may_decide=asked.is_waiting and deciding.may_decide(approval, self.member),
             may_withdraw=asked.is_waiting and approval.asked_by == self.member,

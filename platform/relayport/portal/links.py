@@ -1,6 +1,5 @@
 """The portal's addresses, and the one-time links that sign a member in."""
 
-import hashlib
 import re
 import secrets
 from datetime import timedelta
@@ -15,6 +14,7 @@ from django.utils.translation import gettext as _
 from relayport.portal.models import SignInLink
 from relayport_tenants.members.access import may_act
 from relayport_tenants.models import Member
+from relayport_tenants.secrets import hash_secret
 
 LINK_LIFETIME = timedelta(minutes=15)
 # It has to fit in a cookie.
@@ -56,7 +56,7 @@ def sign_in_link(member: Member, next: str = "") -> str:
     secret = secrets.token_urlsafe(32)
     SignInLink.objects.create(
         member=member,
-        secret_hash=_hash(secret),
+        secret_hash=hash_secret(secret),
         session_number=member.session_number,
         next=next,
         expires_at=Now() + LINK_LIFETIME,
@@ -68,7 +68,7 @@ def sign_in_link(member: Member, next: str = "") -> str:
 def find_link(slug: str, secret: str) -> SignInLink:
     """The link, if it would sign its member in now. Raises `DeadLink`."""
     link = (
-        SignInLink.objects.filter(secret_hash=_hash(secret), member__tenant__slug=slug)
+        SignInLink.objects.filter(secret_hash=hash_secret(secret), member__tenant__slug=slug)
         .select_related("member__tenant")
         .annotate(now=Now())
         .first()
@@ -89,7 +89,3 @@ def use_link(slug: str, secret: str) -> SignInLink:
     if not SignInLink.objects.filter(pk=link.pk, used_at=None).update(used_at=Now()):
         raise DeadLink(_("This link has already been used."))
     return link
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()
