@@ -10,7 +10,7 @@ from django.core import checks
 from django.core.checks import CheckMessage, Error, Warning
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DEFAULT_DB_ALIAS, connection, router
-from django.urls import NoReverseMatch, get_script_prefix, resolve, reverse
+from django.urls import NoReverseMatch, get_script_prefix, is_valid_path, resolve, reverse
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
@@ -29,6 +29,7 @@ Findings = Iterator[CheckMessage]
 
 NEW_KEY = "openssl rand -base64 32 | tr +/ -_"
 INCLUDE = 'path("relayport/", include("relayport.urls"))'
+WELL_KNOWN_INCLUDE = 'path("", include("relayport.well_known_urls"))'
 # What the console needs besides our own apps. Django's admin checks its middleware itself.
 DJANGO_APPS = ("django.contrib.admin", "django.contrib.staticfiles")
 
@@ -109,6 +110,18 @@ def urls() -> Findings:
         if resolve("/" + path.removeprefix(get_script_prefix())).view_name != name:
             message = _("Another URL pattern answers %(path)s.") % {"path": path}
             yield Error(message, hint=hint % {"line": INCLUDE}, id="relayport.E006")
+
+
+@_check
+def well_known_urls() -> Findings:
+    path = "/.well-known/oauth-protected-resource/t/acme/mcp"
+    if not (match := is_valid_path(path)) or match.view_name != "relayport-resource-metadata":
+        hint = _("Add %(line)s to urlpatterns, above any pattern that catches everything.")
+        yield Warning(
+            _("MCP clients cannot discover how to sign in, since /.well-known/ is not served."),
+            hint=hint % {"line": WELL_KNOWN_INCLUDE},
+            id="relayport.W021",
+        )
 
 
 @_check

@@ -58,6 +58,7 @@ def start(database_url):
     )
     django.setup()
     urlpatterns.append(path("relayport/", include("relayport.urls")))
+    urlpatterns.append(path("", include("relayport.well_known_urls")))
     urlpatterns.append(path("admin/", import_module("django.contrib.admin").site.urls))
     call_command("check")
     call_command("migrate", verbosity=0)
