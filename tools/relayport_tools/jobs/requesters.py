@@ -24,10 +24,9 @@ def check_requester(request: Approval) -> Actor | None:
 
 def _may_still_write(request: Approval) -> bool:
     if request.asked_by_id:
-        # A member's token lasts less long than a request, and its client refreshes it only when
-        # it is used. Ending the connection revokes its tokens.
-        tokens = Token.objects.filter(member=request.asked_by_id, name=request.job.token_name)
-        return tokens.filter(revoked_at=None, scopes__contains=[Scope.WRITE]).exists()
+        # Its expiry does not count: a client refreshes a member's token only when it needs it.
+        tokens = _with_successors(request.job)
+        return any(not each.revoked_at and Scope.WRITE in each.scopes for each in tokens)
     if client := request.client:
         return client.is_live and Scope.WRITE in client.scopes
     return any(
