@@ -47,8 +47,8 @@ def answer_for(approval: Approval) -> bytes:
 def _message(approval: Approval) -> str:
     if approval.status == Approval.Status.PENDING:
         return _(
-            "Nothing has changed yet. This write waits until a person approves it at %(url)s "
-            "Do not send it again. Ask jobs.get about job %(id)s for the outcome."
+            "Nothing has changed yet. This write waits for approval, so do not send it again. "
+            "Ask jobs.get about job %(id)s for the outcome. A person approves it here: %(url)s"
         )
     if approval.job.status == Job.Status.CANCELLED:
         return _("Job %(id)s is cancelled, and changed nothing.")
