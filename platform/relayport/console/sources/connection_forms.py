@@ -1,9 +1,10 @@
+from copy import deepcopy
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from relayport.console.base.fields import PairsField, TenantField
+from relayport.console.base.fields import PairsField, TenantField, field_of
 from relayport_tools.sources.connections.changes import NAMES_OF, SECRETS, SIGN_IN
 from relayport_tools.sources.models import Connection, Source
 
@@ -110,3 +111,17 @@ class ConnectionForm(forms.ModelForm):
         # A new kind of credential starts afresh, so it takes all that the form shows for it.
         wanted = {*touched, *SECRETS, *(SIGN_IN if "auth" in touched else ())} - {"enable_tools"}
         return {name: value for name, value in self.values().items() if name in wanted}
+
+
+def credential_form(connection: Connection, **bound: Any) -> forms.Form:
+    """Only what proves who the tenant is, for its own kind of credential. It shows no value."""
+    form = forms.Form(**bound)
+    fields = {
+        "username": field_of(Connection, "username"),
+        "client_id": field_of(Connection, "client_id"),
+        **{
+            name: deepcopy(ConnectionForm.base_fields[name]) for name in ("secret", "refresh_token")
+        },
+    }
+    form.fields = {name: fields[name] for name in fields if connection.auth in _FIELD_OF[name]}
+    return form
