@@ -5,10 +5,10 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
-from relayport_tenants.members.access import may_act
 
 from relayport.members import update_member
 from relayport_tenants.audit.changes import Staff
+from relayport_tenants.members.access import may_act
 from relayport_tenants.models import Member, Tenant
 
 

@@ -11,16 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from relayport.console.base.filters import Filters
 from relayport.portal.links import portal_url
 from relayport.portal.pages import PortalFormPage, PortalPage
+from relayport.portal.templatetags.portal import OWNERS_TABS
 
 PAGE_SIZE = 50
-SECTIONS = {
-    "people": _("People"),
-    "tokens": _("Tokens"),
-    "tools": _("Tools"),
-    "endpoints": _("Endpoints"),
-    "connections": _("Connections"),
-    "log": _("Audit log"),
-}
 
 
 class OwnerPage(PortalPage):
@@ -43,7 +36,7 @@ class OwnerPage(PortalPage):
         return portal_url(name, self.slug, *arguments)
 
     def get_title(self) -> Any:
-        return self.title or SECTIONS[self.section]
+        return self.title or OWNERS_TABS[self.section]
 
     def get_back_url(self) -> str:
         return self.url_of(self.section)

@@ -6,9 +6,6 @@ from django.core.exceptions import ValidationError
 from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.utils.translation import gettext_lazy as _
-from relayport_tenants.base.mail import can_send_mail
-from relayport_tenants.members.access import may_act
-from relayport_tenants.members.records import EDITABLE
 
 from relayport.console.members.admin import MemberForm
 from relayport.console.members.filters import MemberFilters
@@ -17,6 +14,9 @@ from relayport.portal.mailed_links import mail_link
 from relayport.portal.owner.members import update_as_owner
 from relayport.portal.owner.pages import OwnerFormPage, OwnerList, OwnerPage
 from relayport_tenants.base.errors import RateLimited
+from relayport_tenants.base.mail import can_send_mail
+from relayport_tenants.members.access import may_act
+from relayport_tenants.members.records import EDITABLE
 from relayport_tenants.models import Member
 
 NewMemberForm = forms.modelform_factory(

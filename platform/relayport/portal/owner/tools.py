@@ -5,11 +5,11 @@ from django import forms
 from django.http import HttpResponse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
-from relayport_tools.approvals.policy import set_needs_approval
 
 from relayport.console.templatetags.console import in_my_language
 from relayport.portal.owner.pages import OwnerFormPage
 from relayport.portal.owner.switching import owners_tools, switch_as_owner
+from relayport_tools.approvals.policy import set_needs_approval
 from relayport_tools.authoring.definitions import Tool
 from relayport_tools.catalogue.availability import ToolState
 from relayport_tools.models import FreedTool
