@@ -12,7 +12,7 @@ from relayport.portal.links import portal_url
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.credentials.tokens import update_token
 from relayport_tenants.models import Token
-from relayport_tools.catalogue.plans import create_plan, set_plan, update_plan
+from relayport_tools.catalogue.plans import assign_plan, create_plan, update_plan
 from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.models import ToolSwitch
 from relayport_tools.sources.connections.changes import create_connection
@@ -21,7 +21,7 @@ from tests.fixtures.calls import MANAGER, TESTER
 from tests.fixtures.forms import OpenForm
 from tests.fixtures.members import as_member, make_member
 from tests.fixtures.portal import signed_in_member
-from tests.fixtures.waiting import wait_for
+from tests.fixtures.waiting import wait_until
 from tests.platform.console import records
 
 READ, WRITE = "inventory.get", "inventory.adjust"
@@ -87,7 +87,7 @@ def test_another_persons_link_goes_only_by_mail(acme, olga, browser, monkeypatch
     assert not ann.sign_in_links.exists()
     monkeypatch.setattr("relayport.portal.owner.people.can_send_mail", lambda: True)
     assert "secret=" not in send(browser, "person-link", ann.pk, follow=True).text
-    wait_for(lambda: mail.outbox)
+    wait_until(lambda: mail.outbox)
     assert mail.outbox[0].to == [ann.email]
     assert "secret=" in secret_on(send(browser, "person-link", olga.pk))
 
@@ -130,7 +130,7 @@ def switch_on(browser, *names):
 def test_an_owner_switches_back_on_only_what_the_plan_or_staff_give(acme, browser):
     ToolSwitch.objects.all().delete()
     plan = create_plan(TESTER, name="Basic", tools=[READ, "orders.get"])
-    set_plan(TESTER, [acme.tenant], plan)
+    assign_plan(TESTER, acme.tenant, plan)
     switch_tools(TESTER, [acme.tenant], ["orders.search"], enabled=True)
     given = [READ, "orders.get", "orders.search"]
 
