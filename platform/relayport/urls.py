@@ -5,5 +5,6 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("relayport_tools.transports.urls")),
     path("", include("relayport.portal.oauth.urls")),
+    path("", include("relayport.portal.urls")),
     path("", include("relayport.console.urls")),
 ]
