@@ -8,7 +8,7 @@ from benchmarks.calls import fairness, report, soak, speed
 from benchmarks.calls.stage import Stage
 from benchmarks.measuring import machine
 
-PARTS = ("peers", "scale", "fairness", "soak")
+PARTS = ("peers", "members", "scale", "fairness", "soak")
 
 
 def main():
@@ -29,6 +29,8 @@ def main():
         postgres = stage.value("SHOW server_version").split()[0]
         if "peers" in options.only:
             results, bars = speed.against_peers(stage, *turns)
+        if "members" in options.only:
+            results.append(speed.of_members(stage, *turns))
         if "scale" in options.only:
             size = {"tenants": options.tenants, "history": options.history}
             with Stage(orders=100, longest=20 * speed.PAGES, **size) as large:

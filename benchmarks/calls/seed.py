@@ -1,9 +1,12 @@
 """Sample data, loaded inside the deployment by `relayport shell`."""
 
+from hashlib import sha256
+
 from django.db import connection
 
 from benchmarks.calls import statements
 from benchmarks.console.seed import TENANTS, seed_log
+from relayport_tenants.models import Token
 from relayport_tools.catalogue import registry
 
 TOOLS_ON = 100
@@ -12,6 +15,12 @@ USED = ["bench.orders", "bench.adjust", "bench.hang", "orders.search", "inventor
 DATA = """
 UPDATE relayport_tenants_token SET rate_limit_per_minute = 1000000, expires_at = NULL,
     secret_hash = encode(sha256((%(prefix)s || tenant_id)::bytea), 'hex');
+
+INSERT INTO relayport_tenants_member
+    (id, tenant_id, actor_id, name, email, role, department, access, active, session_number,
+     created_at)
+SELECT id, id, 'u_42', 'Sample person', '', 'manager', 'warehouse', 'member', true, 0, now()
+FROM relayport_tenants_tenant;
 
 INSERT INTO relayport_tools_toolswitch
     (tenant_id, tool, enabled, allowed_roles, allowed_departments)
@@ -40,6 +49,15 @@ FROM generate_series(1, %(history)s) AS n;
 """
 
 
+def _add_member_tokens(prefix):
+    """Beside each static token, one with the same terms that belongs to the tenant's member."""
+    tokens = list(Token.objects.all())
+    for token in tokens:
+        token.pk, token.member_id = None, token.tenant_id
+        token.secret_hash = sha256(f"{prefix}{token.tenant_id}".encode()).hexdigest()
+    Token.objects.bulk_create(tokens)
+
+
 def load(**size):
     """`history` is the number of audit entries, and of keys, that are there before the run."""
     fillers = [name for name in registry.python_tools() if name.startswith("bench.filler")]
@@ -48,6 +66,7 @@ def load(**size):
         if size["history"]:
             seed_log(size["tenants"], size["history"])
         cursor.execute(DATA, {**size, "tools": [*USED, *fillers][:TOOLS_ON]})
+        _add_member_tokens(size["member_prefix"])
         cursor.execute(statements.PEER_TABLES)
         cursor.execute("VACUUM ANALYZE")
         cursor.execute("CHECKPOINT")

@@ -60,6 +60,12 @@ def against_peers(stage, rounds, seconds):
     return results, bars
 
 
+def of_members(stage, rounds, seconds):
+    load = partial(stage.calls_a_second, "bench.orders")
+    rates = interleaved({"member": partial(load, as_member=True), "static": load}, rounds, seconds)
+    return ratio("R by a member, against a static token", rates, "member", "static", 0.95)
+
+
 def at_scale(small, large, rounds, seconds):
     for name, tool, *_rest in WORKLOADS:
         contestants = {stage: partial(stage.calls_a_second, tool) for stage in (large, small)}

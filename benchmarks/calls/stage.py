@@ -45,8 +45,13 @@ class Stage(Deployment):
     def __init__(self, *, tenants, orders, longest=None, history=0):
         super().__init__(toolsets=TOOLSETS, demo=False, workers=PROCESSES)
         self.tenants, self.prefix = tenants, f"rpt_{secrets.token_hex(20)}_"
+        self.member_prefix = f"rpt_{secrets.token_hex(20)}_"
         self._size = {"tenants": tenants, "orders": orders, "longest": longest or orders}
-        self._size |= {"history": history, "prefix": self.prefix}
+        self._size |= {
+            "history": history,
+            "prefix": self.prefix,
+            "member_prefix": self.member_prefix,
+        }
 
     def start(self):
         super().start()
@@ -54,12 +59,23 @@ class Stage(Deployment):
         assert self.spawn("shell", "--no-imports", "-c", code).wait() == 0, self.log
         return self
 
-    def start_load(self, tool, seconds, *, transport="mcp", peer=None, tenants=None, connections=0):
+    def start_load(
+        self,
+        tool,
+        seconds,
+        *,
+        transport="mcp",
+        peer=None,
+        tenants=None,
+        connections=0,
+        as_member=False,
+    ):
         path = "/t/sample-TENANT/" + ("mcp" if transport == "mcp" else f"tools/{tool}")
         first, last = tenants or (1, self.tenants)
         command = ["wrk", "-t1", f"-c{connections or CONNECTIONS}", f"-d{seconds}", "--timeout=20"]
         command += ["-s", SCRIPT, peer or self.url, "--", "/mcp" if peer else path, transport, tool]
-        command += ["write" if tool in WRITES else "read", f"{first}-{last}", self.prefix]
+        command += ["write" if tool in WRITES else "read", f"{first}-{last}"]
+        command.append(self.member_prefix if as_member else self.prefix)
         return subprocess.Popen([*command, secrets.token_hex(8)], stdout=subprocess.PIPE, text=True)
 
     def calls_a_second(self, tool, seconds, **options):
