@@ -14,11 +14,12 @@ from benchmarks.drill.checks import CHECKS, breaches
 from benchmarks.drill.cluster import Cluster
 from benchmarks.drill.evidence import Evidence, gather
 from benchmarks.drill.faults import draw_faults
-from benchmarks.drill.plan import CARELESS, CARELESS_READS, Planner
+from benchmarks.drill.plan import CARELESS, CARELESS_READS, FATES, HELD, Planner
 from benchmarks.drill.running import add_tenants, send_under_faults, settle
 
 BREACHES_SHOWN = 10
 WRITES_FOR_A_JOB, WRITES_FOR_A_CARELESS_CALL = 125, 50
+WRITES_FOR_A_HELD_WRITE = 50
 JOBS_FOR_A_FAULT = 4
 STARTED = time.monotonic()
 
@@ -50,6 +51,7 @@ def read_options() -> argparse.Namespace:
     # At least five rounds for each tenant, since a fault may lose some rounds' commit hooks.
     fewest = 5 * len(CARELESS) * options.tenants
     options.careless = max(options.writes // WRITES_FOR_A_CARELESS_CALL, fewest)
+    options.held = max(options.writes // WRITES_FOR_A_HELD_WRITE, len(FATES) * options.tenants)
     return options
 
 
@@ -58,6 +60,7 @@ def report_counts(evidence: list[Evidence], retries: Counter[str]) -> None:
     jobs = [job for each in evidence for rows in each.jobs.values() for job in rows]
     events = sum(len({event["id"] for event in each.deliveries}) for each in evidence)
     reads = [read for each in evidence for read in each.sent(*CARELESS_READS)]
+    statuses = Counter(status for each in evidence for status in each.approvals.values())
     counts = {
         "Writes acknowledged": sum(bool(write.result) for write in writes),
         "Writes refused": sum(bool(write.answers) and not write.result for write in writes),
@@ -66,6 +69,8 @@ def report_counts(evidence: list[Evidence], retries: Counter[str]) -> None:
         "Calls of careless tools": sum(len(each.sent(*CARELESS)) for each in evidence),
         "Careless reads that ended in an error": sum(not read.result for read in reads),
         **{f"Sent again after {cause}": count for cause, count in retries.most_common()},
+        "Held writes": sum(len(each.sent(HELD)) for each in evidence),
+        **{f"Approvals that are {status}": count for status, count in statuses.most_common()},
         "Write jobs": len(jobs),
         "Jobs that took more than one attempt": sum(job.attempt > 1 for job in jobs),
         "Events delivered": events,
@@ -93,7 +98,9 @@ def main() -> None:
     chance = Random(options.seed)
     with Cluster(log=options.log) as cluster:
         tenants = add_tenants(cluster, range(options.tenants), options.jobs)
-        plan = Planner(chance, tenants).plan(options.writes, options.jobs, options.careless)
+        plan = Planner(chance, tenants).plan(
+            options.writes, options.jobs, options.careless, options.held
+        )
         faults = draw_faults(chance, options.faults)
         run = send_under_faults(cluster, plan, faults, chance, say_progress)
         say_progress("Waiting for the workers and the sweepers.")

@@ -15,6 +15,7 @@ from benchmarks.drill.plan import (
     CREATE,
     EMITS,
     HAND_IN,
+    HELD,
     HOOK_UPDATES,
     JOB,
     Request,
@@ -27,6 +28,7 @@ MAY_FAIL = {*CARELESS_READS, COMMITS}
 NOT_THE_OUTCOME = {"replayed", "internal_error", "upstream_error", "rate_limited"}
 EVENT_OF = {CREATE: "orders.created", CHANGE_STATUS: "orders.status_changed", JOB: "jobs.succeeded"}
 TENANT_MARK = re.compile(r"\b(t\d\d)-", re.IGNORECASE)
+STATUS_AFTER = {"approve": "approved", "reject": "rejected", "withdraw": "withdrawn"}
 STATUS_ORDER = ["paid", "shipped", "cancelled"]
 
 
@@ -129,6 +131,12 @@ def events_are_delivered(evidence: Evidence) -> Iterator[str]:
         for tool, event_type in EVENT_OF.items()
         for write, result in evidence.acknowledged(tool)
     )
+    owed.update(
+        (approval_id, EVENT_OF[JOB], job.job_id)
+        for approval_id, status in evidence.approvals.items()
+        for job in evidence.jobs[approval_id]
+        if status == "approved"
+    )
     for event in (came - owed) + (owed - came):
         yield f"{event} is owed {owed[event]} times, and came as {came[event]} events"
 
@@ -139,6 +147,37 @@ def jobs_are_applied_once(evidence: Evidence) -> Iterator[str]:
         jobs = evidence.jobs[write.approval_id]
         if applied != 1 or [job.status for job in jobs] != ["succeeded"]:
             yield f"{result['job_id']} was applied {applied} times: {jobs}"
+
+
+def _approval_of(write: Request) -> str:
+    return (write.result or {}).get("approval", {}).get("id", "")
+
+
+def decisions_hold(evidence: Evidence) -> Iterator[str]:
+    for write in evidence.sent(HELD):
+        approval_id = _approval_of(write)
+        status = evidence.approvals.get(approval_id)
+        told = {STATUS_AFTER[act] for act, answer in write.decisions if "error" not in answer}
+        if status not in write.fate.ends or told - {status}:
+            yield f"{write.key} is {status} after {write.answers} and {write.decisions}"
+        acts = [entry.tool.removeprefix("approval.") for entry in evidence.entries[approval_id]]
+        logged = [STATUS_AFTER[act] for act in acts if act in STATUS_AFTER]
+        if logged != ([] if status == "pending" else [status]):
+            yield f"{write.key} is {status}, and the log has {logged}"
+
+
+def approved_writes_happen_once(evidence: Evidence) -> Iterator[str]:
+    for write in evidence.sent(HELD):
+        made = len(evidence.notes[write.key])
+        if evidence.approvals.get(_approval_of(write)) == "approved" and made != 1:
+            yield f"{write.key} made {made} notes: {evidence.jobs[_approval_of(write)]}"
+
+
+def no_other_held_write_happens(evidence: Evidence) -> Iterator[str]:
+    for write in evidence.sent(HELD):
+        status = evidence.approvals.get(_approval_of(write))
+        if status != "approved" and evidence.notes[write.key]:
+            yield f"{write.key} is {status}, but made a note"
 
 
 def stock_adds_up(evidence: Evidence) -> Iterator[str]:
@@ -234,6 +273,9 @@ CHECKS: list[Callable[[Evidence], Iterator[str]]] = [
     writes_are_audited,
     events_are_delivered,
     jobs_are_applied_once,
+    decisions_hold,
+    approved_writes_happen_once,
+    no_other_held_write_happens,
     stock_adds_up,
     tenants_see_only_their_own,
     careless_reads_stay_in_scope,

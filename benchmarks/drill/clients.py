@@ -2,6 +2,8 @@
 
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.client import HTTPConnection, HTTPException
 from random import Random
 from threading import Condition, Thread
@@ -10,11 +12,11 @@ from typing import Any, Self
 import orjson
 
 from benchmarks.drill.cluster import CALL_SECONDS
-from benchmarks.drill.plan import HAND_IN, Request
+from benchmarks.drill.plan import HAND_IN, HELD, NOTE, Decision, Request
 
 CLIENTS = 8
 NO_ANSWER, DEADLINE = "no answer", "the deadline"
-TRANSIENT_FAILURES = {NO_ANSWER, DEADLINE, "upstream_error", "rate_limited"}
+TRANSIENT_FAILURES = {NO_ANSWER, DEADLINE, "upstream_error", "unavailable", "rate_limited"}
 # How the `internal_error` of a call that ran out of time differs from any other.
 DEADLINE_WORDS = "took too long"
 # After this many, an `internal_error` is taken for the answer.
@@ -68,26 +70,44 @@ class Clients:
             self._taken += 1
             return self._plan[self._taken - 1]
 
+    def _connect(self) -> list[HTTPConnection]:
+        return [HTTPConnection("127.0.0.1", port, ANSWER_SECONDS) for port in self._shunned_until]
+
     def _work(self, chance: Random) -> None:
-        servers = [
-            HTTPConnection("127.0.0.1", port, ANSWER_SECONDS) for port in self._shunned_until
-        ]
+        servers = self._connect()
         while request := self._take():
-            self._send(request, servers, chance)
+            transports = TRANSPORTS.get(request.tool, [_mcp, _rest])
+            if answer := self._send(request, transports, servers, chance):
+                request.answers.append(answer)
+            if request.fate and request.result and "approval" in request.result:
+                for step in request.fate.steps:
+                    with ThreadPoolExecutor(len(step)) as pool:
+                        chances = [Random(chance.random()) for _ in step]
+                        list(pool.map(partial(self._decide, request), step, chances))
             with self._changed:
                 self.finished += 1
         for server in servers:
             server.close()
 
-    def _send(self, request: Request, servers: list[HTTPConnection], chance: Random) -> None:
-        """Each try may go to either server, over either transport."""
+    def _decide(self, request: Request, decision: Decision, chance: Random) -> None:
+        act, member = decision
+        transport = _withdraw if act == "withdraw" else partial(_decision, act, member)
+        servers = self._connect()
+        if answer := self._send(request, [transport], servers, chance):
+            request.decisions.append((act, answer))
+        for server in servers:
+            server.close()
+
+    def _send(
+        self, request: Request, transports: list[Any], servers: list[HTTPConnection], chance: Random
+    ) -> dict[str, Any] | None:
+        """Returns the final answer. Each try may go to either server, over any transport."""
         give_up_at = time.monotonic() + GIVE_UP_SECONDS
         while (now := time.monotonic()) < give_up_at and not self._stopping:
             answering = [each for each in servers if self._shunned_until[each.port] < now]
             server = chance.choice(answering or servers)
-            transport = _hand_in if request.tool == HAND_IN else chance.choice([_mcp, _rest])
             try:
-                answer = transport(server, request, request.key_to_send(chance))
+                answer = chance.choice(transports)(server, request, request.key_to_send(chance))
                 trouble = _trouble(answer)
             except (OSError, HTTPException):
                 server.close()
@@ -99,12 +119,12 @@ class Clients:
             else:
                 is_final = trouble not in TRANSIENT_FAILURES
             if is_final:
-                request.answers.append(answer)
-                return
+                return answer
             with self._changed:
                 self.retries[trouble] += 1
             if trouble in TRANSIENT_FAILURES:
                 time.sleep(PAUSE_SECONDS)
+        return None
 
 
 def _trouble(answer: dict[str, Any]) -> str:
@@ -135,6 +155,31 @@ def _hand_in(server: HTTPConnection, request: Request, key: str) -> dict[str, An
     return _post(server, "events", request, event, {})
 
 
+def _ask(server: HTTPConnection, request: Request, key: str) -> dict[str, Any]:
+    """As an MCP client does, a member sends no key and no approval."""
+    return _call_as_member(server, request, NOTE, request.arguments)
+
+
+def _withdraw(server: HTTPConnection, request: Request, key: str) -> dict[str, Any]:
+    return _call_as_member(server, request, "jobs.cancel", {"job_id": request.result["job_id"]})
+
+
+def _call_as_member(server: HTTPConnection, request: Request, tool: str, arguments: Any) -> Any:
+    token = {"Authorization": f"Bearer {request.tenant.member_token}"}
+    return _post(server, f"tools/{tool}", request, {"arguments": arguments}, token)
+
+
+def _decision(act: str, member: str, server: HTTPConnection, request: Request, key: str) -> Any:
+    tenant, approval_id = request.tenant, request.result["approval"]["id"]
+    path = f"/api/v1/tenants/{tenant.slug}/approvals/{approval_id}/{act}/"
+    return _exchange(
+        server, path, {"member": member}, {"Authorization": f"Bearer {tenant.api_key}"}
+    )
+
+
+TRANSPORTS = {HAND_IN: [_hand_in], HELD: [_ask]}
+
+
 def _given(claims: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in claims.items() if value}
 
@@ -142,9 +187,10 @@ def _given(claims: dict[str, str]) -> dict[str, str]:
 def _post(
     server: HTTPConnection, path: str, request: Request, body: Any, headers: dict[str, str]
 ) -> Any:
-    headers |= {
-        "Authorization": f"Bearer {request.tenant.token}",
-        "Content-Type": "application/json",
-    }
-    server.request("POST", f"/t/{request.tenant.slug}/{path}", orjson.dumps(body), headers)
+    headers = {"Authorization": f"Bearer {request.tenant.token}"} | headers
+    return _exchange(server, f"/t/{request.tenant.slug}/{path}", body, headers)
+
+
+def _exchange(server: HTTPConnection, path: str, body: Any, headers: dict[str, str]) -> Any:
+    server.request("POST", path, orjson.dumps(body), headers | {"Content-Type": "application/json"})
     return orjson.loads(server.getresponse().read())

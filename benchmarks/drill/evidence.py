@@ -27,9 +27,10 @@ JOBS = """
     FROM relayport_jobs_job WHERE tenant_id = %s
 """
 ENTRIES = """
-    SELECT approval_id, kind, outcome, idempotency_key, record_id, call_id
+    SELECT approval_id, kind, outcome, idempotency_key, record_id, call_id, tool
     FROM relayport_audit_auditentry WHERE tenant_id = %s
 """
+APPROVALS = "SELECT public_id, status FROM relayport_jobs_approval WHERE tenant_id = %s"
 EVENTS = "SELECT public_id FROM relayport_events_event WHERE tenant_id = %s"
 LABELS = "SELECT name, hook_runs FROM careless_label"
 
@@ -45,6 +46,8 @@ class Evidence:
     jobs: dict[str, list[Any]]
     entries: dict[str, list[Any]]
     stock: dict[str, int]
+    # The status of each held write, by its approval id.
+    approvals: dict[str, str]
     # What commit hooks left in each tenant's label, by its slug.
     hook_runs: dict[str, list[str]]
     stored_events: set[str]
@@ -82,6 +85,7 @@ def _of_tenant(cluster: Cluster, tenant: Tenant, plan: list[Request], verdict: s
         [request for request in dict.fromkeys(plan) if request.tenant is tenant],
         *map(grouped, (ORDERS, LINES, NOTES, JOBS, ENTRIES)),
         stock=dict(cluster.sql(STOCK, tenant.id)),
+        approvals=dict(cluster.sql(APPROVALS, tenant.id)),
         hook_runs={slug: runs.split() for slug, runs in cluster.sql(LABELS)},
         stored_events=set(grouped(EVENTS)),
         deliveries=[

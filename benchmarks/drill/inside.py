@@ -8,6 +8,9 @@ from typing import Any
 from django.core.management import CommandError, call_command
 
 from benchmarks.drill.careless.models import Label
+from benchmarks.drill.plan import APPROVER, ASKER, OWNER
+from relayport.console.staff.api_keys import issue_api_key
+from relayport.members import add_member
 from relayport_erp import sample_data
 from relayport_erp.models import Product
 from relayport_events.endpoints import create_endpoint
@@ -39,10 +42,17 @@ def _add_tenant(slug: str, receiver_url: str, job_skus: list[str]) -> dict[str, 
         Product(tenant=tenant, sku=sku, name=sku, price=1, currency="CNY") for sku in job_skus
     )
     terms = {"scopes": ["read", "write", "events"], "rate_limit_per_minute": 1_000_000}
+    asker, *_deciders = (
+        add_member(SYSTEM, tenant, actor_id=actor_id, name="Sample person", access=access)
+        for actor_id, access in ((ASKER, "approver"), (APPROVER, "approver"), (OWNER, "owner"))
+    )
+    own_terms = terms | {"scopes": ["read", "write"], "member": asker}
     return {
         "id": tenant.pk,
         "slug": slug,
         "token": issue_token(SYSTEM, tenant, name="drill", require_approval=True, **terms).secret,
+        "member_token": issue_token(SYSTEM, tenant, name="member", **own_terms).secret,
+        "api_key": issue_api_key(SYSTEM, name=slug, role="admin", tenants=[tenant]).secret,
         "secret": create_endpoint(SYSTEM, tenant, url=f"{receiver_url}/{slug}").secret,
         "opening_stock": dict(Product.objects.filter(tenant=tenant).values_list("sku", "on_hand")),
     }

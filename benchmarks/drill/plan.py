@@ -3,11 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 CREATE, CHANGE_STATUS = "orders.create", "orders.update_status"
 ADJUST, NOTE, JOB = "inventory.adjust", "customers.add_note", "inventory.bulk_adjust"
 HAND_IN = "an event handed in"
+HELD = "a note that a member asks for"
 CARELESS_READS = ("careless.read_in_a_thread", "careless.read_in_a_loop", "careless.read_lazily")
 HOOK_UPDATES, HOOK_RAISES = "careless.update_in_a_hook", "careless.raise_in_a_hook"
 EMITS, COMMITS = "careless.emit_here_and_there", "careless.commit_and_raise"
@@ -27,6 +28,33 @@ EVENT_HANDED_IN = 0.02
 LOOSE_KEYS_EVERY = 10
 SAMPLE_ORDERS = range(1001, 1241)
 
+ASKER, APPROVER, OWNER = "u_asker", "u_approver", "u_owner"
+# The act, and who does it.
+Decision = tuple[str, str]
+
+
+class Fate(NamedTuple):
+    """What people do with a held write."""
+
+    # One step after another. The decisions of one step are sent at once.
+    steps: list[list[Decision]]
+    # The statuses that it may end in.
+    ends: set[str]
+
+
+_APPROVE, _APPROVE_TOO = ("approve", APPROVER), ("approve", OWNER)
+_REJECT, _WITHDRAW = ("reject", OWNER), ("withdraw", ASKER)
+FATES = [
+    Fate([[_APPROVE]], {"approved"}),
+    Fate([[_APPROVE], [_APPROVE]], {"approved"}),
+    Fate([[_APPROVE, _APPROVE_TOO]], {"approved"}),
+    Fate([[_APPROVE, _REJECT]], {"approved", "rejected"}),
+    Fate([[_REJECT], [_APPROVE]], {"rejected"}),
+    Fate([[_WITHDRAW], [_APPROVE]], {"withdrawn"}),
+    Fate([[("approve", ASKER)]], {"pending"}),
+    Fate([], {"pending"}),
+]
+
 
 @dataclass(frozen=True, eq=False)
 class Tenant:
@@ -35,6 +63,8 @@ class Tenant:
     token: str
     secret: str  # Signs its events.
     opening_stock: dict[str, int]
+    member_token: str
+    api_key: str
 
 
 @dataclass(eq=False, slots=True)
@@ -49,6 +79,9 @@ class Request:
     answers: list[dict[str, Any]] = field(default_factory=list)
     # The message of each `internal_error` that the deadline does not explain.
     internal_errors: list[str] = field(default_factory=list)
+    # For a held write: what is done with it, and the act and final answer of each decision.
+    fate: Fate | None = None
+    decisions: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
 
     def key_to_send(self, chance: Random) -> str:
         if self.loose_keys:
@@ -61,7 +94,7 @@ class Request:
 
     @property
     def is_write(self) -> bool:
-        return bool(self.key) and self.tool not in (HAND_IN, COMMITS)
+        return bool(self.key) and self.tool not in (HAND_IN, COMMITS, HELD)
 
     @property
     def result(self) -> dict[str, Any] | None:
@@ -78,13 +111,17 @@ def job_sku(number: int) -> str:
     return f"JOB-{number}"
 
 
+def _note(tenant: Tenant, text: str) -> dict[str, str]:
+    return {"customer": f"上海 Trading ({tenant.slug} sample)", "note": text}
+
+
 class Planner:
     def __init__(self, chance: Random, tenants: list[Tenant]) -> None:
         self.chance = chance
         self.tenants = tenants
         self.planned: Counter[tuple[Tenant, str]] = Counter()
 
-    def plan(self, writes: int, jobs: int, careless: int) -> list[Request]:
+    def plan(self, writes: int, jobs: int, careless: int, held: int) -> list[Request]:
         """In the order of sending. A request that is sent more than once is listed as often."""
         chance, placed = self.chance, []
         job_at = {(number + 1) * writes // jobs - 1: number for number in range(jobs)}
@@ -106,6 +143,7 @@ class Planner:
             if chance.random() < EVENT_HANDED_IN:
                 placed.append((place, self._keyed(write.tenant, HAND_IN, {})))
         placed += [(n * writes / careless, self._careless(n)) for n in range(careless)]
+        placed += [(n * writes / held, self._held(n)) for n in range(held)]
         return [request for _place, request in sorted(placed, key=lambda pair: pair[0])]
 
     def _is_due_loose_keys(self, write: Request) -> bool:
@@ -119,6 +157,14 @@ class Planner:
             return Request(tenant, tool, {})
         write = self._keyed(tenant, tool, {})
         write.arguments = {"note": write.key}
+        return write
+
+    def _held(self, number: int) -> Request:
+        """Each tenant in turn has a write with each of the fates."""
+        turn, kind = divmod(number, len(FATES))
+        tenant = self.tenants[turn % len(self.tenants)]
+        write = self._keyed(tenant, HELD, {})
+        write.arguments, write.fate = _note(tenant, write.key), FATES[kind]
         return write
 
     def _keyed(self, tenant: Tenant, tool: str, arguments: dict[str, Any]) -> Request:
@@ -140,10 +186,7 @@ class Planner:
             delta = chance.choice([-1, 1, 1]) * chance.randint(1, 40)
             write.arguments = {"sku": sku, "delta": delta, "reason": "Drill"}
         elif tool == NOTE:
-            write.arguments = {
-                "customer": f"上海 Trading ({tenant.slug} sample)",
-                "note": write.key,
-            }
+            write.arguments = _note(tenant, write.key)
         else:
             last = SAMPLE_ORDERS.stop + self.planned[tenant, CREATE]
             write.arguments = {

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.drill.checks import CHECKS, breaches
 from benchmarks.drill.cluster import Cluster
 from benchmarks.drill.evidence import gather
-from benchmarks.drill.plan import ADJUST, CARELESS, Planner, Request
+from benchmarks.drill.plan import ADJUST, CARELESS, FATES, Planner, Request
 from benchmarks.drill.running import add_tenants, send_under_faults, settle
 
 FAULTS = [
@@ -88,7 +88,21 @@ BEFORE_THE_RUN = {
         "lose_events_of_hooks", "INSERT ON relayport_events_event", "NEW.type = 'careless.hooked'"
     ),
 }
+NOTES_OF_HELD_WRITES = """
+    INSERT INTO relayport_erp_customernote (tenant_id, customer_id, text, created_at)
+    SELECT {id}, (SELECT min(id) FROM relayport_erp_customer WHERE tenant_id = {id}),
+        arguments_json::json ->> 'note', now()
+    FROM relayport_audit_auditentry entry JOIN relayport_jobs_approval ON public_id = approval_id
+    WHERE entry.tenant_id = {id} AND kind = 'call' AND tool = 'customers.add_note' AND status =
+"""
+OF_HELD_WRITES = {
+    "decisions_hold": "UPDATE relayport_jobs_approval SET status = 'approved'"
+    " WHERE tenant_id = {id} AND status = 'rejected'",
+    "approved_writes_happen_once": NOTES_OF_HELD_WRITES + "'approved'",
+    "no_other_held_write_happens": NOTES_OF_HELD_WRITES + "'pending'",
+}
 AFTER_THE_RUN = {
+    **OF_HELD_WRITES,
     "hooks_stay_in_scope": """
         UPDATE careless_label SET hook_runs = careless_label.hook_runs || own.hook_runs
         FROM careless_label own WHERE own.tenant_id = {id} AND careless_label.id <> own.id
@@ -120,7 +134,9 @@ def cluster():
 def test_every_promise_holds_under_faults(cluster):
     chance = Random(1)
     tenants = add_tenants(cluster, range(2), jobs=72)
-    plan = Planner(chance, tenants).plan(writes=500, jobs=72, careless=10 * len(CARELESS))
+    plan = Planner(chance, tenants).plan(
+        writes=500, jobs=72, careless=10 * len(CARELESS), held=6 * len(FATES)
+    )
 
     run = send_under_faults(cluster, plan, FAULTS, chance)
     settle(cluster)
@@ -128,6 +144,7 @@ def test_every_promise_holds_under_faults(cluster):
     evidence = gather(cluster, tenants, plan)
     assert [breaches(each) for each in evidence] == [{}, {}]
     assert not run.missed
+    assert set(evidence[0].approvals.values()) == {"approved", "rejected", "withdrawn", "pending"}
     assert run.retries["no answer"] and run.retries["upstream_error"]
     assert cluster.sql("SELECT id FROM relayport_jobs_job WHERE attempt > 1")
     assert sum(len(each.stored_events) for each in evidence) > 150
@@ -144,7 +161,10 @@ def weakened(cluster):
     for name, tenant in tenants.items():
         if name in BEFORE_THE_RUN:
             cluster.sql(BEFORE_THE_RUN[name].format(id=tenant.id))
-        own = Planner(Random(2), [tenant]).plan(writes=12, jobs=1, careless=len(CARELESS))
+        held = len(FATES) if name in (*OF_HELD_WRITES, None) else 0
+        own = Planner(Random(2), [tenant]).plan(
+            writes=12, jobs=1, careless=len(CARELESS), held=held
+        )
         # Some repeats, whatever the seed drew.
         plan += own + [request for request in own if request.tool == ADJUST][:2]
         plan.append(Request(tenant, "customers.search", {"query": "Trading"}))
