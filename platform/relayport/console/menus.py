@@ -17,7 +17,7 @@ from relayport.console.models import ApiKey
 from relayport_events.models import Endpoint, Event
 from relayport_tenants.audit.models import AuditEntry, Chain
 from relayport_tenants.models import BlockedActor, OAuthClient, Tenant, Token
-from relayport_tools.jobs.models import Job
+from relayport_tools.jobs.models import Approval, Job
 from relayport_tools.models import IdempotencyKey, Plan
 from relayport_tools.sources.models import Connection, Source, SourceTool
 
@@ -52,6 +52,7 @@ SIDEBAR: dict[Any, list[Link]] = {
         Link(_("Events"), Event, "bolt"),
         Link(_("Endpoints"), Endpoint, "signal"),
         Link(_("Jobs"), Job, "clock"),
+        Link(_("Approvals"), Approval, "hand-raised"),
         Link(_("Writes to settle"), IdempotencyKey, "question-mark-circle"),
     ],
     _("Audit"): [
@@ -73,6 +74,7 @@ TENANT_TABS = [
     Link(_("Events"), Event),
     Link(_("Endpoints"), Endpoint),
     Link(_("Jobs"), Job),
+    Link(_("Approvals"), Approval),
     Link(_("OAuth clients"), OAuthClient),
     Link(_("Blocked people"), BlockedActor),
 ]

@@ -5,6 +5,7 @@ from django.urls import include, path, re_path
 import relayport.console.admin  # noqa: F401
 from relayport.console.api.reference import openapi_document, reference_page
 from relayport.console.api.views import no_such_route
+from relayport.console.approvals import urls as approvals
 from relayport.console.audit import urls as audit
 from relayport.console.blocks import urls as blocks
 from relayport.console.credentials import urls as credentials
@@ -32,6 +33,7 @@ else:
     from relayport.embedding import sign_in  # type: ignore[no-redef]
 
 SUBJECTS = [
+    approvals,
     audit,
     blocks,
     credentials,

@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from relayport_tenants.audit import finding
 from relayport_tenants.audit.models import (
     FAILURES,
+    HELD,
     OK,
     REFUSALS,
     SEALED,
@@ -133,6 +134,9 @@ class Search:
         if not outcomes:
             return view.any_of
         either = [*(Q(outcome=code) for code in outcomes), finding.overruled()]
+        if OK in outcomes:
+            # The index does not mark a write as overruled when its job succeeds.
+            either.append(Q(outcome=HELD))
         return [part & way & ending_as(*outcomes) for part in view.any_of for way in either]
 
 

@@ -9,10 +9,13 @@ from relayport_tenants.audit.sealing import open_chain
 from relayport_tenants.credentials.clients import create_client
 from relayport_tenants.members.blocking import block_actor
 from relayport_tools.catalogue.plans import create_plan
-from relayport_tools.jobs.models import Job
+from relayport_tools.jobs.models import Approval, Job
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.sources.connections.changes import create_connection
 from tests.fixtures.calls import MANAGER, TESTER
+from tests.fixtures.members import as_member, make_member
+
+APPROVER_ID = "u_approver"
 
 
 def token(connector):
@@ -34,6 +37,13 @@ def plan(connector=None, name="Basic", tools=("orders.search",)):
 def job(connector, actor=MANAGER):
     started = connector.call("probes.report", actor=actor, approval="apr_job")
     return Job.objects.get(job_id=started["job_id"])
+
+
+def approval(connector):
+    make_member(connector, APPROVER_ID, "approver")
+    asker = as_member(connector, make_member(connector, "u_asker"))
+    held = asker.call("probes.send", {"mark": "/dev/null"})
+    return Approval.objects.get(public_id=held["approval"]["id"])
 
 
 def unknown_write(connector, actor=MANAGER, key=None):
@@ -71,6 +81,7 @@ def one_of_each(connector, source):
         "block": block(connector, f"leaver-of-{slug}").actor_id,
         "entry": actor["id"],
         "job": job(connector).job_id,
+        "approval": approval(connector).public_id,
         "unknown write": f"sender-of-{slug}",
         "endpoint": hook.url,
         "event": send_test_event(TESTER, hook).event.public_id,

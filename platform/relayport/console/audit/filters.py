@@ -15,6 +15,7 @@ from relayport.console.base.filters import (
 )
 from relayport_tenants.audit.models import (
     FAILURES,
+    HELD,
     MAX_SEARCHABLE_LENGTH,
     OK,
     REFUSALS,
@@ -24,7 +25,7 @@ from relayport_tenants.audit.models import (
 )
 from relayport_tenants.audit.search import VIEWS, Search
 
-OUTCOMES = (OK, REPLAYED, *REFUSALS, *FAILURES)
+OUTCOMES = (OK, REPLAYED, HELD, *REFUSALS, *FAILURES)
 
 
 def _term(label: Any, **options: Any) -> django_filters.CharFilter:

@@ -60,10 +60,20 @@ class StoryJobSerializer(serializers.ModelSerializer[Job]):
         fields = ("job_id", "call_id", "tool", "status", "progress", "error_code", "finished_at")
 
 
+class StoryDecisionSerializer(serializers.Serializer[Any]):
+    status = serializers.CharField()
+    by = serializers.CharField(help_text="The name of whoever decided.")
+    actor_id = serializers.CharField()
+    at = serializers.DateTimeField()
+    note = serializers.CharField()
+    own_request = serializers.BooleanField()
+
+
 class StorySerializer(serializers.Serializer[Any]):
     writes = serializers.IntegerField(help_text="Writes carried out. There should be one.")
     replays = serializers.IntegerField()
     truncated = serializers.BooleanField()
+    decision = StoryDecisionSerializer(allow_null=True, help_text="Only a held write has one.")
     entries = EntrySerializer(many=True)
     jobs = StoryJobSerializer(many=True)
     events = EventSummarySerializer(many=True)

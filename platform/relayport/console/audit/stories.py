@@ -1,6 +1,7 @@
 """All that happened under one approval, or from one call."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -8,12 +9,45 @@ from django.http import Http404
 from django.utils.translation import gettext as _
 
 from relayport_events.models import Event
-from relayport_tenants.audit.models import OK, REPLAYED, AuditEntry
+from relayport_tenants.audit.models import HELD, OK, REPLAYED, AuditEntry
 from relayport_tenants.audit.outcomes import CARRIED_OUT, with_final_outcome
 from relayport_tenants.audit.stored import DETAILS_SIZE, fitting
-from relayport_tools.jobs.models import Job
+from relayport_tools.jobs.models import Approval, Job
 
 MAX_ROWS = 200
+# The action that the log has for each way in which a request ends.
+DECISIONS = {
+    "approval.approve": Approval.Status.APPROVED,
+    "approval.reject": Approval.Status.REJECTED,
+    "approval.withdraw": Approval.Status.WITHDRAWN,
+    "approval.expire": Approval.Status.EXPIRED,
+}
+
+
+@dataclass(frozen=True)
+class Decision:
+    """How a held write's wait ended. It is read from the log, which outlives the request."""
+
+    status: str
+    label: str
+    by: str
+    actor_id: str
+    at: datetime
+    note: str
+    own_request: bool
+
+    @classmethod
+    def from_entry(cls, entry: AuditEntry) -> "Decision":
+        status, details = DECISIONS[entry.tool], (entry.arguments or {}).get("after") or {}
+        return cls(
+            status=status.value,
+            label=str(status.label),
+            by=_("Erased") if entry.erased_by else entry.asked_by,
+            actor_id=entry.actor_id,
+            at=entry.at,
+            note=details.get("note", ""),
+            own_request=status == Approval.Status.APPROVED and bool(details.get("own_request")),
+        )
 
 
 @dataclass
@@ -27,9 +61,21 @@ class Story:
     writes: int = 0
     replays: int = 0
     truncated: bool = False
+    decision: Decision | None = None
+
+    @property
+    def was_held(self) -> bool:
+        return any(entry.outcome == HELD for entry in self.entries)
+
+    @property
+    def is_waiting(self) -> bool:
+        return any(job.status == Job.Status.WAITING for job in self.jobs)
 
     @property
     def main_entry(self) -> AuditEntry:
+        # Any static token may claim a held write's approval id, but it cannot be the one who asked.
+        if self.was_held:
+            return next(entry for entry in self.entries if entry.outcome == HELD)
         succeeded = (entry for entry in self.entries if entry.final_outcome == OK)
         return next((entry for entry in succeeded if entry.access == "write"), self.entries[0])
 
@@ -51,6 +97,8 @@ def story_of_approval(entries: QuerySet[AuditEntry], approval_id: str) -> Story:
     waiting = Job.objects.filter(call_id=OuterRef("call_id"), status__in=Job.UNFINISHED)
     story.writes = under.filter(CARRIED_OUT, ~Exists(waiting)).count()
     story.replays = under.filter(outcome=REPLAYED).count()
+    if decided := under.filter(kind=AuditEntry.Kind.STAFF, tool__in=DECISIONS).first():
+        story.decision = Decision.from_entry(decided)
     story.truncated |= len(story.entries) < len(sizes)
     return story
 

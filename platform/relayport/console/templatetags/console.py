@@ -22,10 +22,10 @@ from relayport_tools.authoring.definitions import Text, in_language
 register = template.Library()
 
 TONES = {
-    "good": "ok active succeeded delivered done live pass sealed healthy",
-    "info": "replayed running queued pending",
+    "good": "ok approved active succeeded delivered done live pass sealed healthy",
+    "info": "replayed running queued pending held waiting",
     "bad": "failed dead internal_error upstream_error timeout fail broken halted off undelivered",
-    "plain": "revoked expired cancelled skip untried erased discarded",
+    "plain": "revoked expired rejected withdrawn cancelled skip untried erased discarded",
 }
 TONE_OF = {word: tone for tone, words in TONES.items() for word in words.split()}
 
