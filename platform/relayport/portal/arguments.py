@@ -48,9 +48,10 @@ def _value(value: Any, shapes: list[Schema], root: Schema) -> str:
 
 def _fields(values: dict[str, Any], shapes: list[Schema], root: Schema) -> str:
     properties = [each for shape in shapes if isinstance(each := shape.get("properties"), dict)]
+    in_schema_order = [name for each in properties for name in each if name in values]
     rows = []
-    for name, value in values.items():
-        own = _first(properties, name)
+    for name in dict.fromkeys([*in_schema_order, *values]):
+        own, value = _first(properties, name), values[name]
         # A title that is reached by reference names the type, not the field.
         title = own.get("title") if isinstance(own, dict) else None
         label = in_my_language(title) if title else name.replace("_", " ")
