@@ -17,10 +17,10 @@ from django.db import IntegrityError, transaction
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from relayport import onboarding
+from relayport import members, onboarding
 from relayport_tenants.audit.changes import Staff
 from relayport_tenants.credentials import clients, tokens
-from relayport_tenants.models import Tenant
+from relayport_tenants.models import Member, Tenant
 from relayport_tenants.tenants import update_tenant
 from relayport_tools.catalogue.switches import switch_tools
 from relayport_tools.models import Plan
@@ -119,6 +119,60 @@ def suspend(customer: Tenant | str | int | UUID, *, by: str = APPLICATION) -> Te
 def resume(customer: Tenant | str | int | UUID, *, by: str = APPLICATION) -> Tenant:
     """Undo `suspend`. Revoked tokens stay revoked."""
     return update_tenant(_staff(by), _get(customer), status=Tenant.Status.ACTIVE)
+
+
+def add_member(
+    customer: Tenant | str | int | UUID,
+    actor_id: str | int | UUID,
+    *,
+    name: str,
+    by: str = APPLICATION,
+    **fields: Any,
+) -> Member:
+    """Add one of the customer's people. A member who exists is returned unchanged."""
+    tenant, actor_id = _get(customer), _actor_id(actor_id)
+    found = tenant.members.filter(actor_id=actor_id)
+    try:
+        return found.first() or members.add_member(
+            _staff(by), tenant, actor_id=actor_id, name=name, **fields
+        )
+    except ValidationError:
+        # Another transaction may have added the same person since we looked.
+        if member := found.first():
+            return member
+        raise
+
+
+def update_member(
+    customer: Tenant | str | int | UUID,
+    actor_id: str | int | UUID,
+    *,
+    by: str = APPLICATION,
+    **changes: Any,
+) -> Member | None:
+    """`active=False` ends all that the member holds. None if there is no such member."""
+    tenant = _find(customer)
+    member = tenant.members.filter(actor_id=_actor_id(actor_id)).first() if tenant else None
+    return member and members.update_member(_staff(by), member, **changes)
+
+
+def sign_in_link(
+    customer: Tenant | str | int | UUID,
+    actor_id: str | int | UUID,
+    *,
+    next: str = "",
+    by: str = APPLICATION,
+) -> str:
+    """A URL that signs the member in to the portal, once, within 15 minutes."""
+    member = _get(customer).members.get(actor_id=_actor_id(actor_id))
+    return members.issue_link(_staff(by), member, next)
+
+
+def _actor_id(given: object) -> str:
+    if isinstance(given, bool) or not isinstance(given, str | int | UUID):
+        raise TypeError(f"An actor id is a str, int or UUID, not {type(given).__name__}.")
+    _refuse_nul(actor_id=given)
+    return str(given)
 
 
 def _staff(name: str) -> Staff:

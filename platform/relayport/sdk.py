@@ -1,6 +1,16 @@
 """Everything that a toolset, or a host's signup code, imports from Relayport."""
 
-from relayport.lifecycle import Onboarding, issue_token, onboard, resume, revoke_tokens, suspend
+from relayport.lifecycle import (
+    Onboarding,
+    add_member,
+    issue_token,
+    onboard,
+    resume,
+    revoke_tokens,
+    sign_in_link,
+    suspend,
+    update_member,
+)
 from relayport_tenants.base.errors import (
     Conflict,
     Forbidden,
@@ -11,7 +21,7 @@ from relayport_tenants.base.errors import (
     ToolError,
     UpstreamError,
 )
-from relayport_tenants.models import Tenant
+from relayport_tenants.models import Member, Tenant
 from relayport_tenants.row_security import AppendOnly, Closed, Shared, TenantOwned
 from relayport_tenants.scope import TenantOwnedModel, current_tenant_id, tenant_scope
 from relayport_tools.authoring.adapters.users import acting_as
@@ -32,6 +42,7 @@ __all__ = [
     "Forbidden",
     "InvalidArguments",
     "Limit",
+    "Member",
     "Money",
     "NotCarriedOut",
     "NotFound",
@@ -48,6 +59,7 @@ __all__ = [
     "UpstreamError",
     "WriteResult",
     "acting_as",
+    "add_member",
     "current_tenant_id",
     "emit",
     "issue_token",
@@ -55,6 +67,8 @@ __all__ = [
     "paginate",
     "resume",
     "revoke_tokens",
+    "sign_in_link",
     "suspend",
     "tenant_scope",
+    "update_member",
 ]

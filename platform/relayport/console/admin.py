@@ -6,6 +6,7 @@ import relayport.console.blocks.admin
 import relayport.console.credentials.admin
 import relayport.console.events.admin
 import relayport.console.jobs.admin
+import relayport.console.members.admin
 import relayport.console.plans.admin
 import relayport.console.sources.admin
 import relayport.console.staff.admin

@@ -16,7 +16,7 @@ from relayport.console.links import admin_url, page_url
 from relayport.console.models import ApiKey
 from relayport_events.models import Endpoint, Event
 from relayport_tenants.audit.models import AuditEntry, Chain
-from relayport_tenants.models import BlockedActor, OAuthClient, Tenant, Token
+from relayport_tenants.models import BlockedActor, Member, OAuthClient, Tenant, Token
 from relayport_tools.jobs.models import Approval, Job
 from relayport_tools.models import IdempotencyKey, Plan
 from relayport_tools.sources.models import Connection, Source, SourceTool
@@ -66,6 +66,7 @@ SIDEBAR: dict[Any, list[Link]] = {
 }
 TENANT_TABS = [
     Link(_("Overview"), "tenant"),
+    Link(_("Members"), Member),
     Link(_("Tokens"), Token),
     Link(_("Tools"), "tenant-tools"),
     Link(_("Connections"), Connection),

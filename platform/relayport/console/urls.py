@@ -12,6 +12,7 @@ from relayport.console.credentials import urls as credentials
 from relayport.console.events import urls as events
 from relayport.console.home import urls as home
 from relayport.console.jobs import urls as jobs
+from relayport.console.members import urls as members
 from relayport.console.offboarding import urls as offboarding
 from relayport.console.plans import urls as plans
 from relayport.console.site import site
@@ -40,6 +41,7 @@ SUBJECTS = [
     events,
     home,
     jobs,
+    members,
     offboarding,
     plans,
     sources,

@@ -35,6 +35,16 @@ MAX_DAYS = 100 * 365
 EXPIRY_SLACK = timedelta(days=1)
 
 
+def refuse_bad_erasure(by: Staff, actor_id: str, reference: str) -> None:
+    if not actor_id:
+        raise ValidationError({"actor_id": _("Give the id of the person to erase.")})
+    # Either would write the id straight back into the log.
+    if actor_id == by.actor_id:
+        raise ValidationError({"actor_id": _("You cannot erase yourself. Ask a colleague.")})
+    if actor_id.casefold() in reference.casefold():
+        raise ValidationError({"reference": _("Leave the person's id out of the reference.")})
+
+
 def erase_details(
     by: Staff,
     tenant_id: int | None,
@@ -48,14 +58,7 @@ def erase_details(
     Each batch commits together with `erase_copies`, so running it again finishes an erasure
     that was interrupted.
     """
-    if not actor_id:
-        raise ValidationError({"actor_id": _("Give the id of the person to erase.")})
-    # Either would write the id straight back into the log.
-    if actor_id == by.actor_id:
-        raise ValidationError({"actor_id": _("You cannot erase yourself. Ask a colleague.")})
-    if actor_id.casefold() in reference.casefold():
-        raise ValidationError({"reference": _("Leave the person's id out of the reference.")})
-
+    refuse_bad_erasure(by, actor_id, reference)
     if not seal_chain(tenant_id):
         return 0
     sealed = AuditEntry.objects.filter(SEALED, Q(tenant_id=tenant_id))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.core.validators import ProhibitNullCharactersValidator
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
@@ -24,7 +25,7 @@ def create_member(by: Staff, tenant: Tenant, *, actor_id: str, **fields: Any) ->
         message = _("An actor id cannot start with “staff:” or “erased:”.")
         raise ValidationError({"actor_id": message})
     member = Member(tenant=tenant, actor_id=actor_id, **fields)
-    member.clean_fields()
+    _clean(member)
     _take_turns(tenant.pk)
     if tenant.members.filter(actor_id=actor_id).exists():
         raise ValidationError({"actor_id": _("Another member has this actor id.")})
@@ -49,7 +50,7 @@ def change_member(by: Staff, member: Member, **changes: Any) -> Member:
     was = snapshot(stored, EDITABLE)
     for name, value in changes.items():
         setattr(stored, name, value)
-    stored.clean_fields()
+    _clean(stored)
     if changed := [name for name in changes if getattr(stored, name) != was[name]]:
         if stored.email.lower() != was["email"].lower():
             _refuse_taken_email(stored)
@@ -77,6 +78,16 @@ def end_sign_ins(member: Member) -> None:
 def is_email_taken(tenant_id: int, actor_id: str, email: str) -> bool:
     others = Member.objects.filter(tenant_id=tenant_id).exclude(actor_id=actor_id)
     return bool(email) and others.filter(email__iexact=email).exists()
+
+
+def _clean(member: Member) -> None:
+    """Values from a host's code have passed no form."""
+    for name in ("email", "role", "department"):
+        setattr(member, name, getattr(member, name) or "")
+    member.clean_fields()
+    for name, value in snapshot(member, ("actor_id", *EDITABLE)).items():
+        if "\0" in str(value):
+            raise ValidationError({name: ProhibitNullCharactersValidator.message})
 
 
 def _refuse_taken_email(member: Member) -> None:

@@ -30,6 +30,10 @@ def block(connector, actor_id="u_7"):
     return block_actor(TESTER, connector.tenant, actor_id=actor_id)
 
 
+def member(connector, actor_id="u_person"):
+    return make_member(connector, actor_id)
+
+
 def plan(connector=None, name="Basic", tools=("orders.search",)):
     return create_plan(TESTER, name=name, tools=tools)
 
@@ -79,6 +83,7 @@ def one_of_each(connector, source):
         "token": token(connector).name,
         "client": oauth_client(connector, f"client-of-{slug}").name,
         "block": block(connector, f"leaver-of-{slug}").actor_id,
+        "member": member(connector, f"person-of-{slug}").actor_id,
         "entry": actor["id"],
         "job": job(connector).job_id,
         "approval": approval(connector).public_id,

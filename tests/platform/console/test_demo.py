@@ -5,6 +5,7 @@ from io import StringIO
 import pytest
 from django.contrib.auth import authenticate
 from django.core.management import CommandError, call_command
+from django.test import Client
 
 from relayport.console.staff.api_keys import find_live_key
 from relayport_tenants.audit.models import AuditEntry
@@ -37,6 +38,12 @@ def test_every_secret_in_the_file_works(run_demo, tmp_path):
         assert each["mcp_url"] == f"{each['rest_url']}/mcp" == f"{URL}/t/{each['slug']}/mcp"
         connector = Connector(each["slug"], each["token"])
         assert connector.on_hand() == 1000
+        for access in ("owner", "member"):
+            link, browser = each[f"{access}_link"], Client()
+            assert link.startswith(f"{URL}/portal/{each['slug']}/")
+            assert link in printed
+            page = browser.post(link.removeprefix(URL), follow=True)
+            assert f"{access.title()} (sample)" in page.text
         assert set(connector.tool_names()) == set(registry.python_tools())
     [line] = [line for line in printed.splitlines() if "claude mcp add" in line]
     assert shlex.split(line)[-1] == f"Authorization: Bearer {demo['tenants'][0]['token']}"
@@ -46,7 +53,11 @@ def test_a_second_run_changes_nothing_and_a_lost_file_is_replaced(run_demo, tmp_
     first, _ = run_demo()
     switch_tools(TESTER, Tenant.objects.all(), ["orders.get"], enabled=False)
     entries = AuditEntry.objects.count()
-    assert run_demo()[0] == first
+    second, _ = run_demo()
+    for earlier, later in zip(first["tenants"], second["tenants"], strict=True):
+        for name in ("owner_link", "member_link"):
+            del earlier[name], later[name]  # They soon expire, so each run makes new ones.
+    assert second == first
     assert AuditEntry.objects.count() == entries
 
     (tmp_path / "demo.json").unlink()

@@ -7,16 +7,18 @@ from django.db.models import Q
 from django.utils import translation
 from django.utils.translation import gettext as _
 
+from relayport.members import end_access, erase_member
 from relayport_events.erasure import erase_event_data
 from relayport_tenants.audit.changes import Staff
-from relayport_tenants.audit.erasure import erase_details
+from relayport_tenants.audit.erasure import erase_details, refuse_bad_erasure
 from relayport_tenants.audit.mentions import entries_about
 from relayport_tenants.audit.models import SEALED, UNSEALED, AuditEntry, Chain, searchable
 from relayport_tenants.audit.sealing import seal_chain
 from relayport_tenants.base.encoding import decode, encode
 from relayport_tenants.members.blocking import erase_block
-from relayport_tenants.models import BlockedActor, Tenant
+from relayport_tenants.models import BlockedActor, Member, Tenant
 from relayport_tools.jobs.erasure import erase_jobs
+from relayport_tools.jobs.models import Approval
 from relayport_tools.models import IdempotencyKey
 from relayport_tools.pipeline.sensitive import from_storage, stored_like
 
@@ -30,15 +32,24 @@ def erase_person(by: Staff, chain: Chain, actor_id: str, reference: str = "") ->
     def erase_copies(call_ids: list[UUID]) -> None:
         if tenant:
             erase_jobs(call_ids)
+            # A fingerprint would confirm a guess at who asked for what.
+            Approval.objects.filter(job__call_id__in=call_ids).exclude(
+                status=Approval.Status.PENDING
+            ).update(note="", fingerprint="")
             erase_event_data(call_ids)
             _erase_stored_answers(tenant, call_ids)
 
+    refuse_bad_erasure(by, actor_id, reference)
+    if tenant:
+        # First, so that the entries which this writes are erased with the rest.
+        end_access(by, tenant, actor_id)
     erased = erase_details(
         by, chain.tenant_id, actor_id, reference=reference, erase_copies=erase_copies
     )
     if tenant:
         _erase_unresolved_writes(tenant, actor_id)
         erase_block(tenant, actor_id)
+        erase_member(tenant, actor_id)
     return erased
 
 
@@ -66,9 +77,9 @@ def other_chains(chain: Chain, actor_id: str, tenant_ids: Collection[int] | None
         return []
     visible = Q() if tenant_ids is None else Q(tenant_id__in=tenant_ids)
     entries = AuditEntry.objects.filter(visible)
-    found: set[int | None] = set(
-        BlockedActor.objects.filter(visible, actor_id=actor_id).values_list("tenant", flat=True)
-    )
+    found: set[int | None] = set()
+    for people in (BlockedActor.objects.filter(visible), Member.objects.filter(visible)):
+        found.update(people.filter(actor_id=actor_id).values_list("tenant", flat=True))
     # Sealed and unsealed entries have different indexes.
     for part in (entries.filter(SEALED), entries.filter(UNSEALED)):
         theirs = part.filter(searchable("actor_id"), actor_id=actor_id)

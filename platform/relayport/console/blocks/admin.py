@@ -12,8 +12,9 @@ from relayport.console.base.model_admin import ConsoleAdmin
 from relayport.console.blocks.filters import BlockFilters
 from relayport.console.links import admin_url
 from relayport.console.site import shown_tenant, site
+from relayport.members import block_person
 from relayport_tenants.audit.models import AuditEntry
-from relayport_tenants.members.blocking import block_actor, is_erased, unblock_actor
+from relayport_tenants.members.blocking import is_erased, unblock_actor
 from relayport_tenants.models import BlockedActor
 
 since = time_column("created_at", _("Since"))
@@ -82,6 +83,6 @@ class BlockedActorAdmin(ConsoleAdmin):
 
     def create(self, request: HttpRequest, values: dict[str, Any]) -> HttpResponse:
         tenant: Any = shown_tenant(request)
-        block = block_actor(staff_access(request).staff, tenant, **values)
+        block = block_person(staff_access(request).staff, tenant, **values)
         messages.success(request, _("%(person)s is blocked.") % {"person": block.actor_id})
         return HttpResponseRedirect(self.back_url(request))

@@ -8,7 +8,8 @@ from rest_framework.response import Response
 from relayport.console.access import Can
 from relayport.console.api import ApiViewSet
 from relayport.console.blocks.filters import BlockFilters
-from relayport_tenants.members.blocking import block_actor, is_erased, unblock_actor
+from relayport.members import block_person
+from relayport_tenants.members.blocking import is_erased, unblock_actor
 from relayport_tenants.models import BlockedActor
 
 
@@ -32,7 +33,7 @@ class Blocks(ListModelMixin, ApiViewSet):
     needs_to_change = Can.OPERATE
 
     def create(self, request: Request, **kwargs: Any) -> Response:
-        block = block_actor(self.staff, self.tenant, **self.body())
+        block = block_person(self.staff, self.tenant, **self.body())
         return Response(BlockSerializer(block).data, 201)
 
     def destroy(self, request: Request, **kwargs: Any) -> Response:

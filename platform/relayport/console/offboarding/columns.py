@@ -29,13 +29,19 @@ STORED_REPLIES = (
     "relayport_tools.idempotencykey.result_json",
     "relayport_tools.idempotencykey.pending_entry",
     "relayport_tools.idempotencykey.fingerprint",
+    "relayport_jobs.approval.fingerprint",
+)
+# What proves a member's sign-in, under names that do not all say so.
+SIGN_IN_PROOFS = tuple(
+    f"relayport_portal.oauthgrant.{field}"
+    for field in ("code_hash", "code_challenge", "family_hash", "refresh_hash")
 )
 _AS_JSON = "to_jsonb(%(expressions)s)::text"
 _JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*+")(:?)')
 
 
 def omitted() -> set[str]:
-    return {name.lower() for name in (*STORED_REPLIES, *EXPORT_OMIT.value)}
+    return {name.lower() for name in (*STORED_REPLIES, *SIGN_IN_PROOFS, *EXPORT_OMIT.value)}
 
 
 def exported_fields(tenant_table: TenantTable) -> list["Field[Any, Any]"]:

@@ -3,6 +3,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from textwrap import indent
 from typing import Any
+from urllib.parse import urljoin
 
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
@@ -14,9 +15,12 @@ from relayport.console.models import Role, StaffMember
 from relayport.console.snippets import ConnectionDetails
 from relayport.console.staff.api_keys import find_live_key, issue_api_key
 from relayport.local.data_dir import read_json, write_json
+from relayport.members import add_member
+from relayport.portal.links import sign_in_link
 from relayport_tenants.audit.changes import Staff, record_change
 from relayport_tenants.credentials.tokens import issue_token
-from relayport_tenants.models import Scope, Tenant
+from relayport_tenants.members.access import may_act
+from relayport_tenants.models import Member, Scope, Tenant
 from relayport_tenants.secrets import hash_secret
 from relayport_tenants.tenants import create_tenant
 from relayport_tools.catalogue import registry
@@ -31,10 +35,14 @@ TENANTS = {
     "acme": {"name": "Acme (sample)", "timezone": "Asia/Shanghai"},
     "globex": {"name": "Globex (sample)", "timezone": "Asia/Jakarta"},
 }
+MEMBERS = {
+    Member.Access.OWNER: {"name": "Owner (sample)", "role": "manager"},
+    Member.Access.MEMBER: {"name": "Member (sample)", "role": "clerk"},
+}
 
 
 class Command(BaseCommand):
-    help = "Load two sample tenants and an admin, and say how to connect. Safe to run again."
+    help = "Load sample tenants, people and an admin, and say how to connect. Safe to run again."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--url", required=True, help="where clients reach this deployment")
@@ -62,21 +70,36 @@ class Command(BaseCommand):
                     "password": admin_password(earlier.get("admin", {}).get("password", "")),
                 }
                 fields = ("slug", "mcp_url", "rest_url", "token")
+                links = {slug: member_links(tenant(slug), url) for slug in TENANTS}
                 demo = {
                     "admin": admin,
                     "api_key": api_key(earlier.get("api_key", "")),
-                    "tenants": [{f: getattr(each, f) for f in fields} for each in connections],
+                    "tenants": [
+                        {f: getattr(each, f) for f in fields} | links[each.slug]
+                        for each in connections
+                    ],
                 }
                 write_json(output, demo)
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from error
         except OSError as error:
             raise CommandError(error) from error
-        self.explain(admin, connections[0], output)
+        self.explain(admin, connections[0], links, output)
 
-    def explain(self, admin: dict[str, str], first: ConnectionDetails, output: Path) -> None:
+    def explain(
+        self,
+        admin: dict[str, str],
+        first: ConnectionDetails,
+        links: dict[str, dict[str, str]],
+        output: Path,
+    ) -> None:
         sections = {
             _("Admin"): _("%(url)s (user %(username)s, password %(password)s)") % admin,
+            _("Portal (each link works once, within 15 minutes)"): "\n".join(
+                f"{slug} {name.removesuffix('_link')}: {link}"
+                for slug in links
+                for name, link in links[slug].items()
+            ),
             "Claude Code": first.claude_code,
             "Codex": first.codex,
             "curl": first.curl(FIRST_TOOL if registry.find(FIRST_TOOL) else ""),
@@ -107,6 +130,24 @@ def tenant(slug: str) -> Tenant:
     switch_tools(DEMO, [created], registry.python_tools(), enabled=True)
     call_command("erp_sample_data", slug)
     return created
+
+
+def member_links(tenant: Tenant, url: str) -> dict[str, str]:
+    """New on each run, since they soon expire. A sample who was put out stays out."""
+    links = {}
+    for access, fields in MEMBERS.items():
+        actor_id = f"sample_{access}"
+        member = tenant.members.filter(actor_id=actor_id).first() or add_member(
+            DEMO,
+            tenant,
+            actor_id=actor_id,
+            access=access.value,
+            email=f"{access}@{tenant.slug}.example",
+            **fields,
+        )
+        if may_act(member):
+            links[f"{access}_link"] = urljoin(url, sign_in_link(member))
+    return links
 
 
 def token(tenant: Tenant, earlier: str) -> str:
