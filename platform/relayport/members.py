@@ -4,7 +4,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
-from relayport_tools.approvals.deciding import end_requests_of
 
 from relayport.portal.links import sign_in_link
 from relayport.portal.oauth.grants import end_grants_of
@@ -13,6 +12,7 @@ from relayport_tenants.base.public_url import absolute_url
 from relayport_tenants.members.blocking import block_actor
 from relayport_tenants.members.records import change_member, create_member, end_sign_ins
 from relayport_tenants.models import BlockedActor, Member, Tenant
+from relayport_tools.approvals.deciding import end_requests_of
 from relayport_tools.jobs.models import Approval
 
 

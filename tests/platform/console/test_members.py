@@ -12,18 +12,18 @@ from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.test import Client
-from relayport.portal.oauth.grants import give_grant
-from relayport_tools.approvals.deciding import reject
 
 from relayport import sdk
 from relayport.console.audit.erasing import erase_person
 from relayport.console.links import admin_url
 from relayport.console.offboarding.archive import export_tenant_data
 from relayport.console.offboarding.deletion import delete_tenant
+from relayport.portal.oauth.grants import give_grant
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.audit.sealing import open_chain
 from relayport_tenants.members.access import check_member_hook, check_with_host, member_of_user
 from relayport_tenants.models import BlockedActor, Member
+from relayport_tools.approvals.deciding import reject
 from relayport_tools.jobs.models import Approval
 from tests.fixtures.calls import TESTER
 from tests.fixtures.members import as_member, make_member
