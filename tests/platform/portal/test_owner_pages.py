@@ -25,6 +25,7 @@ from tests.fixtures.waiting import wait_until
 from tests.platform.console import records
 
 READ, WRITE = "inventory.get", "inventory.adjust"
+NONE_ON = "conflict"
 SKU = {"sku": "TEST-1"}
 ADJUSTMENT = SKU | {"delta": 1, "reason": "Count"}
 
@@ -43,7 +44,7 @@ def url(name, *arguments):
     return portal_url(name, "acme", *arguments)
 
 
-def send(browser, name, *arguments, **values):
+def send(browser, name, /, *arguments, **values):
     return OpenForm(browser, url(name, *arguments)).send(**values)
 
 
@@ -135,9 +136,9 @@ def test_an_owner_switches_back_on_only_what_the_plan_or_staff_give(acme, browse
     given = [READ, "orders.get", "orders.search"]
 
     switch_on(browser)
-    assert acme.tool_names() == []
+    assert acme.manifest().code == NONE_ON
     switch_on(browser, *given, WRITE)
-    assert acme.tool_names() == []
+    assert acme.manifest().code == NONE_ON
     switch_on(browser, *given)
     assert acme.tool_names() == given
     update_plan(TESTER, plan, tools=[READ])
@@ -148,7 +149,7 @@ def test_an_owner_switches_back_on_only_what_the_plan_or_staff_give(acme, browse
     switch_tools(TESTER, [acme.tenant], ["orders.search"], enabled=False)
     for name in given:
         switch_on(browser, name)
-        assert acme.tool_names() == []
+        assert acme.manifest().code == NONE_ON
 
 
 def test_an_owner_frees_a_write_and_holds_it_again(acme, browser):
