@@ -1,13 +1,6 @@
-import shutil
-import subprocess
-from pathlib import Path
-
 import pytest
 
 from tests.fixtures.calls import Connector
-from tests.fixtures.programs import program
-
-PROGRAMS = Path(__file__).parent / "programs"
 
 # The deployment's other toolsets fail on purpose, and run any SQL that they are given.
 ADD_TENANT = """
@@ -28,13 +21,3 @@ def erp(deployment):
     """A tenant on the real web server, with the sample ERP's tools alone."""
     token = deployment.run("shell", "--no-imports", "-c", ADD_TENANT).stdout.split()[-1]
     return Connector("clients", token, url=deployment.url)
-
-
-@pytest.fixture(scope="session")
-def node_folder(tmp_path_factory):
-    """A copy of `programs/`, with its locked npm packages installed."""
-    program("node")
-    folder = shutil.copytree(PROGRAMS, tmp_path_factory.mktemp("node"), dirs_exist_ok=True)
-    quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"]
-    subprocess.run([program("npm"), "ci", *quietly], cwd=folder, check=True)
-    return folder

@@ -3,15 +3,14 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 from uuid import uuid4
 
 import pytest
 
 from relayport_tools.contract import MANIFEST_URI
+from tests.fixtures.official_clients import PROGRAMS
 from tests.fixtures.programs import program
 
-PROGRAMS = Path(__file__).parent / "programs"
 PYTHON_1 = ["uv", "run", "--quiet", "--isolated", "--no-project", "--with=mcp==1.30.0", "python"]
 CLIENTS = {
     "Python 1": ([*PYTHON_1, "python_1.py"], "2025-11-25"),

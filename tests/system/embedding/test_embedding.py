@@ -17,6 +17,7 @@ from relayport.local.redis import Redis
 from tests.fixtures.deployment import clean_environment
 from tests.fixtures.doc_examples import add_to_named_file, code_blocks
 from tests.fixtures.installs import install, wheel
+from tests.fixtures.official_clients import approve, consent, expire_access_tokens, follow_link
 from tests.fixtures.services import running
 from tests.fixtures.waiting import wait_until
 from tests.system.official_client import OfficialClient
@@ -30,6 +31,13 @@ products.add_model(
     Product, tenant="customer", fields=["sku"], writable=["sku", "name", "price"],
     form=ProductForm, save=save_within_quota, actions=["create"], prefix="{prefix}",
 )
+"""
+ADD_MEMBERS = """
+from relayport.sdk import add_member, sign_in_link
+
+for name, access in (("Asker", "member"), ("Approver", "approver")):
+    add_member(7, name + "{suffix}", name="Sample " + name, access=access)
+    print(sign_in_link(7, name + "{suffix}"))
 """
 
 
@@ -213,6 +221,34 @@ def test_signup_code_gives_a_customer_access_and_deleting_the_customer_ends_it(s
     ping = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
     refused = httpx2.post(shop.url + path, json=ping, headers=headers, trust_env=False, timeout=60)
     assert refused.status_code == 401
+
+
+@pytest.mark.needs("chromium")
+def test_a_client_signs_in_under_the_prefix_and_sees_its_write_once_approved(
+    shop, seven, page, start_client
+):
+    suffix = secrets.token_hex(4)
+    code = shlex.quote(ADD_MEMBERS.format(suffix=suffix))
+    askers_link, approvers_link = shop.shell(f"python manage.py shell -v 0 -c {code}").split()
+    name = f"Sample kettle {suffix}"
+    renamed = f"SELECT customer_id FROM shop_product WHERE name = '{name}'"
+
+    with start_client(f"{shop.url}/relayport/t/seven/mcp") as client:
+        follow_link(page, askers_link)
+        assert "products.update" in consent(page, client, "Seven")
+        [kettle] = client.call("products.search")["items"]
+
+        assert expire_access_tokens(shop.sql, f"Asker{suffix}") == 1
+        held = client.call("products.update", id=kettle["id"], name=name)
+        assert held["approval"]["url"].startswith(f"{shop.url}/relayport/portal/seven/")
+        assert not shop.sql(renamed)
+
+        follow_link(page, approvers_link)
+        approve(page, held["approval"]["url"], "Sample Asker", name)
+        job = client.finished(held["job_id"])
+
+    assert job["status"] == "succeeded" and job["result"]["ok"], job
+    assert shop.sql(renamed) == [(7,)]
 
 
 def test_the_hosts_admin_stays_its_own_and_its_staff_get_no_role(shop):
