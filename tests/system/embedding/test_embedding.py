@@ -76,6 +76,7 @@ class Shop:
         assert installer.startswith("pip install")
         exports, count = re.subn(r"redis://\S+", shlex.quote(self.redis_url), exports)
         assert count == 1
+        exports = exports.replace("http://127.0.0.1:8000", self.url)
         exported = self.shell(f"{exports}env | grep -e ^RELAYPORT_ -e ^REDIS_URL")
         self.env |= dict(line.split("=", 1) for line in exported.splitlines())
         for language, block in steps:
