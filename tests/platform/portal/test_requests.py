@@ -1,8 +1,8 @@
 import pytest
 from django.utils import timezone
-from relayport.portal.oauth.grants import grants_of
 
 from relayport.portal.links import portal_url
+from relayport.portal.oauth.grants import grants_of
 from relayport_tools.jobs.models import Approval
 from relayport_tools.jobs.queue import claim_next
 from relayport_tools.jobs.working import work_on

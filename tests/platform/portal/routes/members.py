@@ -1,6 +1,5 @@
 from relayport.portal.oauth.grants import give_grant
 from relayport.portal.oauth.models import OAuthGrant
-
 from relayport_tools.jobs.models import Approval
 from tests.fixtures.members import as_member, make_member
 from tests.platform.portal.routes import Route
