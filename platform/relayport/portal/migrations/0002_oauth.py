@@ -52,10 +52,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("redirect_uri", models.CharField(max_length=1000)),
-                ("code_hash", models.CharField(max_length=64, unique=True)),
+                ("code_secret_hash", models.CharField(max_length=64, unique=True)),
                 ("code_challenge", models.CharField(max_length=43)),
-                ("family_hash", models.CharField(blank=True, db_index=True, max_length=64)),
-                ("refresh_hash", models.CharField(blank=True, max_length=64)),
+                ("family_secret_hash", models.CharField(blank=True, db_index=True, max_length=64)),
+                ("refresh_secret_hash", models.CharField(blank=True, max_length=64)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("expires_at", models.DateTimeField(db_index=True)),
                 (

@@ -65,8 +65,8 @@ class _Validator(oauth2.RequestValidator):
     def validate_code(
         self, client_id: str, code: str, client: Any, request: Any, *args: Any, **kwargs: Any
     ) -> bool:
-        self._lock(client, Q(oauth_grant__code_hash=hash_secret(code)))
-        if self.grant.family_hash:
+        self._lock(client, Q(oauth_grant__code_secret_hash=hash_secret(code)))
+        if self.grant.family_secret_hash:
             self._end_reused("code_reused")
         self._check_grant(request)
         request.scopes = self.grant.scopes
@@ -96,7 +96,7 @@ class _Validator(oauth2.RequestValidator):
         self, refresh_token: str, client: Any, request: Any, *args: Any, **kwargs: Any
     ) -> bool:
         self._lock(client, _of_family(refresh_token))
-        if not compare_digest(hash_secret(refresh_token), self.grant.refresh_hash):
+        if not compare_digest(hash_secret(refresh_token), self.grant.refresh_secret_hash):
             self._end_reused("refresh_reused")
         self._check_grant(request)
         take_permit(f"oauth-grant-{self.grant.pk}", REQUESTS_PER_MINUTE.value)
@@ -118,8 +118,8 @@ class _Validator(oauth2.RequestValidator):
             expires_at=now + timedelta(seconds=token["expires_in"]),
         )
         OAuthGrant.objects.filter(pk=self.grant.pk).update(
-            family_hash=hash_secret(family),
-            refresh_hash=hash_secret(refresh),
+            family_secret_hash=hash_secret(family),
+            refresh_secret_hash=hash_secret(refresh),
             expires_at=now + REFRESH_LIFETIME,
         )
         clients.keep_registered(self.grant.client_id)
@@ -180,4 +180,4 @@ def _family(refresh_token: str) -> str:
 
 
 def _of_family(refresh_token: str) -> Q:
-    return Q(oauth_grant__family_hash=hash_secret(_family(refresh_token)))
+    return Q(oauth_grant__family_secret_hash=hash_secret(_family(refresh_token)))

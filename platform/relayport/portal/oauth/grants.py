@@ -20,7 +20,9 @@ HOSTS_THAT_REFUSE_DOTS = ("claude.ai", "claude.com")
 
 def grants_of(member: Member) -> QuerySet[OAuthGrant]:
     """The member's connected clients, newest first."""
-    connected = _unrevoked(member).filter(expires_at__gt=timezone.now()).exclude(family_hash="")
+    connected = (
+        _unrevoked(member).filter(expires_at__gt=timezone.now()).exclude(family_secret_hash="")
+    )
     return connected.order_by("-pk")
 
 
@@ -50,7 +52,7 @@ def give_grant(
         client_id=client_id,
         scopes=scopes,
         redirect_uri=redirect_uri,
-        code_hash=hash_secret(code),
+        code_secret_hash=hash_secret(code),
         code_challenge=code_challenge,
         expires_at=now + CODE_LIFETIME,
     )

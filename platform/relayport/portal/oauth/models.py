@@ -37,12 +37,12 @@ class OAuthGrant(models.Model):
     # What the member allowed. A refresh may ask for less.
     scopes = ArrayField(models.CharField(max_length=16))
     redirect_uri = models.CharField(max_length=MAX_URL_LENGTH)
-    code_hash = models.CharField(max_length=64, unique=True)
+    code_secret_hash = models.CharField(max_length=64, unique=True)
     code_challenge = models.CharField(max_length=43)
     # Every refresh token of a grant starts with the same secret, its family, by which a used one
     # is recognised however old it is. Both hashes are empty until the code is exchanged.
-    family_hash = models.CharField(max_length=64, blank=True, db_index=True)
-    refresh_hash = models.CharField(max_length=64, blank=True)
+    family_secret_hash = models.CharField(max_length=64, blank=True, db_index=True)
+    refresh_secret_hash = models.CharField(max_length=64, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     # Of the code at first, and then of the newest refresh token.
     expires_at = models.DateTimeField(db_index=True)
