@@ -34,7 +34,7 @@ STORED_REPLIES = (
 # What proves a member's sign-in, under names that do not all say so.
 SIGN_IN_PROOFS = tuple(
     f"relayport_portal.oauthgrant.{field}"
-    for field in ("code_hash", "code_challenge", "family_hash", "refresh_hash")
+    for field in ("code_secret_hash", "code_challenge", "family_secret_hash", "refresh_secret_hash")
 )
 _AS_JSON = "to_jsonb(%(expressions)s)::text"
 _JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*+")(:?)')

@@ -21,7 +21,7 @@ def connect_client(member, name="Sample client"):
         code=f"code-{member.pk}",
         code_challenge="x" * 43,
     )
-    OAuthGrant.objects.filter(pk=grant.pk).update(family_hash=f"family-{member.pk}")
+    OAuthGrant.objects.filter(pk=grant.pk).update(family_secret_hash=f"family-{member.pk}")
     return grant
 
 
