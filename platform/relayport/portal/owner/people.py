@@ -7,9 +7,9 @@ from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.utils.translation import gettext_lazy as _
 
-from relayport.console.base.filters import Filters as MemberFilters
-from relayport.members import add_member
-from relayport.portal.links import sign_in_link
+from relayport.console.members.admin import MemberForm
+from relayport.console.members.filters import MemberFilters
+from relayport.members import add_member, issue_link
 from relayport.portal.mailed_links import mail_link
 from relayport.portal.owner.members import update_as_owner
 from relayport.portal.owner.pages import OwnerFormPage, OwnerList, OwnerPage
@@ -20,9 +20,9 @@ from relayport_tenants.members.records import EDITABLE
 from relayport_tenants.models import Member
 
 NewMemberForm = forms.modelform_factory(
-    Member, forms.ModelForm, ["name", "email", "actor_id", "access", "role", "department"]
+    Member, MemberForm, ["name", "email", "actor_id", "access", "role", "department"]
 )
-EditedMemberForm = forms.modelform_factory(Member, forms.ModelForm, EDITABLE)
+EditedMemberForm = forms.modelform_factory(Member, MemberForm, EDITABLE)
 
 
 class OfPeople(OwnerPage):
@@ -33,7 +33,7 @@ class OfPeople(OwnerPage):
 class People(OfPeople, OwnerList):
     template_name = "portal/owner/people.html"
     filterset_class = MemberFilters
-    offered_filters = ()
+    offered_filters = ("q", "access")
 
 
 class Add(OfPeople, OwnerFormPage):
@@ -91,7 +91,7 @@ class Link(OfPeople, OwnerFormPage):
         if self.obstacle:
             raise ValidationError(self.obstacle)
         if self.record == self.member:
-            url = self.request.build_absolute_uri(sign_in_link(self.member))
+            url = issue_link(self.by, self.member)
             return self.show_secret(self.member.name, url)
         try:
             mail_link(self.request, self.slug, self.record.email, "")
