@@ -47,7 +47,7 @@ class Issue(OfTokens, OwnerFormPage):
     form_class = OwnersTokenForm
 
     def get_initial(self) -> dict[str, Any]:
-        return {"hold_writes": True}
+        return {"scopes": [Scope.READ], "hold_writes": True}
 
     def save(self, form: OwnersTokenForm) -> HttpResponse:
         issued = issue_as_owner(self.by, self.tenant, **form.cleaned_data)

@@ -27,7 +27,8 @@ class ToolsForm(forms.Form):
 
 
 def _choice(tool: Tool) -> tuple[str, str]:
-    title = in_my_language(tool.title) or tool.name
+    if (title := in_my_language(tool.title)) in ("", tool.name):
+        return tool.name, tool.name
     return tool.name, format_html("<span>{} <small>{}</small></span>", title, tool.name)
 
 
