@@ -12,13 +12,13 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpRespons
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from relayport_tools.approvals import deciding
-from relayport_tools.approvals.reading import arguments_of, outcome_of
 
 from relayport.console.templatetags.console import in_my_language
 from relayport.portal.arguments import readable
 from relayport.portal.links import portal_url
 from relayport.portal.pages import PortalFormPage, PortalPage
+from relayport_tools.approvals import deciding
+from relayport_tools.approvals.reading import arguments_of, outcome_of
 from relayport_tools.catalogue import registry
 from relayport_tools.jobs.models import Approval, Job
 

@@ -1,6 +1,8 @@
 """Drives the table in `routes/`: each row is tried by every kind of member, and by outsiders."""
 
 import pkgutil
+from contextlib import contextmanager
+from copy import deepcopy
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -43,51 +45,56 @@ def world(acme, settings):
     settings.MIDDLEWARE = [each for each in settings.MIDDLEWARE if not each.endswith(OUR_GUARDS)]
     people = {each: make_member(acme, f"u_{each}", each) for each in routes.ALLOWED["member"]}
     other = make_member(make_connector("globex", erp_data=False), "u_owner", "owner")
-    return SimpleNamespace(acme=acme, tenant=acme.tenant, other=other, **people)
+    browsers = {role: signed_in_member(member) for role, member in people.items()}
+    browsers |= {"other owner": signed_in_member(other), "staff": signed_in(), "stranger": Client()}
+    return SimpleNamespace(acme=acme, tenant=acme.tenant, browsers=browsers, **people)
 
 
-def visit(world, route, role, slug="acme", client=None):
-    """The answer, and whether it wrote to the log. Whatever it did is undone."""
+@contextmanager
+def undone():
     with transaction.atomic():
-        world.visitor = getattr(world, role, world.owner)
-        if role == "staff":
-            client = signed_in()
-        elif role == "stranger":
-            client = Client()
-        else:
-            member = world.other if role == "other owner" else world.visitor
-            client = client or signed_in_member(member)
+        yield
+        transaction.set_rollback(True)
+
+
+def visit(world, route, role, slug="acme", *, from_elsewhere=False):
+    """The answer, and whether it wrote to the log."""
+    browser = world.browsers[role]
+    browser.handler.enforce_csrf_checks = from_elsewhere
+    world.visitor, cookies = getattr(world, role, world.owner), deepcopy(browser.cookies)
+    with undone():
         url = portal_url(route.name, slug, *(route.args(world) if route.args else ()))
         data = route.data(world) if callable(route.data) else route.data
         entries = AuditEntry.objects.count()
-        response = getattr(client, route.method.lower())(url, data)
+        response = getattr(browser, route.method.lower())(url, data)
         has_acted = AuditEntry.objects.count() != entries
-        transaction.set_rollback(True)
+    browser.cookies = cookies
     return response, has_acted
 
 
-@pytest.mark.parametrize("route", TABLE, ids=str)
-def test_who_may_use_it(world, route):
-    for role in sorted(routes.ALLOWED["anyone"]):
-        response, has_acted = visit(world, route, role)
-        status, location = response.status_code, response.get("Location", "")
-        is_turned_away = location.startswith("/portal/acme/sign-in/")
-        assert response["X-Frame-Options"] == "DENY", role
-        assert "no-store" in response["Cache-Control"], role
-        if role in routes.ALLOWED[route.needs]:
-            assert status == route.status if route.status else status < 400, role
-            assert is_turned_away == (route.name == "sign-out"), role
-        elif role in routes.ALLOWED["member"]:
-            assert (status, has_acted) == (route.refusal, False), role
-        else:
-            assert (is_turned_away, has_acted) == (True, False), role
+def test_who_may_use_each_route(world):
+    """One test, since making the world costs more than trying a route."""
+    for route in TABLE:
+        for role in sorted(routes.ALLOWED["anyone"]):
+            check_visit(world, route, role)
+        if route.args:
+            response, has_acted = visit(world, route, "other owner", slug="globex")
+            assert (response.status_code, has_acted) == (404, False), str(route)
+        if route.method == "POST":
+            response, has_acted = visit(world, route, "owner", from_elsewhere=True)
+            assert (response.status_code, has_acted) == (403, False), str(route)
 
-    if route.args:
-        response, has_acted = visit(world, route, "other owner", slug="globex")
-        assert (response.status_code, has_acted) == (404, False)
 
-    if route.method == "POST":
-        elsewhere = Client(enforce_csrf_checks=True)
-        elsewhere.cookies = signed_in_member(world.owner).cookies
-        response, has_acted = visit(world, route, "owner", client=elsewhere)
-        assert (response.status_code, has_acted) == (403, False)
+def check_visit(world, route, role):
+    response, has_acted = visit(world, route, role)
+    status, case = response.status_code, f"{route}, tried by {role}"
+    is_turned_away = response.get("Location", "").startswith("/portal/acme/sign-in/")
+    assert response["X-Frame-Options"] == "DENY", case
+    assert "no-store" in response["Cache-Control"], case
+    if role in routes.ALLOWED[route.needs]:
+        assert status == route.status if route.status else status < 400, case
+        assert is_turned_away == (route.name == "sign-out"), case
+    elif role in routes.ALLOWED["member"]:
+        assert (status, has_acted) == (route.refusal, False), case
+    else:
+        assert (is_turned_away, has_acted) == (True, False), case
