@@ -6,7 +6,7 @@ Error descriptions here are for programs, and RFC 6749 confines them to ASCII.
 import re
 from datetime import timedelta
 from hmac import compare_digest
-from typing import Any
+from typing import Any, cast
 
 from django.db import transaction
 from django.db.models import Q
@@ -160,7 +160,7 @@ def exchange(request: Any, issuer: str) -> Answer:
     is_refresh = request.grant_type == "refresh_token"
     grant_type = oauth2.RefreshTokenGrant if is_refresh else oauth2.AuthorizationCodeGrant
     bearer = oauth2.BearerToken(validator, expires_in=TOKEN_SECONDS.value)
-    return grant_type(validator).create_token_response(request, bearer)
+    return cast(Answer, grant_type(validator).create_token_response(request, bearer))
 
 
 def revoke(request: Any, issuer: str) -> Answer:
