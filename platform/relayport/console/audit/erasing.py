@@ -32,10 +32,7 @@ def erase_person(by: Staff, chain: Chain, actor_id: str, reference: str = "") ->
     def erase_copies(call_ids: list[UUID]) -> None:
         if tenant:
             erase_jobs(call_ids)
-            # A fingerprint would confirm a guess at who asked for what.
-            Approval.objects.filter(job__call_id__in=call_ids).exclude(
-                status=Approval.Status.PENDING
-            ).update(note="", fingerprint="")
+            Approval.objects.filter(job__call_id__in=call_ids).update(note="")
             erase_event_data(call_ids)
             _erase_stored_answers(tenant, call_ids)
 

@@ -31,17 +31,14 @@ STORED_REPLIES = (
     "relayport_tools.idempotencykey.fingerprint",
     "relayport_jobs.approval.fingerprint",
 )
-# What proves a member's sign-in, under names that do not all say so.
-SIGN_IN_PROOFS = tuple(
-    f"relayport_portal.oauthgrant.{field}"
-    for field in ("code_secret_hash", "code_challenge", "family_secret_hash", "refresh_secret_hash")
-)
+# It is a hash of the client's PKCE secret, though its name does not say so.
+CODE_CHALLENGE = "relayport_portal.oauthgrant.code_challenge"
 _AS_JSON = "to_jsonb(%(expressions)s)::text"
 _JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*+")(:?)')
 
 
 def omitted() -> set[str]:
-    return {name.lower() for name in (*STORED_REPLIES, *SIGN_IN_PROOFS, *EXPORT_OMIT.value)}
+    return {name.lower() for name in (*STORED_REPLIES, CODE_CHALLENGE, *EXPORT_OMIT.value)}
 
 
 def exported_fields(tenant_table: TenantTable) -> list["Field[Any, Any]"]:
