@@ -159,7 +159,7 @@ def _attempt(job: Job, state: CallState) -> None:
     except Stopped:
         # Unless its time is up, the job has moved on without us and this changes nothing.
         error = OutcomeUnknown() if job.is_external_write else CallTimedOut()
-        on_live_connection(lambda: fail(job, error, state))
+        _after_fault(job, state, error)
     except Exception as fault:
         _after_fault(job, state, fault)
 
@@ -167,6 +167,11 @@ def _attempt(job: Job, state: CallState) -> None:
 def _after_fault(job: Job, state: CallState, fault: Exception) -> None:
     error = as_tool_error(fault, state.id, state.deadline)
     is_transient = isinstance(error, RateLimited | NotCarriedOut | DatabaseUnreachable)
+    # A held call has a call's short deadline, which a brief stall can outlast. Its work was rolled
+    # back, and no caller is waiting to send it again, so we do.
+    if isinstance(error, CallTimedOut) and not job.is_external_write:
+        tool = registry.find(job.tool)
+        is_transient = bool(tool and not tool.job)
 
     def settle() -> None:
         if not (is_transient and try_again(job, _reason(state, error), _pause(job, error))):
