@@ -9,10 +9,13 @@ from django.urls import reverse
 from oauthlib import oauth2
 
 from relayport.portal.oauth.clients import AUTH_METHODS, GRANT_TYPES
+from relayport_tenants.base.conf import Setting
 from relayport_tenants.models import Scope
 from relayport_tools.transports.http import absolute_url
 
 SCOPES = [Scope.READ.value, Scope.WRITE.value]
+# A client that is offered metadata documents does not go on to register if we cannot fetch its own.
+OFFER_DOCUMENTS: Setting[bool] = Setting("RELAYPORT_OAUTH_OFFER_METADATA_DOCUMENTS", True)
 
 _MCP_PATH = re.compile(r"/t/([a-z0-9_-]{1,63})/mcp/?")
 
@@ -65,7 +68,7 @@ def server_metadata(request: HttpRequest, path: str) -> dict[str, Any] | None:
         "token_endpoint_auth_methods_supported": AUTH_METHODS,
         "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
         "code_challenge_methods_supported": ["S256"],
-        "client_id_metadata_document_supported": True,
+        "client_id_metadata_document_supported": OFFER_DOCUMENTS.value,
         "authorization_response_iss_parameter_supported": True,
     }
 
