@@ -1,5 +1,6 @@
 """Reads the parameters of OAuth requests."""
 
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from django.utils.translation import gettext as _
@@ -17,7 +18,7 @@ KNOWN = (
 )
 
 
-def oauth_request(encoded: str, authorization: str = "") -> Request:
+def oauth_request(encoded: str, authorization: str = "") -> Any:
     """From a query or a form. As RFC 6749 says, an empty or unknown parameter is ignored."""
     try:
         pairs = parse_qsl(encoded, errors="strict", max_num_fields=MAX_PARAMETERS)
@@ -32,4 +33,7 @@ def oauth_request(encoded: str, authorization: str = "") -> Request:
                 _("%(name)s is repeated, too long or not text.") % {"name": name}
             )
         known[name] = value
-    return Request("/", "POST", urlencode(known), {"Authorization": authorization})
+    request: Any = Request("/", "POST", urlencode(known), {"Authorization": authorization})
+    # Before oauthlib 4, a request without this parameter has no such attribute.
+    request.resource = known.get("resource")
+    return request
