@@ -3,6 +3,7 @@
 Error descriptions here are for programs, and RFC 6749 confines them to ASCII.
 """
 
+import logging
 import re
 from datetime import timedelta
 from hmac import compare_digest
@@ -33,6 +34,9 @@ from relayport_tenants.secrets import hash_secret, new_secret, secret_hint
 Answer = tuple[dict[str, str], str, int]  # Headers, body and status, as oauthlib gives them.
 
 REFRESH_LIFETIME = timedelta(days=30)
+
+# Its debug lines quote access and refresh tokens in full.
+logging.getLogger("oauthlib").setLevel(logging.INFO)
 
 _VERIFIER = re.compile(r"[\w.~-]{43,128}", re.ASCII)
 
