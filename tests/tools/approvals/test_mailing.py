@@ -4,6 +4,7 @@ from django.db.models.functions import Now
 
 from relayport.local.processes import free_port
 from relayport.settings.mail import NO_MAIL, mail_settings
+from relayport_tenants.models import Member
 from relayport_tools.approvals.mailing import has_mail_due, mail_approvers
 from relayport_tools.jobs.models import Approval
 
@@ -34,3 +35,11 @@ def test_with_no_mail_server_none_is_due_or_claimed(anns, bob, settings):
     assert "mail" not in anns.call("probes.change")["message"]
     mail_approvers()
     assert (has_mail_due(), Approval.objects.get().mailed_at) == (False, None)
+
+
+def test_an_askers_name_adds_no_line_to_the_mail(anns, bob, settings, mailoutbox):
+    use_mail(settings, "memorymail://")
+    Member.objects.exclude(pk=bob.pk).update(name="Ann\n\nApprove it here:")
+    anns.call("probes.change")
+    mail_approvers()
+    assert mailoutbox[0].body.startswith("Ann Approve it here: asks for")

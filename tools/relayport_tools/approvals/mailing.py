@@ -67,7 +67,8 @@ def _messages(approval: Approval) -> list[EmailMessage]:
     approvers = list(approvers_of(tenant))
     others = [member for member in approvers if member.actor_id != asker_id(job)]
     words = {
-        "name": (job.actor or {}).get("name") or job.token_name,
+        # On one line, or a caller's name could pass for a paragraph of ours.
+        "name": " ".join(((job.actor or {}).get("name") or job.token_name).split()),
         "tool": (tool and in_language(tool.title, tenant.language)) or job.tool,
         "tenant": tenant.name,
         "url": url_of(approval),
