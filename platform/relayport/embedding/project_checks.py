@@ -15,6 +15,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from relayport import APPS, LIBRARY_APPS
+from relayport.embedding.apps import is_hosted
 from relayport.embedding.login_page import login_url
 from relayport_tenants.audit.keys import AUDIT_KEY, trusted_keys
 from relayport_tenants.base.conf import REDIS_URL
@@ -36,7 +37,7 @@ DJANGO_APPS = ("django.contrib.admin", "django.contrib.staticfiles")
 
 def _check(find: Callable[[], Findings]) -> Callable[[], Findings]:
     def run(**kwargs: Any) -> list[CheckMessage]:
-        return list(find())
+        return list(find()) if is_hosted() else []
 
     checks.register(run, "relayport")
     return find

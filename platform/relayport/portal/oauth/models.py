@@ -2,6 +2,7 @@ from datetime import datetime
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from relayport_tenants.models import Token
 
@@ -46,6 +47,9 @@ class OAuthGrant(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     # Of the code at first, and then of the newest refresh token.
     expires_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        verbose_name_plural = _("connected clients")
 
     def __str__(self) -> str:
         return self.client_name
