@@ -203,7 +203,9 @@ class Member(models.Model):
     email = models.EmailField(_("email"), blank=True)
     role = models.CharField(_("role"), max_length=200, blank=True)
     department = models.CharField(_("department"), max_length=200, blank=True)
-    access = models.CharField(_("access"), max_length=16, choices=Access, default=Access.MEMBER)
+    access = models.CharField(
+        pgettext_lazy("of a member", "access"), max_length=16, choices=Access, default=Access.MEMBER
+    )
     active = models.BooleanField(_("active"), default=True)
     # Sessions and sign-in links hold this number, so raising it ends them all for good.
     session_number = models.PositiveIntegerField(default=0, editable=False)

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.http import Http404, HttpResponseBase
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from relayport.console.snippets import mcp_url
 from relayport.portal.links import portal_url
@@ -14,7 +15,7 @@ from relayport.portal.pages import PortalActionPage, PortalPage
 
 class Connect(PortalPage):
     template_name = "portal/connect.html"
-    title = _("Connect")
+    title = pgettext_lazy("portal tab", "Connect")
     lead = _("Give your assistant this address. It sends you here to sign in, and acts as you.")
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:

@@ -2,6 +2,7 @@ from typing import Any
 
 from django import template
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from relayport.console import theme
 from relayport.portal.links import portal_url
@@ -10,7 +11,7 @@ from relayport.portal.sessions import has_own_session
 register = template.Library()
 
 APPROVERS_TABS = {"inbox": _("Inbox")}
-MEMBERS_TABS = {"requests": _("My requests"), "connect": _("Connect")}
+MEMBERS_TABS = {"requests": _("My requests"), "connect": pgettext_lazy("portal tab", "Connect")}
 OWNERS_TABS = {
     "people": _("People"),
     "tokens": _("Tokens"),
