@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 from django.db.models import F
 
+from relayport.members import update_member
 from relayport_events.models import Event
 from relayport_tenants.audit.models import AuditEntry
 from relayport_tenants.audit.outcomes import CARRIED_OUT
@@ -103,3 +104,11 @@ def test_waiting_requests_are_limited(acme, anns, bob, settings):
     assert request_of(anns.call("probes.change")) == request_of(first)
     assert request_of(as_member(acme, bob).call("probes.change")) != request_of(first)
     assert acme.with_token(hold_writes=True).call("probes.change").code == "rate_limited"
+
+
+def test_a_job_that_needed_no_approval_does_not_outlive_its_members_access(acme, anns):
+    set_needs_approval(TESTER, acme.tenant, "probes.slow_change", needed=False)
+    assert anns.call("probes.slow_change")["status"] == "queued"
+    update_member(TESTER, acme.tenant.members.get(tokens__isnull=False), active=False)
+    run_jobs()
+    assert (Job.objects.get().error_code, acme.on_hand()) == ("forbidden", 1000)

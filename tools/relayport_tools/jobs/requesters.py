@@ -1,4 +1,4 @@
-"""Whether whoever asked for a held write still may, when it is about to run."""
+"""Whether whoever asked for a job still may, when it is about to run."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from relayport_tenants.base.errors import Forbidden
 from relayport_tenants.members.access import may_act
-from relayport_tenants.models import Scope, Token
+from relayport_tenants.models import Member, Scope, Token
 from relayport_tools.authoring.calls import Actor, Grant
 from relayport_tools.jobs.models import Approval, Job
 
@@ -15,11 +15,21 @@ from relayport_tools.jobs.models import Approval, Job
 def check_requester(request: Approval) -> Actor | None:
     """Raises `Forbidden`. If a member asked, returns them with their present role."""
     member = request.asked_by
-    if member and not may_act(member):
-        raise Forbidden(_("The person who asked for this no longer has access."))
+    _require_access(member)
     if not _may_still_write(request):
         raise Forbidden(_("The connection that asked for this may no longer write."))
     return Actor.of(member) if member else None
+
+
+def check_member(job: Job) -> None:
+    """For a job that needed no approval. Raises `Forbidden` if its member has lost access."""
+    if job.token_id:
+        _require_access(Member.objects.filter(tokens=job.token_id).first())
+
+
+def _require_access(member: Member | None) -> None:
+    if member and not may_act(member):
+        raise Forbidden(_("The person who asked for this no longer has access."))
 
 
 def _may_still_write(request: Approval) -> bool:

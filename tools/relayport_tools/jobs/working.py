@@ -23,7 +23,7 @@ from relayport_tools.jobs.ending import Superseded, fail, grant_of, succeed
 from relayport_tools.jobs.heartbeat import Heartbeat, Stopped
 from relayport_tools.jobs.models import Job
 from relayport_tools.jobs.queue import requeue_unstarted, try_again
-from relayport_tools.jobs.requesters import check_requester
+from relayport_tools.jobs.requesters import check_member, check_requester
 from relayport_tools.pipeline import attempt
 from relayport_tools.pipeline.failures import DatabaseUnreachable, as_tool_error
 from relayport_tools.pipeline.permissions import Suspended
@@ -151,6 +151,8 @@ def _attempt(job: Job, state: CallState) -> None:
     try:
         if request := job.held_request:
             state.envelope.actor = check_requester(request) or state.envelope.actor
+        else:
+            check_member(job)
         attempt(state, JobRecorder(job, state))
     except Superseded:
         pass
