@@ -1,28 +1,24 @@
 """What every page of the portal shares: its guards, its member, and forms that act once."""
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from functools import partial, wraps
 from typing import Any, Literal
 
-from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
-from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
-from django.db import DataError, IntegrityError, transaction
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.db import DataError
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.utils import timezone, translation
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_protect
 from django.views.generic import TemplateView
 
 from relayport.console import theme
-from relayport.console.base.form_views import add_refusal
-from relayport.console.base.stale import merge_edits, report_conflicts, report_merge, touched_values
+from relayport.console.base.form_views import ButtonHandling, FormHandling
 from relayport.console.submissions import act_once
 from relayport.portal.links import portal_url
 from relayport.portal.sessions import current_member
@@ -154,58 +150,9 @@ class PortalPage(OpenPage):
         return TemplateResponse(self.request, template, self.frame_context() | shown | context)
 
 
-class PortalFormPage(PortalPage):
-    """A form, or with no fields a confirmation. What the use case refuses shows on the form."""
-
+class PortalFormPage(PortalPage, FormHandling):
     template_name = "portal/form.html"
-    form_class: type[forms.BaseForm] = forms.Form
-    submit_label: Any = gettext_lazy("Save")
-    dangerous = False
-    is_atomic = True
-    # When `save` is called: the cleaned values that the person touched. An edit saves only these.
-    changes: dict[str, Any]
-
-    def save(self, form: Any) -> HttpResponseBase:
-        """Call the use case. In a transaction if `is_atomic`; return `done()` or `show_once()`."""
-        raise NotImplementedError
-
-    def get_initial(self) -> dict[str, Any]:
-        return {}
-
-    def get_form(self, **bound: Any) -> forms.BaseForm:
-        return self.form_class(initial=self.get_initial(), **bound)
-
-    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return self.show_form(self.get_form())
-
-    def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-        form = self.get_form(data=request.POST, files=request.FILES)
-        edits = merge_edits(form)
-        form.full_clean()
-        report_conflicts(form, edits)
-        if form.is_valid():
-            self.changes = touched_values(form, edits)
-            try:
-                with transaction.atomic() if self.is_atomic else nullcontext():
-                    response = self.save(form)
-            except (ValidationError, IntegrityError) as refusal:
-                add_refusal(form, refusal)
-            else:
-                report_merge(request, form, edits)
-                return response
-        return self.show_form(form)
-
-    def show_form(self, form: forms.BaseForm) -> HttpResponse:
-        return self.render_to_response(self.get_context_data(form=form))
 
 
-class PortalActionPage(PortalFormPage):
-    """What a button posts to. It has no page: a refusal shows where the person came from."""
-
-    http_method_names = ["post"]
-
-    def show_form(self, form: forms.BaseForm) -> HttpResponse:
-        for problems in form.errors.values():
-            for problem in problems:
-                messages.error(self.request, str(problem))
-        return HttpResponseRedirect(self.back_url)
+class PortalActionPage(PortalFormPage, ButtonHandling):
+    pass

@@ -11,6 +11,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.utils.translation import gettext_lazy as _
+from django.views.generic import TemplateView
 
 from relayport.console.base.fields import limit_pickers
 from relayport.console.base.stale import merge_edits, report_conflicts, report_merge, touched_values
@@ -29,10 +30,9 @@ def add_refusal(form: forms.BaseForm, refusal: ValidationError | IntegrityError)
         form.add_error(field if field in form.fields else None, problems)
 
 
-class FormPage(Page):
+class FormHandling(TemplateView):
     """A form, or with no fields a confirmation. What the use case refuses shows on the form."""
 
-    template_name = "console/form.html"
     form_class: type[forms.BaseForm] = forms.Form
     submit_label: Any = _("Save")
     dangerous = False
@@ -51,11 +51,15 @@ class FormPage(Page):
     def get_form(self, **bound: Any) -> forms.BaseForm:
         return self.form_class(initial=self.get_initial(), **bound)
 
+    def restrict(self, form: forms.BaseForm) -> forms.BaseForm:
+        """Narrow the form's choices to what this person may see."""
+        return form
+
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return self.show_form(limit_pickers(self.get_form(), self.access))
+        return self.show_form(self.restrict(self.get_form()))
 
     def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-        form = limit_pickers(self.get_form(data=request.POST, files=request.FILES), self.access)
+        form = self.restrict(self.get_form(data=request.POST, files=request.FILES))
         edits = merge_edits(form)
         form.full_clean()
         report_conflicts(form, edits)
@@ -75,16 +79,28 @@ class FormPage(Page):
         return self.render_to_response(self.get_context_data(form=form))
 
 
-class ActionPage(FormPage):
+class ButtonHandling(FormHandling):
     """What a button posts to. It has no page: a refusal shows where the person came from."""
 
     http_method_names = ["post"]
+    back_url: Any
 
     def show_form(self, form: forms.BaseForm) -> HttpResponse:
         for problems in form.errors.values():
             for problem in problems:
                 messages.error(self.request, str(problem))
         return HttpResponseRedirect(self.back_url)
+
+
+class FormPage(Page, FormHandling):
+    template_name = "console/form.html"
+
+    def restrict(self, form: forms.BaseForm) -> forms.BaseForm:
+        return limit_pickers(form, self.access)
+
+
+class ActionPage(FormPage, ButtonHandling):
+    pass
 
 
 class RecordPage(FormPage):
